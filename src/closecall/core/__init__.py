@@ -1,0 +1,1 @@
+"""Errors, files and parallel work: what every other package needs."""

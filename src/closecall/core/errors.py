@@ -1,0 +1,36 @@
+"""Errors that a user can act on. Each message gives the value, the rule and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CloseCallError(Exception):
+    """The root of closecall's errors. The command line prints one and exits with status 2."""
+
+
+class DataError(CloseCallError):
+    """The prices cannot be read, or cannot serve the request."""
+
+
+class SettingError(CloseCallError):
+    """An option, a setting or a config file is wrong."""
+
+
+class OutputError(CloseCallError):
+    """A result cannot be written."""
+
+
+class ModelFileError(CloseCallError):
+    """A saved model is damaged or does not fit the data."""
+
+
+class TrainingError(CloseCallError):
+    """A fit went wrong."""
+
+
+def unknown(kind: str, value: str, choices: Iterable[str]) -> SettingError:
+    """The error for a mistyped name, with the nearest valid one."""
+    names = list(choices)
+    nearest = get_close_matches(value.lower(), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return SettingError(f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(names) or '(none)'}.")

@@ -1,0 +1,49 @@
+"""Checked bars: what every reader produces and everything downstream consumes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from closecall.markets.instruments import Instrument
+
+Frequency = Literal["intraday", "daily", "weekly", "monthly"]
+Adjustment = Literal["previous close", "adjusted close", "factor", "ratio", "subtractive", "unadjusted", "unknown"]
+
+PRICES = ("open", "high", "low", "close")
+STANDARD_COLUMNS = (*PRICES, "volume", "amount", "turnover", "is_st", "factor", "log_return")
+
+
+@dataclass(frozen=True)
+class Bars:
+    """One instrument's bars, oldest first.
+
+    `frame` has a unique, timezone-free DatetimeIndex named `date`, the STANDARD_COLUMNS, and then the user's own
+    numeric columns. All are float64, and NaN where the file has no value.
+
+    - Prices are as the file quotes them. `close` is always positive.
+    - `volume` is in the file's unit, `amount` in currency, `turnover` in percent, `is_st` 0 or 1.
+    - `price * factor` is continuous across splits and dividends. The factor starts at 1, so no later bar changes it.
+    - `log_return` is the true return into each bar. It is NaN on the first bar and where it is not known (an ex-date
+      without adjustment data); there `close * factor` repeats the bar before.
+    """
+
+    instrument: Instrument
+    frame: pd.DataFrame
+    frequency: Frequency = "daily"
+    name: str = ""
+    source: str = ""
+    adjustment: Adjustment = "unknown"
+    # Which of the file's headers gave each standard column.
+    headers: Mapping[str, str] = field(default_factory=dict)
+    # How many rows each drop or repair touched. The keys are those of `closecall.data.changes.CHANGES`.
+    changes: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def symbol(self) -> str:
+        return self.instrument.symbol
+
+    @property
+    def own_columns(self) -> list[str]:
+        return [column for column in self.frame.columns if column not in STANDARD_COLUMNS]
