@@ -39,6 +39,8 @@ class Bars:
     headers: Mapping[str, str] = field(default_factory=dict)
     # How many rows each drop or repair touched. The keys are those of `closecall.data.changes.CHANGES`.
     changes: Mapping[str, int] = field(default_factory=dict)
+    # The last bar traded so little that it may have been exported in mid-session. It is kept.
+    thin_last_bar: bool = False
 
     @property
     def symbol(self) -> str:

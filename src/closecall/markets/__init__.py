@@ -1,0 +1,1 @@
+"""Symbols, exchanges, calendars and dated trading rules."""

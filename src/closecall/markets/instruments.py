@@ -1,8 +1,90 @@
 """What a symbol says about where and how it trades."""
 
+import re
 from dataclasses import dataclass
+from typing import Literal
+
+from closecall.markets.exchanges import Exchange
+
+Kind = Literal["stock", "fund", "bond", "index"]
+Board = Literal["main", "chinext", "star", "beijing"]
 
 
 @dataclass(frozen=True)
 class Instrument:
+    """A canonical symbol, and what it implies. None means unknown; only mainland stocks have a board."""
+
     symbol: str
+    exchange: Exchange | None = None
+    kind: Kind | None = None
+    board: Board | None = None
+
+    @property
+    def code(self) -> str:
+        """The symbol without its exchange."""
+        return self.symbol.removesuffix(f".{self.exchange}")
+
+
+_PREFIXES: tuple[tuple[tuple[str, ...], Exchange, Kind, Board | None], ...] = (
+    (("600", "601", "603", "605", "900"), "SH", "stock", "main"),
+    (("688", "689"), "SH", "stock", "star"),
+    (("50", "51", "52", "56", "58"), "SH", "fund", None),
+    (("110", "111", "113", "118"), "SH", "bond", None),
+    (("000", "880", "881"), "SH", "index", None),
+    (("000", "001", "002", "003", "200"), "SZ", "stock", "main"),
+    (("300", "301", "302"), "SZ", "stock", "chinext"),
+    (("15", "16", "18"), "SZ", "fund", None),
+    (("123", "127", "128"), "SZ", "bond", None),
+    (("399",), "SZ", "index", None),
+    (("920", "43", "83", "87"), "BJ", "stock", "beijing"),
+    (("899",), "BJ", "index", None),
+)
+_SPELLINGS: dict[Exchange, str] = {
+    "SH": "XSHG|SHSE|SSE|SH|SS",
+    "SZ": "XSHE|SZSE|SZ",
+    "BJ": "BJSE|BSE|BJ",
+    "HK": "XHKG|HKEX|HK",
+}
+_CSI_300 = Instrument("000300.SH", "SH", "index")
+_ALIASES = {
+    "000300": _CSI_300,  # No Shenzhen stock has these digits.
+    **dict.fromkeys(("999999", "SH999999", "SH#999999"), Instrument("000001.SH", "SH", "index")),
+    **dict.fromkeys(("HSI", "^HSI"), Instrument("^HSI", "HK", "index")),
+    **{name: Instrument(name, "US", "index") for name in ("^GSPC", "^SPX", "^IXIC", "^NDX", "^DJI", "^RUT", "^VIX")},
+}
+_TICKER = r"([A-Z]{1,5}(?:[.-][ABC])?)"
+_US = re.compile(rf"(?:US\.|10[567]\.|74#|NASDAQ:|NYSE:|AMEX:){_TICKER}|{_TICKER}[._](?:US|OQ|O|N)")
+
+
+def readings(text: str) -> list[Instrument]:
+    """The instruments that a vendor's spelling can mean: none if it is unknown, two for the likes of 000001."""
+    spelling = text.upper()
+    if spelling in _ALIASES:
+        return [_ALIASES[spelling]]
+    for exchange, marks in _SPELLINGS.items():
+        digits = r"(\d{1,5})" if exchange == "HK" else r"(\d{6})"
+        if match := re.fullmatch(rf"(?:{marks})[.#_:]?{digits}|{digits}[._]?(?:{marks})", spelling):
+            return [_listed(match[1] or match[2], exchange)]
+    if re.fullmatch(r"\d{6}", spelling):
+        return _mainland(spelling)
+    if match := re.fullmatch(r"(?:31#)?(0\d{3,4})", spelling):
+        return [_listed(match[1], "HK")]
+    # A bare word is a ticker only in capitals.
+    if match := _US.fullmatch(spelling) or re.fullmatch(_TICKER, text):
+        return [Instrument((match[1] or match[2]).replace(".", "-"), "US")]
+    return []
+
+
+def _mainland(code: str) -> list[Instrument]:
+    return [
+        Instrument(f"{code}.{exchange}", exchange, kind, board)
+        for prefixes, exchange, kind, board in _PREFIXES
+        if code.startswith(prefixes)
+    ]
+
+
+def _listed(code: str, exchange: Exchange) -> Instrument:
+    if exchange == "HK":
+        return Instrument(f"{code:0>5}.HK", "HK")
+    known = (instrument for instrument in _mainland(code) if instrument.exchange == exchange)
+    return next(known, Instrument(f"{code}.{exchange}", exchange))

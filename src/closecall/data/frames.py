@@ -1,0 +1,65 @@
+"""DataFrames, and the Parquet files that store them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from closecall.core.errors import DataError
+from closecall.data.columns import meaning
+from closecall.data.grid import Grid
+from closecall.data.sizes import check_bytes, check_shape
+
+
+def read_frame(frame: pd.DataFrame, source: str) -> Grid:
+    check_shape(source, *frame.shape)
+    labels, tickers = _labels(frame.columns)
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    # An index that a column repeats, or that only counts the rows, says nothing.
+    levels = [level for level in levels if level.name not in labels and not isinstance(level, pd.RangeIndex)]
+    return Grid(
+        source,
+        [_level_name(level, labels) for level in levels] + labels,
+        [_column(values) for values in (*levels, *(column for _, column in frame.items()))],
+        1 + np.arange(len(frame)),
+        tickers=[""] * len(levels) + tickers if tickers else None,
+    )
+
+
+def read_parquet(content: bytes, source: str) -> Grid:
+    import pyarrow.parquet  # Late, because few runs need it.
+
+    try:
+        metadata = pyarrow.parquet.read_metadata(pa.BufferReader(content))
+        check_shape(source, metadata.num_rows, metadata.num_columns)
+        check_bytes(source, sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)))
+        # Text stays in its dictionary, where a long value that fills every row takes no room.
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=metadata.schema.names)
+        frame = file.read().to_pandas()
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+        raise DataError(f"{source} is a damaged Parquet file ({error}). Export it again.") from error
+    return read_frame(frame, source)
+
+
+def _labels(columns: pd.Index) -> tuple[list[str], list[str] | None]:
+    """The field of each column and, for yfinance's two levels, its ticker."""
+    levels = [[str(label).strip() for label in columns.get_level_values(at)] for at in range(columns.nlevels)]
+    levels.sort(key=lambda labels: -len({meaning(label).role for label in labels} - {None, "unnamed"}))
+    return levels[0], levels[1] if len(levels) > 1 else None
+
+
+def _level_name(level: pd.Index, labels: list[str]) -> str:
+    if level.name is not None:
+        return str(level.name)
+    dated = any(meaning(label).role in ("date", "time") for label in labels)
+    return "date" if isinstance(level, pd.DatetimeIndex) and not dated else ""
+
+
+def _column(values: pd.Series | pd.Index) -> pa.Array:
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = pd.PeriodIndex(values).to_timestamp()
+    if values.dtype.kind in "fiub" or (values.dtype.kind == "M" and isinstance(values.dtype, np.dtype)):
+        column = pa.array(values, from_pandas=True)
+    else:
+        # Mixed objects and times with a zone are parsed as the same text in a file would be.
+        column = pa.array(values.astype("str"), pa.large_string(), from_pandas=True)
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

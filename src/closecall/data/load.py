@@ -1,0 +1,121 @@
+"""The way in: a file, a folder or a DataFrame becomes checked bars."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import DataError
+from closecall.data import symbols
+from closecall.data.bars import Bars
+from closecall.data.cleaning import clean
+from closecall.data.clock import Stamps
+from closecall.data.frames import read_frame
+from closecall.data.quotes import Quotes, read_quotes
+from closecall.data.sources import price_files, read_file
+from closecall.markets.exchanges import HOURS
+from closecall.markets.instruments import Instrument
+
+
+@dataclass(frozen=True)
+class _Found:
+    quotes: Quotes
+    options: list[Instrument]
+    saved: pd.Timestamp
+
+
+def load_bars(
+    source: str | Path | pd.DataFrame, *, symbol: str | None = None, start: date | None = None, end: date | None = None
+) -> list[Bars]:
+    """Read and clean every instrument in a source, sorted by symbol.
+
+    `symbol` names a source that holds one instrument, or picks one from many. Rows outside `start` and `end`, both
+    inclusive, are left out before cleaning, and so is an instrument that has no others.
+    """
+    label = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+    found = _read(source, label, symbol)
+    loaded: dict[str, Bars] = {}
+    spans = []
+    for each in _chosen(list(found), label, symbol) if symbol else found:
+        spans += [each.quotes.stamps.wall.min(), each.quotes.stamps.wall.max()]
+        quotes = _between(each.quotes, each.options[0], start, end)
+        if len(quotes.rows):
+            bars = clean(quotes, symbols.settle(quotes, each.options), each.saved)
+            _check_fits(bars, loaded)
+            loaded[bars.symbol] = bars
+    if not loaded:
+        first, last = (np.datetime_as_string(stamp, "D") for stamp in (min(spans), max(spans)))
+        raise DataError(
+            f"{label} has no bars from {start or 'its start'} to {end or 'its end'}: it runs from {first} to {last}. "
+            "Change --start or --end."
+        )
+    return [loaded[key] for key in sorted(loaded)]
+
+
+def _read(source: str | Path | pd.DataFrame, label: str, symbol: str | None) -> Iterator[_Found]:
+    if isinstance(source, pd.DataFrame):
+        for quotes in read_quotes(read_frame(source, label)):
+            yield _Found(quotes, symbols.candidates(quotes), pd.Timestamp.now("UTC"))
+        return
+    if not isinstance(source, str | Path) or not label.strip():
+        raise DataError(f"Cannot read prices from {type(source).__name__} {label[:40]!r}. Give a path or a DataFrame.")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser fails on Excel's ~$ names)
+    for file in price_files(path) if os.path.isdir(path) else [path]:  # noqa: PTH112 (Path.is_dir can raise)
+        grids = read_file(file, symbol)
+        saved = pd.Timestamp(file.stat().st_mtime, unit="s", tz="UTC")
+        for grid in grids:
+            for quotes in read_quotes(grid):
+                yield _Found(quotes, symbols.candidates(quotes), saved)
+
+
+def _chosen(found: list[_Found], label: str, symbol: str) -> list[_Found]:
+    if len(found) == 1:
+        return [replace(found[0], options=symbols.named(found[0].quotes, symbol))]
+    chosen = [replace(each, options=options) for each in found if (options := symbols.picked(each.quotes, symbol))]
+    if not chosen:
+        held = sorted({each.options[-1].symbol for each in found})
+        more = f" and {len(held) - 10} more" if len(held) > 10 else ""
+        raise DataError(f"{label} does not hold {symbol}. Choose --symbol from: {', '.join(held[:10])}{more}.")
+    meant = sorted({symbols.settle(each.quotes, each.options).symbol for each in chosen})
+    if len(meant) > 1:
+        raise DataError(
+            f"{label} holds both {' and '.join(meant)}. Pass one of those as --symbol, in place of {symbol}."
+        )
+    return chosen
+
+
+def _between(quotes: Quotes, instrument: Instrument, start: date | None, end: date | None) -> Quotes:
+    """The rows within the dates, oldest first, on the exchange's clock."""
+    wall = quotes.stamps.local(HOURS[instrument.exchange].zone if instrument.exchange else None)
+    days = wall.astype("datetime64[D]")
+    if quotes.stamps.offsets is not None and instrument.exchange is None:
+        weekdays = (days.astype(np.int64) + 3) % 7
+        if (weekdays == 6).sum() > 1 and (weekdays == 0).any() and not (weekdays == 4).any():
+            raise DataError(
+                f"{quotes.source} has bars on Sundays and none on Fridays, so its times are not the exchange's. "
+                "Pass --symbol to say which exchange it is, or save the dates without a time zone."
+            )
+    order = np.argsort(wall, kind="stable")
+    first = np.searchsorted(days[order], np.datetime64(start, "D")) if start else 0
+    last = np.searchsorted(days[order], np.datetime64(end, "D"), side="right") if end else len(order)
+    return replace(quotes, stamps=Stamps(wall)).take(order[first:last])
+
+
+def _check_fits(bars: Bars, loaded: dict[str, Bars]) -> None:
+    if bars.symbol in loaded:
+        other = loaded[bars.symbol].source
+        if other == bars.source:
+            raise DataError(f"{other} spells the symbol {bars.symbol} in two ways. Use one spelling in every row.")
+        raise DataError(
+            f"{other} and {bars.source} both hold {bars.symbol}. Keep one of them, or name each after its own symbol."
+        )
+    first = next(iter(loaded.values()), bars)
+    if first.frequency != bars.frequency:
+        raise DataError(
+            f"{first.symbol} in {first.source} has {first.frequency} bars, but {bars.symbol} in {bars.source} has "
+            f"{bars.frequency} ones. Keep one frequency in each folder or table."
+        )

@@ -1,0 +1,165 @@
+"""From a grid of cells to each instrument's dates and numbers, not yet cleaned."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from closecall.core.errors import DataError
+from closecall.data.bars import PRICES
+from closecall.data.clock import Stamps, parse_times
+from closecall.data.dates import parse_dates
+from closecall.data.grid import Grid, flags
+from closecall.data.layout import Layout, by_ticker, find_layout, scaled
+from closecall.data.numbers import decimal_mark, parse_numbers
+
+
+@dataclass(frozen=True)
+class Quotes:
+    """One instrument's rows, in the source's order. `values` is keyed by role, and `own` by header."""
+
+    source: str
+    rows: np.ndarray
+    stamps: Stamps
+    values: dict[str, np.ndarray]
+    own: dict[str, np.ndarray]
+    headers: dict[str, str]
+    # Where the symbol and the name may be.
+    code: str
+    name: str
+    title: str
+    stem: str
+    sheet: str
+    undated: int = 0
+
+    def take(self, positions: np.ndarray) -> "Quotes":
+        return replace(
+            self,
+            rows=self.rows[positions],
+            stamps=self.stamps.take(positions),
+            values={role: values[positions] for role, values in self.values.items()},
+            own={header: values[positions] for header, values in self.own.items()},
+        )
+
+
+def read_quotes(grid: Grid) -> list[Quotes]:
+    found = [quotes for ticker, part in by_ticker(grid) for quotes in _read(part, ticker)]
+    if not found:
+        raise DataError(f"{grid.source} has a header but no bars. Export it again, with a wider range of dates.")
+    return found
+
+
+def _read(grid: Grid, ticker: str) -> list[Quotes]:
+    layout = find_layout(grid)
+    stamps = _stamps(grid, layout)
+    undated = 0
+    if np.isnat(stamps.wall).any():
+        undated = _count_undated(grid, layout, np.isnat(stamps.wall))
+        dated = np.flatnonzero(~np.isnat(stamps.wall))
+        grid, stamps = grid.take(dated), stamps.take(dated)
+    values, own = _numbers(grid, layout)
+    if ticker:
+        # A wide table leaves a ticker's cells empty on the days that only other tickers traded.
+        filled = np.flatnonzero(np.isfinite(list(values.values())).any(axis=0))
+        grid, stamps = grid.take(filled), stamps.take(filled)
+        values, own = ({key: column[filled] for key, column in group.items()} for group in (values, own))
+    if not len(grid.rows):
+        return []
+    if grid.assumed:
+        _confirm_order(grid, values)
+    headers = {role: grid.headers[at] for role, at in layout.roles.items()}
+    whole = Quotes(grid.source, grid.rows, stamps, values, own, headers, ticker, "", grid.title, grid.stem, grid.sheet)
+    groups = (
+        _by_symbol(grid, layout.roles["symbol"]) if "symbol" in layout.roles else {ticker: np.arange(len(grid.rows))}
+    )
+    found = [
+        replace(whole.take(rows) if len(groups) > 1 else whole, code=code, name=_name(grid, layout, stamps, rows))
+        for code, rows in groups.items()
+    ]
+    return [replace(found[0], undated=undated), *found[1:]]
+
+
+def _stamps(grid: Grid, layout: Layout) -> Stamps:
+    stamps = parse_dates(grid, layout.roles["date"])
+    if "time" not in layout.roles:
+        return stamps
+    at = layout.roles["time"]
+    seconds, offsets = parse_times(grid.columns[at])
+    dated = ~np.isnat(stamps.wall)
+    if np.isnat(seconds[dated]).any():
+        whole = parse_dates(grid, at)  # Baostock's time repeats the date.
+        unreadable = np.isnat(seconds) & np.isnat(whole.wall) & dated
+        if unreadable.any():
+            raise grid.cell_error(at, unreadable.argmax(), "is not a time. Write it as HH:MM.")
+        return whole
+    return Stamps(stamps.wall.astype("datetime64[D]") + seconds, offsets)
+
+
+def _count_undated(grid: Grid, layout: Layout, undated: np.ndarray) -> int:
+    """Rows without a date may be blanks, notes or totals at the foot. Any other is a bar whose date is wrong."""
+    at, positions = layout.roles["date"], np.flatnonzero(undated)
+    closes = grid.columns[layout.roles["close"]].take(positions)
+    priced = np.isfinite(parse_numbers(closes, ".")[0]) | np.isfinite(parse_numbers(closes, ",")[0])
+    digits = flags(pc.match_substring_regex(grid.columns[at].take(positions).cast(pa.string()), r"\d"))
+    at_foot = positions > np.flatnonzero(~undated).max(initial=-1) if not undated.all() else False
+    wrong = priced & ~(at_foot & ~digits)
+    if wrong.any():
+        raise grid.cell_error(
+            at, positions[wrong.argmax()], "is not a date. Write it as YYYY-MM-DD, or delete the row."
+        )
+    return int(priced.sum())
+
+
+def _numbers(grid: Grid, layout: Layout) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    numeric = {role: at for role, at in layout.roles.items() if role not in ("date", "time", "symbol", "name")}
+    prices = [numeric[role] for role in reversed(PRICES) if role in numeric]
+    mark = decimal_mark(grid, prices, [at for at in numeric.values() if at not in prices])
+    values, own = {}, {}
+    for role, at in numeric.items():
+        values[role], wrong = parse_numbers(grid.columns[at], mark)
+        if role == "trading" and wrong.any():
+            del values[role]  # Wind writes words here.
+        elif wrong.any():
+            raise grid.cell_error(at, wrong.argmax(), "is not a number. Correct the cell, or leave it empty.")
+    for header, at in layout.own.items():
+        column, wrong = parse_numbers(grid.columns[at], mark)
+        if np.isfinite(column).sum() > wrong.sum():  # Otherwise it is a column of text.
+            if wrong.any():
+                raise grid.cell_error(at, wrong.argmax(), "is not a number. Correct the cell, or leave it empty.")
+            own[header] = np.where(np.isinf(column), np.nan, column)
+    return scaled(values, grid, layout), own
+
+
+def _confirm_order(grid: Grid, values: dict[str, np.ndarray]) -> None:
+    """Without a header, the prices must bear out Tongdaxin's order, and the last two columns volume and amount."""
+    opens, high, low, close = (values[role] for role in PRICES)
+    ordered = (high >= np.maximum(opens, close)) & (low <= np.minimum(opens, close))
+    # Yahoo's order has as many columns, with an adjusted close where Tongdaxin has a whole number of shares.
+    if ordered.mean() < 0.95 or (values["volume"] % 1 > 0).any():
+        raise DataError(
+            f"{grid.source} has no header, and its columns are not Tongdaxin's date, open, high, low, close, volume "
+            "and amount. Add a first row that names them."
+        )
+
+
+def _by_symbol(grid: Grid, at: int) -> dict[str, np.ndarray]:
+    encoded = grid.columns[at].cast(pa.string()).fill_null("").dictionary_encode()
+    codes = [re.sub(r"""^[\s='"]+|[\s"]+$|(?<=\d)\.0$""", "", code) for code in encoded.dictionary.to_pylist()]
+    named = sorted(set(codes) - {""})
+    if len(named) <= 1:
+        return {"".join(named): np.arange(len(grid.rows))}
+    numbers = {code: number for number, code in enumerate(named)}
+    groups = np.array([numbers.get(code, -1) for code in codes])[encoded.indices.to_numpy()]
+    if groups.min() < 0:
+        raise grid.cell_error(at, groups.argmin(), "gives no symbol, in a table of several. Fill it in.")
+    return dict(zip(named, np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1]), strict=True))
+
+
+def _name(grid: Grid, layout: Layout, stamps: Stamps, positions: np.ndarray) -> str:
+    """The name on the newest row, since names change."""
+    if "name" not in layout.roles:
+        return ""
+    name = grid.columns[layout.roles["name"]][int(positions[stamps.wall[positions].argmax()])].as_py()
+    return " ".join(str(name or "").split())

@@ -1,0 +1,142 @@
+"""True returns across splits and dividends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from closecall.data.bars import Adjustment, Frequency
+from closecall.data.distortion import Values, inflation_before, moves, traded_prices
+from closecall.markets.instruments import Instrument
+from closecall.markets.limits import price_limits
+
+# Adjusted and rounded prices hide the exact limit price.
+_SLACK = 0.005
+_TICK = 0.01
+_SPLITS = np.log([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
+# More calendar days than any holiday but the longest.
+_SUSPENSION = np.timedelta64(5, "D")
+
+
+@dataclass(frozen=True)
+class Returns:
+    factor: np.ndarray
+    log_return: np.ndarray
+    # The column that gave the adjustment, if one did.
+    adjustment: Adjustment | None
+    ex_dates: int
+    unknown: int
+
+
+def true_returns(
+    instrument: Instrument,
+    frequency: Frequency,
+    dates: np.ndarray,
+    values: Values,
+    *,
+    broken: np.ndarray,
+    idle: np.ndarray,
+) -> Returns:
+    """`broken` marks the bars that follow one that traded but was dropped, and `idle` those after a suspension."""
+    quoted = _log_change(values["close"])
+    new_day = np.diff(dates.astype("datetime64[D]"), prepend=dates[:1].astype("datetime64[D]")).astype(bool)
+    gap = np.log(values.get("open", values["close"]) / values["close"]) + quoted
+    gap = np.where(np.isnan(gap), quoted, gap)
+    adjustment, steps = _stated_steps(values, gap, new_day)
+    stated = np.isfinite(steps)
+    steps = np.where(stated, steps, 0)
+    log_return, gap = quoted + steps, gap + steps
+
+    if "log_return" in values:  # closecall's own file, where this work has been done.
+        judged = stated
+        unknown = stated & np.isnan(values["log_return"])
+    else:
+        judged, unknown = np.zeros(len(dates), bool), _beside_stray_close(values)
+        unknown |= broken & ~(stated & (adjustment == "previous close"))
+    # Some resumptions have no limit, so there a vendor's adjustment is believed. Elsewhere it may have missed one.
+    resumed = idle | (np.diff(dates, prepend=dates[:1]) >= _SUSPENSION)
+    doubted = new_day & ~judged & ~unknown & ~(stated & resumed)
+    ex_dates = doubted & _past_limit(instrument, frequency, dates, values, log_return, gap, stated)
+    if instrument.exchange in (None, "HK", "US") and instrument.kind != "index":
+        ex_dates |= doubted & ~stated & _evident_splits(values, log_return, gap)
+    unknown[0] = False
+    masked = ex_dates | unknown
+    factor = np.exp(np.cumsum(np.where(masked, -quoted, steps)))
+    return Returns(factor, np.where(masked, np.nan, log_return), adjustment, int(ex_dates.sum()), int(unknown.sum()))
+
+
+def _log_change(series: np.ndarray) -> np.ndarray:
+    return np.diff(np.log(np.where(series > 0, series, np.nan)), prepend=np.nan)
+
+
+def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple[Adjustment | None, np.ndarray]:
+    """The change of the log factor into each bar, as the file's columns give it; NaN where they do not."""
+    close = values["close"]
+    steps: dict[Adjustment, np.ndarray] = {}
+    if "adjusted_close" in values:
+        steps["adjusted close"] = _log_change(values["adjusted_close"] / close)
+    if "previous_close" in values:
+        # Minute bars may all repeat the day's previous close.
+        reliable = new_day & (values["previous_close"] > 0) & (values.get("trading", 1) != 0)
+        steps["previous close"] = np.where(reliable, np.log(np.roll(close, 1) / values["previous_close"]), np.nan)
+    if "factor" in values:
+        step = _log_change(values["factor"])
+        # Some vendors give the factor beside prices that it has already adjusted. Using it would then open gaps.
+        harm = np.cumsum(np.nan_to_num((gap + step) ** 2 - gap**2))
+        steps["factor"] = step if "log_return" in values else np.where(harm > 0.05**2, 0 * step, step)
+    merged = np.full(len(close), np.nan)
+    for step in steps.values():
+        merged = np.where(np.isfinite(merged), merged, step)
+    return next((name for name, step in steps.items() if np.isfinite(step).any()), None), merged
+
+
+def _beside_stray_close(values: Values) -> np.ndarray:
+    """The returns into and out of a close that is out of all proportion to its own bar, as a slipped point is."""
+    if "high" not in values or "low" not in values:
+        return np.zeros(len(values["close"]), bool)
+    high, low = np.fmax(values["high"], values["low"]), np.fmin(values["high"], values["low"])
+    stray = (values["close"] > 2 * high) | (values["close"] < low / 2)
+    return stray | np.concatenate([[False], stray[:-1]])
+
+
+def _past_limit(
+    instrument: Instrument,
+    frequency: Frequency,
+    dates: np.ndarray,
+    values: Values,
+    log_return: np.ndarray,
+    gap: np.ndarray,
+    stated: np.ndarray,
+) -> np.ndarray:
+    """Falls that the exchange would not have allowed, at the open and at the close alike."""
+    is_st = np.where(stated, 0, values["is_st"]) if "is_st" in values else None
+    limits = price_limits(instrument, dates, is_st)
+    floor = 1 - limits - _SLACK - _TICK / np.roll(values["close"], 1)
+    past = np.exp(np.maximum(log_return, gap)) < floor
+    if frequency == "weekly":
+        past |= np.exp(log_return) < floor**5
+    if past.any():
+        # Subtractive adjustment stretches a lawful fall past the limit, and the traded price shows it.
+        at = np.flatnonzero(past)
+        lawful = 1 + moves(traded_prices(values))[at] > floor[at]
+        past[at] = ~(lawful & (inflation_before(values, at) > 1.1) & (np.expm1(log_return[at]) > -2 * limits[at]))
+    return past
+
+
+def _evident_splits(values: Values, log_return: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """Where no limit helps: a jump overnight by a round ratio, on a day that was otherwise calm.
+
+    A real crash of that size brings a wide range and many times the usual money.
+    """
+    close = values["close"]
+    splits = np.zeros(len(close), bool)
+    volume = values.get("volume", np.full(len(close), np.nan))
+    spread = values.get("high", close) / values.get("low", close)
+    for at in np.flatnonzero(abs(gap) > _SPLITS[0] - 0.04):
+        if abs(abs(gap[at]) - _SPLITS).min() > 0.04 or abs(log_return[at] - gap[at]) > 0.15 or spread[at] > 1.25:
+            continue
+        earlier = volume[max(0, at - 20) : at]
+        shares = volume[at] / np.median(earlier[earlier > 0]) if (earlier > 0).any() else np.nan
+        busy = (shares * np.exp(gap[at]) if gap[at] < 0 else shares) > 3
+        # Prices do halve and double on news, so for those the number of shares must move the other way.
+        splits[at] = not busy and (abs(gap[at]) > 1 or np.log(shares) * -np.sign(gap[at]) > np.log(1.3))
+    return splits

@@ -1,0 +1,90 @@
+"""Opening files and listing folders. A file's first bytes say what it is, because vendors' extensions mislead."""
+
+import gzip
+import io
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+from closecall.core.errors import DataError
+from closecall.core.files import written_in
+from closecall.data import sizes, tongdaxin
+from closecall.data.frames import read_parquet
+from closecall.data.grid import Grid
+from closecall.data.symbols import in_file_name, spelled
+from closecall.data.text import read_text
+from closecall.data.workbooks import read_workbook
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".pq", *tongdaxin.SUFFIXES)
+
+
+def price_files(folder: Path) -> list[Path]:
+    try:
+        ours = written_in(folder)
+        paths = [
+            path
+            for path in sorted(folder.iterdir())
+            if _split_name(path)[1] and not path.name.startswith((".", "~$")) and path.name not in ours
+            if not path.is_dir()
+        ]
+    except OSError as error:
+        raise DataError(f"Cannot read {folder}: {error.strerror or error}. Check its permissions.") from error
+    if not paths:
+        raise DataError(f"{folder} holds no price files. Give a file, or a folder of {', '.join(SUFFIXES)} files.")
+    return paths
+
+
+def read_file(path: Path, symbol: str | None) -> list[Grid]:
+    source, content = str(path), _content(path)
+    stem, suffix = _split_name(path)
+    if not content.strip():
+        raise DataError(f"{source} is empty. Export the prices again.")
+    if suffix in tongdaxin.SUFFIXES:
+        instruments = in_file_name(stem) or (spelled(symbol) if symbol else [])
+        grids = [tongdaxin.read_tongdaxin(content, source, suffix, instruments)]
+    elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        grids = read_workbook(content, source)
+    elif content.startswith(b"PAR1"):
+        grids = [read_parquet(content, source)]
+    else:
+        grids = [read_text(content, source)]
+    return [replace(grid, stem=stem) for grid in grids]
+
+
+def _split_name(path: Path) -> tuple[str, str]:
+    """The name without its extensions, and the extension if it is one that closecall reads."""
+    unpacked = Path(path.stem) if path.suffix.lower() == ".gz" else path
+    suffix = unpacked.suffix.lower()
+    return (unpacked.stem, suffix) if suffix in SUFFIXES else (unpacked.name, "")
+
+
+def _content(path: Path) -> bytes:
+    try:
+        sizes.check_bytes(str(path), path.stat().st_size)
+        with path.open("rb") as file:
+            content = _bounded(file, path)
+        if content.startswith(b"\x1f\x8b\x08"):
+            # gzip ends with its unpacked size. A file that understates it is stopped while it unpacks.
+            stated = int.from_bytes(content[-4:], "little")
+            if stated <= 1100 * len(content):
+                sizes.check_bytes(str(path), stated)
+            content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), path)
+    except FileNotFoundError as error:
+        raise DataError(f"{path} does not exist. Check the name and the folder.") from error
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise DataError(f"{path} is a damaged gzip file ({error}). Download or pack it again.") from error
+    except OSError as error:
+        raise DataError(
+            f"Cannot read {path}: {error.strerror or error}. "
+            "Close any program that has it open, and check its permissions."
+        ) from error
+    return content
+
+
+def _bounded(file: io.BufferedIOBase, path: Path) -> bytes:
+    blocks, size = [], 0
+    while block := file.read(2**22):
+        size += len(block)
+        sizes.check_bytes(str(path), size)
+        blocks.append(block)
+    return b"".join(blocks)

@@ -1,0 +1,96 @@
+"""The dates of the bars to come. The past needs no calendar: a file says which days traded."""
+
+from importlib import import_module
+
+import numpy as np
+import pandas as pd
+
+from closecall.markets.exchanges import HOURS
+from closecall.markets.instruments import Instrument
+
+_DAY = pd.Timedelta(days=1)
+_DAYS_A_BAR = {"intraday": 2, "daily": 2, "weekly": 9, "monthly": 32}
+# Longer than any holiday, and than the rest of a month.
+_SPARE_DAYS = 45
+_RECENT = pd.Timedelta(days=120)
+
+
+def next_dates(
+    instrument: Instrument, history: pd.DatetimeIndex, frequency: str, count: int
+) -> tuple[pd.DatetimeIndex, np.ndarray]:
+    """The dates of the next `count` bars, and for each whether it is an estimate that may fall on a holiday."""
+    recent = history[history > history[-1] - _RECENT]
+    days = _trading_days(instrument, recent, _DAYS_A_BAR[frequency] * count + _SPARE_DAYS, frequency)
+    if frequency == "intraday":
+        estimated = _within_days(instrument, recent, days, count)
+    elif frequency == "daily":
+        estimated = days["estimated"]
+    else:
+        estimated = _by_period(history[-12:], days["estimated"], frequency)
+    estimated = estimated[estimated.index > history[-1]].iloc[:count]
+    return pd.DatetimeIndex(estimated.index, freq=None, name="date").as_unit(history.unit), estimated.to_numpy(bool)
+
+
+def _trading_days(instrument: Instrument, recent: pd.DatetimeIndex, span: int, frequency: str) -> pd.DataFrame:
+    """Trading days from the last bar's on: whether each is `estimated`, and its `close` where that is known."""
+    traded = recent.normalize().unique() if frequency in ("daily", "intraday") else recent[:0]
+    every_day = pd.date_range(recent[-1].normalize(), periods=span)
+    weekends = instrument.exchange in (None, "US") and (traded.day_of_week >= 5).sum() > len(traded) / 10
+    guess = pd.DataFrame(
+        {"estimated": True, "close": _DAY}, index=every_day if weekends else every_day[every_day.day_of_week < 5]
+    )
+    if instrument.exchange is None:
+        return guess
+
+    hours = HOURS[instrument.exchange]
+    # The class knows its bounds before any calendar is built. It is imported late because that takes a while.
+    module = import_module(f"exchange_calendars.exchange_calendar_{hours.calendar.lower()}")
+    calendar_type = getattr(module, f"{hours.calendar}ExchangeCalendar")
+    first = every_day[0] - _RECENT
+    start = max(first, calendar_type.bound_min() or first)
+    end = min(every_day[-1], calendar_type.bound_max() or every_day[-1])
+    if not start < every_day[0] <= end:
+        return guess
+    closes = calendar_type(start=start, end=end).closes.dt.tz_convert(hours.zone).dt.tz_localize(None)
+    # Any short word in capitals passes for a US ticker. Bars on New York's holidays show that this one is not.
+    if instrument.exchange == "US" and not traded.isin(closes.index).all():
+        return guess
+    known = pd.DataFrame({"estimated": False, "close": closes - closes.index})
+    return pd.concat([known[known.index >= every_day[0]], guess[guess.index > end]])
+
+
+def _by_period(recent: pd.DatetimeIndex, estimated: pd.Series, frequency: str) -> pd.Series:
+    """One date for each week or month that trades, placed in it as the history places its own."""
+    code = "W-SAT" if frequency == "weekly" else "M"
+    past = recent.to_period(code)
+    estimated = estimated[estimated.index.to_period(code) > past[-1]]
+    periods = estimated.index.to_period(code)
+    offsets = (recent.normalize() - past.start_time).days.to_numpy()
+    usual = int(np.median(offsets))
+    if frequency == "weekly" and usual != 5:  # Not Fridays: the vendor dates each week by a fixed day.
+        dates = periods.unique().start_time + usual * _DAY
+    elif frequency == "monthly" and usual == 0 and offsets[:-1].max(initial=0) == 0:
+        dates = periods.unique().start_time
+    elif frequency == "monthly" and recent.is_month_end.all() and (recent.day_of_week >= 5).any():
+        dates = periods.unique().end_time.normalize()
+    else:
+        dates = estimated.index[~periods.duplicated(keep="first" if frequency == "monthly" and usual < 15 else "last")]
+    return pd.Series(estimated.groupby(periods).any().to_numpy(), index=dates)
+
+
+def _within_days(instrument: Instrument, recent: pd.DatetimeIndex, days: pd.DataFrame, count: int) -> pd.Series:
+    """Repeat the times of day that the history uses, which carry its lunch break and its way of stamping bars."""
+    sessions = recent.normalize().nunique()
+    seen = (recent - recent.normalize()).value_counts().sort_index()
+    usual = seen.index[seen > sessions / 10] if (seen > sessions / 10).any() else seen.index
+    days = days.iloc[: count // len(usual) + 5]
+    close = HOURS[instrument.exchange].close if instrument.exchange else _DAY
+    stamps, estimated = [], []
+    for day, guessed, closes in days[["estimated", "close"]].itertuples():
+        times = usual
+        if closes < close:  # A half day. Bars stamped with their start never carry the closing time.
+            times = usual[usual <= closes] if close in usual else usual[usual < closes]
+        stamps.append((day + times).to_numpy())
+        # One session may be unfinished, and so may not show every time of day.
+        estimated += [guessed or sessions < 2] * len(times)
+    return pd.Series(estimated, index=pd.DatetimeIndex(np.concatenate(stamps)))

@@ -1,0 +1,48 @@
+"""How far a mainland price may move in a day, by date."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from closecall.markets.instruments import Instrument
+
+
+@dataclass(frozen=True)
+class Limit:
+    since: str
+    normal: float
+    special_treatment: float
+    # A new listing trades without a limit for this many days.
+    free_days: int = 1
+
+
+LIMITS: dict[str, tuple[Limit, ...]] = {
+    "main": (
+        Limit("1996-12-16", 0.10, 0.10),
+        Limit("1998-04-22", 0.10, 0.05),
+        Limit("2023-04-10", 0.10, 0.05, free_days=5),
+        Limit("2026-07-06", 0.10, 0.10, free_days=5),
+    ),
+    "chinext": (Limit("2009-10-30", 0.10, 0.05), Limit("2020-08-24", 0.20, 0.20, free_days=5)),
+    "star": (Limit("2019-07-22", 0.20, 0.20, free_days=5),),
+    "beijing": (Limit("2021-11-15", 0.30, 0.30),),
+    # A fund's code does not say whether it tracks a 20% board, so this is the widest limit it may have.
+    "fund": (Limit("1996-12-16", 0.10, 0.10), Limit("2020-08-24", 0.20, 0.20)),
+}
+
+
+def price_limits(instrument: Instrument, dates: np.ndarray, is_st: np.ndarray | None = None) -> np.ndarray:
+    """The daily limit on each of the ascending dates, as a fraction; NaN where none is known to apply.
+
+    The first date is taken for the listing day, since a file does not say whether it is.
+    """
+    days = dates.astype("datetime64[D]")
+    limits = np.full(len(days), np.nan)
+    age = np.cumsum(np.diff(days, prepend=days[:1]).astype(bool))
+    for rule in LIMITS.get(instrument.board or instrument.kind or "", ()):
+        first = np.searchsorted(days, np.datetime64(rule.since))
+        limits[first:] = rule.normal
+        if is_st is not None:
+            limits[first:][is_st[first:] == 1] = rule.special_treatment
+        limits[first:][age[first:] < rule.free_days] = np.nan
+    return limits
