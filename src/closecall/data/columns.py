@@ -17,8 +17,9 @@ _NAMES = {
     "eröffnung",
     "high": "high highprice highestprice highest hiprc h 最高 最高价 高 最高点位 最高價 hoch",
     "low": "low lowprice lowestprice lowest loprc l 最低 最低价 低 最低点位 最低價 tief",
-    "close": "close closeprice closingprice closing closelast clsprc 收盘 收盘价 收 收盘点位 收盤 收盤價 收市 "
-    "收市價 收市价 schluss schlusskurs zuletzt last lastprice pxlast 最新价 price c 价格 價格",
+    "close": "close closeprice closingprice closing closelast clsprc "
+    "收盘 收盘价 收 收盘点位 收市价 收盤 收盤價 收市 收市價 "
+    "schluss schlusskurs zuletzt last lastprice pxlast 最新价 price c 价格 價格",
     "volume": "volume vol tradevolume turnovervol dnshrtrd v 成交量 交易量 总手 總手 成交股数 成交股數 成交数量 volumen",
     "amount": "amount money amt totalturnover turnovervalue dnvaltrd 成交额 成交金额 金额 总金额 成交額 成交金額 金額",
     "turnover": "turnoverrate turn turnover 换手率 换手 換手率 換手",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from closecall.data.bars import Adjustment, Frequency
-from closecall.data.distortion import Values, inflation_before, moves, traded_prices
+from closecall.data.distortion import Values, adjusted_before
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import price_limits
 
@@ -110,15 +110,14 @@ def _past_limit(
     """Falls that the exchange would not have allowed, at the open and at the close alike."""
     is_st = np.where(stated, 0, values["is_st"]) if "is_st" in values else None
     limits = price_limits(instrument, dates, is_st)
-    floor = 1 - limits - _SLACK - _TICK / np.roll(values["close"], 1)
-    past = np.exp(np.maximum(log_return, gap)) < floor
+    limit_price = 1 - limits - _TICK / np.roll(values["close"], 1)
+    past = (np.exp(log_return) < limit_price - _SLACK) & (np.exp(gap) < limit_price)
     if frequency == "weekly":
-        past |= np.exp(log_return) < floor**5
+        past |= np.exp(log_return) < (limit_price - _SLACK) ** 5
     if past.any():
-        # Subtractive adjustment stretches a lawful fall past the limit, and the traded price shows it.
+        # Subtractive adjustment stretches a lawful fall past the limit, though not to twice the limit.
         at = np.flatnonzero(past)
-        lawful = 1 + moves(traded_prices(values))[at] > floor[at]
-        past[at] = ~(lawful & (inflation_before(values, at) > 1.1) & (np.expm1(log_return[at]) > -2 * limits[at]))
+        past[at] = ~adjusted_before(values, at) | (np.expm1(log_return[at]) < -2 * limits[at])
     return past
 
 
