@@ -5,11 +5,12 @@ import pandas as pd
 
 from closecall.core.errors import DataError
 from closecall.data.bars import PRICES, STANDARD_COLUMNS, Adjustment, Bars, Frequency
-from closecall.data.distortion import Values, distorted_start, kind_of_adjustment
+from closecall.data.distortion import distorted_start
 from closecall.data.quotes import Quotes
 from closecall.data.returns import Returns, true_returns
 from closecall.data.symbols import name_of
-from closecall.data.timing import frequency_of, is_running, is_thin
+from closecall.data.timing import check_last_date, frequency_of, is_running, is_thin
+from closecall.data.traded import Values, kind_of_adjustment
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import price_limits
 
@@ -22,6 +23,7 @@ _LIMITS_A_BAR = {"intraday": 1, "daily": 1, "weekly": 2, "monthly": 4}
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
     """`quotes` are oldest first, on the exchange's clock. `saved` is when the source was written."""
+    check_last_date(quotes, saved)
     frequency = frequency_of(quotes.stamps.wall, quotes.source)
     dates = quotes.stamps.wall
     if frequency != "intraday":

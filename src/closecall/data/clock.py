@@ -65,8 +65,9 @@ def from_numbers(numbers: np.ndarray) -> Stamps:
     wall[serial] = _EXCEL_EPOCH + np.rint(numbers[serial] * DAY).astype("timedelta64[s]")
     for per_second in (1, 1000):
         unix = (numbers >= 3e8 * per_second) & (numbers < 4e9 * per_second)
-        wall[unix] = (numbers[unix] / per_second).astype(np.int64).astype("datetime64[s]")
-        offsets[unix] = 0
+        if unix.sum() > np.isfinite(numbers).sum() / 2:  # A lone one is a YYYYMMDD with a digit too many.
+            wall[unix] = (numbers[unix] / per_second).astype(np.int64).astype("datetime64[s]")
+            offsets[unix] = 0
     return Stamps(wall, None if np.isnan(offsets).all() else offsets)
 
 

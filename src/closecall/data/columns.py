@@ -9,18 +9,19 @@ from functools import lru_cache
 _NAMES = {
     "date": "date tradedate tradingdate tradeday tradingday day dtyyyymmdd 日期 交易日期 交易日 datum fecha",
     "time": "datetime timestamp time tradetime timekey datetimeutc 时间 時間 交易时间 交易時間 日期时间 日期時間",
-    "symbol": "tscode symbol ticker windcode thscode orderbookid code stockcode seccode stkcd instrument "
+    "symbol": "tscode symbol ticker windcode thscode orderbookid code stockcode seccode stkcd instrument indexcode "
     "股票代码 证券代码 代码 指数代码 基金代码 股票代碼 證券代碼 代碼 股票代號 證券代號 股份代號 代號",
     "name": "name stockname secname codename 名称 股票名称 证券名称 简称 股票简称 证券简称 指数名称 "
     "名稱 股票名稱 證券名稱 簡稱",
-    "open": "open openprice openingprice opening opnprc o 开盘 开盘价 开 今开 开盘点位 開盤 開盤價 開市 開市價 開 "
-    "eröffnung",
+    "open": "open openprice openingprice opening opnprc o eröffnung "
+    "开盘 开盘价 开 今开 开盘点位 開盤 開盤價 開市 開市價 開",
     "high": "high highprice highestprice highest hiprc h 最高 最高价 高 最高点位 最高價 hoch",
     "low": "low lowprice lowestprice lowest loprc l 最低 最低价 低 最低点位 最低價 tief",
     "close": "close closeprice closingprice closing closelast clsprc "
     "收盘 收盘价 收 收盘点位 收市价 收盤 收盤價 收市 收市價 "
     "schluss schlusskurs zuletzt last lastprice pxlast 最新价 price c 价格 價格",
-    "volume": "volume vol tradevolume turnovervol dnshrtrd v 成交量 交易量 总手 總手 成交股数 成交股數 成交数量 volumen",
+    "volume": "volume vol tradevolume turnovervol dnshrtrd v volumen "
+    "成交量 交易量 总手 總手 成交股数 成交股數 成交数量",
     "amount": "amount money amt totalturnover turnovervalue dnvaltrd 成交额 成交金额 金额 总金额 成交額 成交金額 金額",
     "turnover": "turnoverrate turn turnover 换手率 换手 換手率 換手",
     "is_st": "isst 是否st",
@@ -39,8 +40,9 @@ _NAMES = {
 }
 _ROLES = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
+_BILINGUAL = re.compile(r"([^a-z]+)([a-z]+)")
 _CURRENCY = re.compile(r"[ _/](usd|hkd|cny|rmb|eur|元)$")
-_ADJUSTED = re.compile(r"(?<!不)[复復][权權]|(?<!un)adj|[qh]fq")
+_ADJUSTED = re.compile(r"(?<![不未])[复復][权權]|(?<!un)adj|[qh]fq")
 _UNITS = {"千万": 1e7, "百万": 1e6, "百萬": 1e6, "million": 1e6, "亿": 1e8, "億": 1e8, "万": 1e4, "萬": 1e4, "千": 1e3}
 
 
@@ -49,31 +51,36 @@ class Meaning:
     """A header's role: None for the user's own column, and "unnamed" for a blank."""
 
     role: str | None
-    rank: int = 0
+    # The table's spelling of the header, and its place among the role's names.
+    name: str = ""
+    rank: float = 0
     # What the header says to multiply by, as in 成交额(百万).
     unit: float = 1.0
 
 
 @lru_cache(maxsize=4096)
 def meaning(header: str) -> Meaning:
-    text = unicodedata.normalize("NFKC", header).strip().lower()
-    name = re.sub(r"[\W_]+", "", _CURRENCY.sub("", _BRACKETS.sub("", text)))
+    text = unicodedata.normalize("NFKC", header[:200]).strip().lower()
+    name = re.sub(r"^\d\. |[\W_]+", "", _CURRENCY.sub("", _BRACKETS.sub("", text)))
     if not name or re.fullmatch(r"unnamed\d+(level\d)?", name):
         return Meaning("unnamed")
+    if (both := _BILINGUAL.fullmatch(name)) and both[1] in _ROLES and both[2] in _ROLES:
+        name = both[1]
     if name not in _ROLES:
         return Meaning(None)
     role, rank = _ROLES[name]
     note = " ".join(_BRACKETS.findall(text))
     if role == "close" and _ADJUSTED.search(note):
-        return Meaning("adjusted_close", len(_ROLES))
+        role, rank = "adjusted_close", len(_ROLES)
+    unit = next((size for unit, size in _UNITS.items() if unit in note), 1.0)
     # A plain name comes before one with a note, such as Volume beside Volume (5-day mean).
-    return Meaning(role, 2 * rank + bool(note), next((size for unit, size in _UNITS.items() if unit in note), 1.0))
+    return Meaning(role, name, 2 * rank + bool(note) + bool(_ADJUSTED.search(note)) / 2, unit)
 
 
 def is_header(cells: list[str]) -> bool:
-    """Whether a row names at least two kinds of column, one of them a price or a date."""
-    roles = {meaning(cell).role for cell in cells if len(cell) < 100}
-    if roles & {"close", "adjusted_close"} and "unnamed" in roles and meaning(cells[0]).role == "unnamed":
+    """Whether a row names two kinds of column, one a date or a price; or a close, after pandas' unnamed index."""
+    roles = [meaning(cell).role for cell in cells]
+    named = set(roles) - {None, "unnamed", "unused"}
+    if named & {"close", "adjusted_close"} and roles[0] in ("unnamed", "unused"):
         return True
-    named = roles - {None, "unnamed", "unused"}
     return len(named) >= 2 and bool(named & {"date", "time", "close", "adjusted_close", "open"})

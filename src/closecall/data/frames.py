@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from closecall.core.errors import DataError
 from closecall.data.columns import meaning
-from closecall.data.grid import Grid
+from closecall.data.grid import Grid, is_text
 from closecall.data.sizes import check_bytes, check_shape
 
 
@@ -34,10 +35,18 @@ def read_parquet(content: bytes, source: str) -> Grid:
         check_bytes(source, sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)))
         # Text stays in its dictionary, where a long value that fills every row takes no room.
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=metadata.schema.names)
-        frame = file.read().to_pandas()
+        table = file.read()
+        check_bytes(source, sum(_unpacked_size(chunk) for column in table.columns for chunk in column.chunks))
+        frame = table.to_pandas()
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise DataError(f"{source} is a damaged Parquet file ({error}). Export it again.") from error
     return read_frame(frame, source)
+
+
+def _unpacked_size(column: pa.Array) -> int:
+    if not pa.types.is_dictionary(column.type) or not is_text(column.dictionary):
+        return column.nbytes
+    return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
 
 
 def _labels(columns: pd.Index) -> tuple[list[str], list[str] | None]:

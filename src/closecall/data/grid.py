@@ -29,6 +29,10 @@ class Grid:
         indices = pa.array(positions)
         return replace(self, columns=[column.take(indices) for column in self.columns], rows=self.rows[positions])
 
+    def select(self, kept: list[int]) -> "Grid":
+        headers, columns = [self.headers[at] for at in kept], [self.columns[at] for at in kept]
+        return replace(self, headers=headers, columns=columns, tickers=None)
+
     def cell_error(self, column: int, position: int | np.integer, problem: str) -> DataError:
         value = self.columns[column][int(position)].as_py()
         shown = "an empty cell" if value in (None, "") else repr(str(value)[:60])

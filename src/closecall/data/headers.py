@@ -45,7 +45,7 @@ def no_header(source: str, rows: list[list[str]]) -> DataError:
         return DataError(f"{source} is empty. Export the prices again.")
     return DataError(
         f"{source} has no header that names a date and a close; it begins {first[:80]!r}. "
-        "Put a row such as date,open,high,low,close,volume above the bars."
+        "Put a row such as date,open,high,low,close,volume above the bars, and save the file as 'CSV UTF-8'."
     )
 
 
@@ -63,21 +63,21 @@ def _stacked(rows: list[list[str]], position: int) -> Header | None:
     if len(pair) < 2 or len(pair[0]) < 2 or len(pair[0]) != len(pair[1]):
         return None
     for fields, tickers in (pair, pair[::-1]):
-        labelled = {fields[0].lower(), tickers[0].lower()} <= {"", "price", "ticker", "attributes", "symbols", "date"}
         closes = any(meaning(cell).role in ("close", "adjusted_close") for cell in fields[1:])
-        below = rows[position + 2] if position + 2 < len(rows) else []
-        date_row = bool(below) and meaning(below[0]).role in ("date", "time") and not any(below[1:])
-        if labelled and closes and tickers[1] and (date_row or tickers[0].lower() in ("ticker", "symbols")):
-            names = ["Date", *_unmerged(fields[1:])]
-            return Header(names, position + 2, _title(rows[:position]), ["", *_unmerged(tickers[1:])])
+        below = rows[position + 2] if position + 2 < len(rows) else [""]
+        # The index's name has a third row to itself.
+        date_row = bool(below) and meaning(below[0]).role in ("date", "time") and not re.search(r"\d", "".join(below))
+        if closes and tickers[1] and (tickers[0].lower() == "ticker" or (date_row and not is_header(below))):
+            names, over = _unmerged(fields[1:], tickers[1:]), _unmerged(tickers[1:], fields[1:])
+            return Header(["Date", *names], position + 2, _title(rows[:position]), ["", *over])
     return None
 
 
-def _unmerged(cells: list[str]) -> list[str]:
+def _unmerged(cells: list[str], other_row: list[str]) -> list[str]:
     """A merged cell of a workbook has its text in the first of its columns only."""
     filled = cells[:1]
-    for cell in cells[1:]:
-        filled.append(cell or filled[-1])
+    for cell, other in zip(cells[1:], other_row[1:], strict=True):
+        filled.append(cell or (filled[-1] if other else ""))
     return filled
 
 

@@ -1,13 +1,19 @@
 """Which column of a grid plays which role, and in what unit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
 from closecall.core.errors import DataError
+from closecall.data.bars import STANDARD_COLUMNS
 from closecall.data.columns import meaning
 from closecall.data.dates import parse_dates
 from closecall.data.grid import Grid
+from closecall.data.numbers import plain
+
+# The roles that are not numbers.
+LABELS = ("date", "time", "symbol", "name")
 
 
 @dataclass(frozen=True)
@@ -20,14 +26,15 @@ class Layout:
 
 def by_ticker(grid: Grid) -> list[tuple[str, Grid]]:
     """Cut yfinance's wide table into a grid for each ticker. Any other grid stays whole, with no ticker."""
-    if not grid.tickers or not any(grid.tickers):
+    if not grid.tickers:
         return [("", grid)]
-    parts = []
-    for ticker in dict.fromkeys(filter(None, grid.tickers)):
-        kept = [at for at, over in enumerate(grid.tickers) if over in ("", ticker)]
-        headers, columns = [grid.headers[at] for at in kept], [grid.columns[at] for at in kept]
-        parts.append((ticker, replace(grid, headers=headers, columns=columns)))
-    return parts
+    closes = [meaning(header).role in ("close", "adjusted_close") for header in grid.headers]
+    tickers = [over for over, is_close in zip(grid.tickers, closes, strict=True) if over and is_close]
+    positions: dict[str, list[int]] = {ticker: [] for ticker in tickers}
+    shared: list[int] = []  # The dates, and any column that the user added.
+    for at, over in enumerate(grid.tickers):
+        positions.get(over, shared).append(at)
+    return [(ticker, grid.select(shared + own)) for ticker, own in positions.items()] or [("", grid)]
 
 
 def find_layout(grid: Grid) -> Layout:
@@ -39,36 +46,41 @@ def find_layout(grid: Grid) -> Layout:
         if role in ("unused", "unnamed"):
             continue
         first = own.setdefault(header, at) if role is None else roles.setdefault(role, at)
-        if first != at and meanings[first] == meanings[at] and not grid.columns[first].equals(grid.columns[at]):
+        if first == at or grid.columns[first].equals(grid.columns[at]):
+            continue
+        if meanings[first] == meanings[at]:
             raise DataError(
                 f"{grid.source} has two different columns named {header!r}, numbers {first + 1} and {at + 1}. "
                 "Delete or rename one."
             )
+        if meanings[at].name == "turnover":
+            roles.setdefault("amount", at)  # Beside a turnover rate, it is the money.
+        elif role not in LABELS and header not in STANDARD_COLUMNS:
+            own[header] = at  # Such as a volatility named vol, beside the volume.
     if "date" not in roles:
         roles["date"] = roles.pop("time") if "time" in roles else _unnamed_dates(grid)
-        own = {header: at for header, at in own.items() if at != roles["date"]}
     if "close" not in roles:
         if "adjusted_close" not in roles:
             raise _missing(grid, "close")
         roles["close"] = roles.pop("adjusted_close")
     if "factor" not in roles:
         roles.pop("log_return", None)  # Only closecall's own, which comes with a factor, is known to be right.
-    return Layout(roles, own)
+    return Layout(roles, {header: at for header, at in sorted(own.items(), key=itemgetter(1)) if at != roles["date"]})
 
 
-def scaled(values: dict[str, np.ndarray], grid: Grid, layout: Layout) -> dict[str, np.ndarray]:
+def in_standard_units(values: dict[str, np.ndarray], grid: Grid, layout: Layout) -> dict[str, np.ndarray]:
     """The values with amount in currency and turnover in percent."""
     values = dict(values)
-    headers = {role: grid.headers[at].lower() for role, at in layout.roles.items()}
+    names = {role: meaning(grid.headers[at]).name for role, at in layout.roles.items()}
     if "amount" in values:
-        tushare = headers.get("volume") == "vol" and headers["date"] == "trade_date" and headers["amount"] == "amount"
-        values["amount"] = values["amount"] * (1000 if tushare else meaning(headers["amount"]).unit)
-    if headers.get("amount") == "amount" and "volume" not in values and _is_tencent(layout):
+        tushare = (names["date"], names.get("volume"), names["amount"]) == ("tradedate", "vol", "amount")
+        values["amount"] = values["amount"] * (1000 if tushare else meaning(grid.headers[layout.roles["amount"]]).unit)
+    if names.get("amount") == "amount" and "volume" not in values and _is_tencent(layout):
         values["volume"] = values.pop("amount")
-    if headers.get("turnover") == "turnover":
+    if names.get("turnover") == "turnover":
         if "amount" not in values and _is_money(values):
             values["amount"] = values.pop("turnover")
-        elif "outstanding_share" in grid.headers or _is_tencent(layout):
+        elif _is_tencent(layout) or any(meaning(header).name == "outstandingshare" for header in grid.headers):
             values["turnover"] = values["turnover"] * 100
     return values
 
@@ -89,12 +101,11 @@ def _is_money(values: dict[str, np.ndarray]) -> bool:
 def _unnamed_dates(grid: Grid) -> int:
     """pandas writes an index of dates under no name, and users give it names of their own."""
     for at in range(min(2, len(grid.headers))):
-        role = meaning(grid.headers[at]).role
-        if role in ("unnamed", "unused", None):
-            wall = parse_dates(grid, at).wall
-            counts = str(grid.columns[at][0]).replace(".", "").isdigit() if len(wall) else False
+        if meaning(grid.headers[at]).role in ("unnamed", "unused", None):
+            dated = ~np.isnat(parse_dates(grid, at).wall)
             # A count of rows can pass for Excel's count of days.
-            if (~np.isnat(wall)).sum() > len(wall) / 2 and not (counts and len(str(grid.columns[at][0])) < 8):
+            numbers = plain(grid.columns[at])
+            if dated.sum() > len(dated) / 2 and (numbers is None or np.nanmax(numbers) > 1e7):
                 return at
     raise _missing(grid, "date")
 

@@ -1,6 +1,7 @@
 """From a grid of cells to each instrument's dates and numbers, not yet cleaned."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +11,13 @@ import pyarrow.compute as pc
 from closecall.core.errors import DataError
 from closecall.data.bars import PRICES
 from closecall.data.clock import Stamps, parse_times
+from closecall.data.columns import meaning
 from closecall.data.dates import parse_dates
 from closecall.data.grid import Grid, flags
-from closecall.data.layout import Layout, by_ticker, find_layout, scaled
+from closecall.data.layout import LABELS, Layout, by_ticker, find_layout, in_standard_units
 from closecall.data.numbers import decimal_mark, parse_numbers
+
+_TOTAL = re.compile(r"([Tt]otals?|[Aa]verage|[Mm]ean|Sum|合[计計]|[总總][计計]|平均值?)[:：]?")
 
 
 @dataclass(frozen=True)
@@ -54,10 +58,11 @@ def read_quotes(grid: Grid) -> list[Quotes]:
 def _read(grid: Grid, ticker: str) -> list[Quotes]:
     layout = find_layout(grid)
     stamps = _stamps(grid, layout)
+    dateless = np.isnat(stamps.wall) | _totals(grid)
     undated = 0
-    if np.isnat(stamps.wall).any():
-        undated = _count_undated(grid, layout, np.isnat(stamps.wall))
-        dated = np.flatnonzero(~np.isnat(stamps.wall))
+    if dateless.any():
+        undated = _count_undated(grid, layout, dateless)
+        dated = np.flatnonzero(~dateless)
         grid, stamps = grid.take(dated), stamps.take(dated)
     values, own = _numbers(grid, layout)
     if ticker:
@@ -69,7 +74,7 @@ def _read(grid: Grid, ticker: str) -> list[Quotes]:
         return []
     if grid.assumed:
         _confirm_order(grid, values)
-    headers = {role: grid.headers[at] for role, at in layout.roles.items()}
+    headers = {role: grid.headers[at] for role, at in layout.roles.items() if role in (*LABELS, *values)}
     whole = Quotes(grid.source, grid.rows, stamps, values, own, headers, ticker, "", grid.title, grid.stem, grid.sheet)
     groups = (
         _by_symbol(grid, layout.roles["symbol"]) if "symbol" in layout.roles else {ticker: np.arange(len(grid.rows))}
@@ -97,6 +102,14 @@ def _stamps(grid: Grid, layout: Layout) -> Stamps:
     return Stamps(stamps.wall.astype("datetime64[D]") + seconds, offsets)
 
 
+def _totals(grid: Grid) -> np.ndarray:
+    """The rows at the foot that are labelled as totals. A sum or a mean of dates can itself look like a date."""
+    totals = np.zeros(len(grid.rows), bool)
+    foot = grid.columns[0][-5:].to_pylist()
+    totals[len(totals) - len(foot) :] = [bool(_TOTAL.fullmatch(str(cell).strip())) for cell in foot]
+    return totals
+
+
 def _count_undated(grid: Grid, layout: Layout, undated: np.ndarray) -> int:
     """Rows without a date may be blanks, notes or totals at the foot. Any other is a bar whose date is wrong."""
     at, positions = layout.roles["date"], np.flatnonzero(undated)
@@ -104,7 +117,7 @@ def _count_undated(grid: Grid, layout: Layout, undated: np.ndarray) -> int:
     priced = np.isfinite(parse_numbers(closes, ".")[0]) | np.isfinite(parse_numbers(closes, ",")[0])
     digits = flags(pc.match_substring_regex(grid.columns[at].take(positions).cast(pa.string()), r"\d"))
     at_foot = positions > np.flatnonzero(~undated).max(initial=-1) if not undated.all() else False
-    wrong = priced & ~(at_foot & ~digits)
+    wrong = priced & ~(at_foot & (~digits | _totals(grid)[positions]))
     if wrong.any():
         raise grid.cell_error(
             at, positions[wrong.argmax()], "is not a date. Write it as YYYY-MM-DD, or delete the row."
@@ -113,7 +126,7 @@ def _count_undated(grid: Grid, layout: Layout, undated: np.ndarray) -> int:
 
 
 def _numbers(grid: Grid, layout: Layout) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    numeric = {role: at for role, at in layout.roles.items() if role not in ("date", "time", "symbol", "name")}
+    numeric = {role: at for role, at in layout.roles.items() if role not in LABELS}
     prices = [numeric[role] for role in reversed(PRICES) if role in numeric]
     mark = decimal_mark(grid, prices, [at for at in numeric.values() if at not in prices])
     values, own = {}, {}
@@ -129,7 +142,16 @@ def _numbers(grid: Grid, layout: Layout) -> tuple[dict[str, np.ndarray], dict[st
             if wrong.any():
                 raise grid.cell_error(at, wrong.argmax(), "is not a number. Correct the cell, or leave it empty.")
             own[header] = np.where(np.isinf(column), np.nan, column)
-    return scaled(values, grid, layout), own
+    plain_factor = "factor" in values and meaning(grid.headers[numeric["factor"]]).name == "factor"
+    if plain_factor and "log_return" not in values and not _is_stepwise(values["factor"]):
+        own["own_factor"] = values.pop("factor")
+    return in_standard_units(values, grid, layout), own
+
+
+def _is_stepwise(factor: np.ndarray) -> bool:
+    """An adjustment factor keeps a few positive values. A researcher's column of the same name does not."""
+    known = factor[np.isfinite(factor)]
+    return not (known < 0).any() and len(np.unique(np.log(known[known > 0]).round(3))) <= 3 + len(known) / 5
 
 
 def _confirm_order(grid: Grid, values: dict[str, np.ndarray]) -> None:
@@ -162,4 +184,4 @@ def _name(grid: Grid, layout: Layout, stamps: Stamps, positions: np.ndarray) -> 
     if "name" not in layout.roles:
         return ""
     name = grid.columns[layout.roles["name"]][int(positions[stamps.wall[positions].argmax()])].as_py()
-    return " ".join(str(name or "").split())
+    return " ".join(unicodedata.normalize("NFC", str(name or "")).lstrip("'").split())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from closecall.data.bars import Adjustment, Frequency
-from closecall.data.distortion import Values, adjusted_before
+from closecall.data.traded import Values, adjusted_before
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import price_limits
 

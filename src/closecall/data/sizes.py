@@ -4,7 +4,7 @@ from closecall.core.errors import DataError
 
 MAX_BYTES = 2**30
 MAX_COLUMNS = 5_000
-MAX_CELLS = 200_000_000
+MAX_CELLS = 150_000_000
 # Workbook cells pass through Python objects, which take far more memory than columns do.
 MAX_SHEET_CELLS = 20_000_000
 # A header must come within this many lines of the top.
@@ -28,5 +28,5 @@ def check_shape(source: str, rows: int, columns: int, *, sheet: bool = False) ->
     if rows * columns > limit:
         raise DataError(
             f"{source} has {rows:,} rows of {columns:,} columns, and the limit is {limit:,} cells. "
-            "Split it into a folder with one file for each symbol, or export fewer dates."
+            "Delete any stray cells, or split it into a folder with one file for each symbol."
         )

@@ -20,7 +20,7 @@ _TITLES = (
 )
 _INDEX_NAME = re.compile(r"指|上证|上證|中证|中證|沪深|滬深|科创\d|index|composite|\b(sse|csi)\b", re.IGNORECASE)
 _NOT_TICKERS = {"CSV", "DATA", "OHLC", "OHLCV", "PRICE", "STOCK", "DAILY", "ETF", "USD", "HK", "US", "SH", "SZ"}
-# Shanghai's indices stand above this level, and no single stock trades this much on a usual day.
+# Shanghai's indices have stood above this level since 1993, and no single stock trades this much on a usual day.
 _INDEX_LEVEL = 300
 _INDEX_AMOUNT = 2e10
 
@@ -101,7 +101,8 @@ def settle(quotes: Quotes, options: list[Instrument]) -> Instrument:
     if name := name_of(quotes):
         return index if _INDEX_NAME.search(name) else stock
     close, amount = quotes.values["close"], quotes.values.get("amount", np.zeros(1))
-    if quotes.headers.get("symbol") == "股票代码" or (close < _INDEX_LEVEL).mean() > 0.5:
+    low = (close != 0) & (close < _INDEX_LEVEL) & (quotes.stamps.wall >= np.datetime64("1993-01-01"))
+    if quotes.headers.get("symbol") == "股票代码" or low.mean() > 0.01:
         return stock
     if _INDEX_NAME.search(quotes.stem) or (amount > _INDEX_AMOUNT).mean() > 0.25:
         return index

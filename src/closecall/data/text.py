@@ -2,6 +2,7 @@
 
 import csv
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,43 +16,56 @@ from closecall.data.headers import Header, find_header, no_header
 from closecall.data.sizes import HEADER_ROWS, check_shape
 
 _SEPARATORS = "\t;,| "
-_LINE = re.compile(r"([^\r\n]*)(?:\r\r\n|\r\n|\r|\n|$)")
-_DATED = re.compile(r"\d{8}|\d[-/.年]\d{1,2}[-/.月]\d|\d[- ][A-Za-z]{3}[- ]\d|[A-Za-z]{3} \d{1,2},? \d{4}")
+_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
+_DATED = re.compile(r"\d{8}|\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d\d?[- ][A-Za-z]{3}[- ]\d|[A-Za-z]{3} \d{1,2},? \d{4}")
 _LONGEST_LINE = 100_000
 
 
 def read_text(content: bytes, source: str) -> Grid:
-    decoded = from_bytes(content, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0).best()
+    # No threshold: a table of numbers is not prose, and must not be refused for looking unlike it.
+    decoded = from_bytes(content, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=np.inf).best()
     if decoded is None:
         raise DataError(f"{source} is not text in UTF-8, GBK or UTF-16. Save it as 'CSV UTF-8', or export it again.")
-    text = str(decoded).lstrip("\ufeff")
-    lines, starts = _first_lines(text, source)
+    # Python's csv module on Windows doubles the carriage return.
+    content = str(decoded).strip("\ufeff\x1a").encode().replace(b"\r\r\n", b"\n")
+    lines, starts = _first_lines(content, source)
     separator, header = _header(lines, source)
     below = [line for line in lines[header.height :] if re.search(r"\d", line)]
-    if below and len(_split(below[-1 if len(below) < 3 else 1], separator)) < len(header.names):
+    if below and all(len(_split(line, separator)) < len(header.names) for line in below[:5]):
         # Tongdaxin writes its header with tabs, whatever separates the rows.
-        separator = max(separator + _SEPARATORS[:-1], key=lambda mark: len(_split(below[0], mark)))
-    body = text[starts[header.height] :].rstrip("\x1a\r\n")
+        fitting = (mark for mark in _SEPARATORS if len(_split(below[0], mark)) - len(header.names) in (0, 1))
+        separator = next(fitting, separator)
+    if below and all(_split(line, separator)[len(header.names) :] == [""] for line in below[:2]):
+        # Every row ends with a separator that the header lacks.
+        header = replace(header, names=[*header.names, ""], tickers=header.tickers and [*header.tickers, ""])
+    body = content[starts[header.height] :]
     if separator == " ":
-        body = re.sub(r"(?m)^ +| +(?=\r?$)|(?<= ) +", "", body)
-    check_shape(source, body.count("\n"), len(header.names))
-    columns, rows = _columns(body, separator, header, source)
+        body = re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", body)
+    check_shape(source, body.count(b"\n"), len(header.names))
+    columns, rows = _columns(body or b"\n", separator, header, source)
     return Grid(
-        source, header.names, columns, rows, header.title,
-        separator=separator, tickers=header.tickers, assumed=header.assumed,
-    )  # fmt: skip
+        source,
+        header.names,
+        columns,
+        rows,
+        header.title,
+        separator=separator,
+        tickers=header.tickers,
+        assumed=header.assumed,
+    )
 
 
-def _first_lines(text: str, source: str) -> tuple[list[str], list[int]]:
+def _first_lines(content: bytes, source: str) -> tuple[list[str], list[int]]:
     lines, starts = [], [0]
-    for match in _LINE.finditer(text, 0, HEADER_ROWS * _LONGEST_LINE):
+    for match in _LINE.finditer(content, 0, (HEADER_ROWS + 2) * _LONGEST_LINE):
+        line = match[1].decode(errors="ignore")
         if len(match[1]) > _LONGEST_LINE:
-            check_shape(source, 1, 1 + max(map(match[1].count, _SEPARATORS[:-1])))
+            check_shape(source, 1, 1 + max(map(line.count, _SEPARATORS[:-1])))
             raise DataError(
-                f"{source}, row {len(starts)} is over the limit of {_LONGEST_LINE:,} characters. "
+                f"{source}, row {len(starts)} is over the limit of {_LONGEST_LINE:,} bytes. "
                 "Give a table with one bar on each line."
             )
-        lines.append(match[1])
+        lines.append(line)
         starts.append(match.end())
         if len(lines) > HEADER_ROWS:
             break
@@ -61,22 +75,27 @@ def _first_lines(text: str, source: str) -> tuple[list[str], list[int]]:
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         return line.split()
-    return next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True), [])
+    return next(
+        csv.reader(
+            [line[:_LONGEST_LINE].replace("\r", " ").replace("\n", " ")], delimiter=separator, skipinitialspace=True
+        ),
+        [],
+    )
 
 
 def _header(lines: list[str], source: str) -> tuple[str, Header]:
     """The separator under which the most columns are known, and the header that it gives."""
-    # Most headers are at the very top, and looking there first spares splitting every line five ways.
-    for head in (lines[:6], lines):
+    # Most headers are at the very top, and looking there first spares splitting every line four ways.
+    # Spaces also part the words of a title, so they are tried last.
+    for separators, depth in ((_SEPARATORS[:-1], 3), (_SEPARATORS[:-1], HEADER_ROWS), (" ", HEADER_ROWS)):
+        head = lines[: depth + 2]
         found = [
             (separator, header)
-            for separator in _SEPARATORS
+            for separator in separators
             if any(separator in line for line in head)
             and (header := find_header([_split(line, separator) for line in head]))
-            and header.height < max(len(head) - 1, len(lines) * (head is lines) + 1)
+            and header.height <= depth
         ]
-        # Spaces also part the words of a title, so they count only when nothing else does.
-        found = [pair for pair in found if pair[0] != " "] or (found if head is lines else [])
         if found:
             return max(found, key=lambda pair: (not pair[1].assumed, _roles(pair[1])))
     raise no_header(source, [[line] for line in lines])
@@ -86,7 +105,7 @@ def _roles(header: Header) -> int:
     return len({meaning(name).role for name in header.names} - {None, "unnamed"})
 
 
-def _columns(body: str, separator: str, header: Header, source: str) -> tuple[list[pa.Array], np.ndarray]:
+def _columns(content: bytes, separator: str, header: Header, source: str) -> tuple[list[pa.Array], np.ndarray]:
     """Every cell as text, and each row's line number."""
     names = [str(position) for position in range(len(header.names))]
     ragged: dict[int, str] = {}
@@ -95,7 +114,6 @@ def _columns(body: str, separator: str, header: Header, source: str) -> tuple[li
         ragged[header.height + row.number] = row.text
         return "skip"
 
-    content = body.replace("\r\r\n", "\n").encode() + b"\n"
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content),
@@ -111,13 +129,15 @@ def _columns(body: str, separator: str, header: Header, source: str) -> tuple[li
     except pa.ArrowInvalid as error:
         raise DataError(f"{source} is not a well-formed table ({error}). Export it again.") from error
     rows = header.height + 1 + np.arange(table.num_rows + len(ragged))
-    if b'"' in content and len(rows) < content.count(b"\n"):
-        _check_quotes(body, header, source)
+    if b'"' in content and len(rows) < content.count(b"\n") + (not content.endswith(b"\n")):
+        _check_quotes(content.decode(), header, source)
     rows = np.delete(rows, np.array(list(ragged), int) - header.height - 1)
+    # Where rows usually end with an empty cell, a stray comma pushes a figure into it.
+    room = len(names) - (table.columns[-1].null_count > table.num_rows / 2)
     bars = {
-        row: _fitted(line, separator, header, f"{source}, row {row}")
+        row: _fitted(line, separator, header, room, f"{source}, row {row}")
         for row, line in ragged.items()
-        if _is_bar(line, separator, inside=row < rows[-1:].sum())
+        if _is_bar(line, separator)
     }
     if bars:
         mended = pa.table([pa.array(cells, pa.string()) for cells in zip(*bars.values(), strict=True)], names=names)
@@ -136,20 +156,20 @@ def _check_quotes(body: str, header: Header, source: str) -> None:
             opened = 0 if opened else row
 
 
-def _is_bar(line: str, separator: str, *, inside: bool) -> bool:
-    """Whether a row of the wrong length holds figures, as opposed to being a note or a footer."""
+def _is_bar(line: str, separator: str) -> bool:
+    """Whether a row of the wrong length holds a date and figures, as opposed to being a note or a footer."""
     cells = [cell.strip() for cell in _split(line, separator)]
     if not cells or cells[0].startswith("#"):
         return False
-    figures = sum(bool(re.fullmatch(r"[-$]?[\d.,]+", cell)) for cell in cells)
-    return bool(_DATED.match(cells[0]) or (figures >= 2 and (inside or _DATED.search(line))))
+    figures = sum(bool(_DATED.match(cell) or re.fullmatch(r"[-$]?\d[\d.,]*", cell)) for cell in cells)
+    return figures >= 2 or bool(_DATED.match(cells[0]))
 
 
-def _fitted(line: str, separator: str, header: Header, where: str) -> list[str | None]:
+def _fitted(line: str, separator: str, header: Header, room: int, where: str) -> list[str | None]:
     """A row with stray empty cells at its end, or without its last few, brought to the header's length."""
     cells, width = _split(line, separator), len(header.names)
     optional = (None, "unused", "unnamed", "turnover", "is_st", "log_return")
-    if any(map(str.strip, cells[width:])) or any(meaning(n).role not in optional for n in header.names[len(cells) :]):
+    if any(map(str.strip, cells[room:])) or any(meaning(n).role not in optional for n in header.names[len(cells) :]):
         raise DataError(
             f"{where}: {line[:80]!r} has {len(cells)} cells, and the header has {width}. "
             "Mend or delete the row; a number with a comma in it needs quotes."

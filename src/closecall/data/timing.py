@@ -6,10 +6,12 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.data.bars import Frequency
 from closecall.data.clock import DAY
+from closecall.data.quotes import Quotes
 from closecall.markets.exchanges import HOURS
 from closecall.markets.instruments import Instrument
 
 _LONGEST_DAYS: dict[Frequency, float] = {"intraday": 0.55, "daily": 4.5, "weekly": 20, "monthly": 45}
+_FAR_AHEAD = np.timedelta64(60, "D")
 
 
 def frequency_of(dates: np.ndarray, source: str) -> Frequency:
@@ -25,6 +27,16 @@ def frequency_of(dates: np.ndarray, source: str) -> Frequency:
         if gap <= longest:
             return frequency
     raise DataError(f"{source} has bars about {gap:.0f} days apart. Export monthly bars or shorter ones.")
+
+
+def check_last_date(quotes: Quotes, saved: pd.Timestamp) -> None:
+    """A mistyped year would become the newest bar, and so the start of every forecast."""
+    dates = quotes.stamps.wall
+    if len(dates) > 1 and dates[-1] > max(dates[-2], saved.tz_localize(None).to_datetime64()) + _FAR_AHEAD:
+        raise DataError(
+            f"{quotes.source}, row {quotes.rows[-1]}: {np.datetime_as_string(dates[-1], 'D')} is in the future, and "
+            "long after every other bar. Correct the date, or delete the row."
+        )
 
 
 def is_running(instrument: Instrument, frequency: Frequency, dates: np.ndarray, saved: pd.Timestamp) -> bool:

@@ -1,7 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
 import zipfile
+import zlib
 
 import numpy as np
 import pyarrow as pa
@@ -12,20 +14,21 @@ from closecall.data.grid import Grid
 from closecall.data.headers import find_header, no_header
 from closecall.data.sizes import HEADER_ROWS, check_bytes, check_shape
 
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[vif]')
+
 
 def read_workbook(content: bytes, source: str) -> list[Grid]:
     """One grid for each visible sheet that has a header of prices."""
     try:
         if content.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                check_bytes(source, sum(member.file_size for member in archive.infolist()))
+            _check_archive(content, source)
         workbook = load_workbook(io.BytesIO(content))
         sheets = [
             workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         ]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise DataError(
             f"{source} is not a workbook that can be opened ({error}). "
             "If it is a zip archive, unpack it; otherwise save it again as .xlsx, without a password."
@@ -36,8 +39,25 @@ def read_workbook(content: bytes, source: str) -> list[Grid]:
     return grids
 
 
+def _check_archive(content: bytes, source: str) -> None:
+    """calamine makes room for every cell up to the furthest, so one stray cell could exhaust the memory."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_bytes(source, sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                letters, row = {b"A"}, b"0"
+                for cell in _FILLED_CELL.finditer(archive.read(name)):
+                    letters.add(cell[1])
+                    row = cell[2]
+                check_shape(source, int(row), max(map(_column_number, letters)), sheet=True)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
 def _top(sheet: CalamineSheet) -> list[list[str]]:
-    return [list(map(cell_text, row)) for row in sheet.to_python(nrows=HEADER_ROWS)]
+    return [list(map(_cell_text, row)) for row in sheet.to_python(nrows=HEADER_ROWS)]
 
 
 def _grid(sheet: CalamineSheet, source: str, among_several: bool) -> Grid | None:
@@ -46,7 +66,7 @@ def _grid(sheet: CalamineSheet, source: str, among_several: bool) -> Grid | None
     if header is None or sheet.start is None:
         return None
     body = sheet.to_python()[header.height :]
-    columns = [pa.array([cell_text(row[at]) or None for row in body], pa.string()) for at in range(len(header.names))]
+    columns = [pa.array([_cell_text(row[at]) or None for row in body], pa.string()) for at in range(len(header.names))]
     return Grid(
         f"{source}, sheet {sheet.name!r}" if among_several else source,
         header.names,
@@ -59,6 +79,6 @@ def _grid(sheet: CalamineSheet, source: str, among_several: bool) -> Grid | None
     )
 
 
-def cell_text(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     """A cell as a CSV would hold it, so that one parser serves columns of mixed types. Floats lose nothing."""
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,71 @@
+"""Real exports, which may not be redistributed. These tests skip where they are absent."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from closecall.data.load import load_bars
+from tests.data.helpers import PRICES, SHARED, one, scaled
+
+if not SHARED.is_dir():
+    pytest.skip("the real exports are not here", allow_module_level=True)
+
+EXPECTED = pd.read_csv(SHARED / "formats" / "EXPECTED.tsv", sep="\t", index_col="file")
+
+
+@pytest.mark.parametrize("name", EXPECTED.index)
+def test_each_export_reads_as_expected(name):
+    expected, bars = EXPECTED.loc[name], one(SHARED / "formats" / name)
+    frame = bars.frame
+    assert f"{frame.index[-1]:%Y-%m-%d}" == expected["last_date"]
+    assert bars.frequency == ("intraday" if expected["outcome"] == "intraday" else "daily")
+    assert bars.own_columns == []
+    if expected["outcome"] == "trimmed":
+        assert len(frame) >= expected["bars"]
+        assert frame[PRICES].min().min() > 0
+        assert frame["close"].pct_change().abs().max() <= 0.2
+    else:
+        assert (len(frame), f"{frame.index[0]:%Y-%m-%d}") == (expected["bars"], expected["first_date"])
+    if expected["outcome"] != "intraday":
+        assert frame[PRICES].iloc[-1].tolist() == pytest.approx(
+            [expected[f"last_{price}"] for price in PRICES], abs=1e-4
+        )
+
+
+def test_ping_ans_bonus_issue_is_no_fall():
+    frame = one(SHARED / "cases" / "000001.SZ.csv").frame
+    assert frame.loc["2013-06-20", "log_return"] == pytest.approx(np.log(11.18 / 11.92))
+
+
+@pytest.mark.parametrize(
+    ("name", "day"), [("cases/000597.SZ_raw.csv", "2019-09-24"), ("formats/tongdaxin_sz000001.day", "2013-06-20")]
+)
+def test_ex_rights_falls_without_adjustment_data_are_masked(name, day):
+    bars = one(SHARED / name)
+    assert np.isnan(bars.frame.loc[day, "log_return"])
+    assert (bars.frame["close"] * bars.frame["factor"]).pct_change()[day] == pytest.approx(0)
+    assert bars.adjustment == "unadjusted"
+
+
+def test_a_limit_down_day_that_adjustment_stretched_is_kept():
+    assert one(SHARED / "cases" / "000928.SZ.csv").frame.loc["2020-02-03", "log_return"] < -0.1
+
+
+@pytest.mark.parametrize(
+    "name", ["cases/000928.SZ.csv", "cases/000597.SZ.csv", "formats/akshare_600519_qfq_negative.csv"]
+)
+def test_changing_late_akshare_prices_costs_no_history(name):
+    table = pd.read_csv(SHARED / name, index_col="日期", parse_dates=True)
+    for back in (200, 900, 1400):
+        cut = len(table) - back
+        expected = one(table.iloc[:cut]).frame
+        for ratio in (0.1, 0.5, 0.75, 3, np.random.default_rng(0).uniform(0.5, 1.5, (back, 1))):
+            changed = one(scaled(table, cut, ratio, ["开盘", "收盘", "最高", "最低"])).frame
+            pd.testing.assert_frame_equal(changed.loc[: table.index[cut - 1]], expected, check_exact=True)
+
+
+def test_the_panel_loses_only_its_suspended_days():
+    panel = load_bars(SHARED / "panel")
+    assert len(panel) == 130
+    assert {key for bars in panel for key in bars.changes} == {"suspended", "range", "ex_date"}
+    assert sum(bars.changes.get("ex_date", 0) for bars in panel) == 1
