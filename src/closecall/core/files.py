@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
 from closecall.core.errors import OutputError
 
 # Lists the files that closecall wrote in a folder, and so may replace.
@@ -69,10 +71,17 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
             )
 
 
-def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write a run's files, replacing only what closecall wrote before."""
-    check_folder(folder, contents)
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs from writing in it meanwhile. A killed run's lock frees itself."""
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / f"{MANIFEST}.lock"):
+            yield
+
+
+def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Write a run's files in a `locked` folder, replacing only what closecall wrote before."""
+    check_folder(folder, contents)
     manifest = "".join(f"{name}\n" for name in sorted({*written_in(folder), *contents})).encode()
     write_atomically({folder / name: content for name, content in {MANIFEST: manifest, **contents}.items()})

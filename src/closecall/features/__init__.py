@@ -1,0 +1,1 @@
+"""From checked bars to one unscaled matrix of inputs."""

@@ -1,0 +1,32 @@
+"""Frozen, typed settings that refuse what they do not know."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from closecall.core.errors import SettingError, unknown
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], kind: str) -> Self:
+        """Check a user's values. `kind` names them in a message, such as "lstm setting"."""
+        for key in values:
+            if key not in cls.model_fields:
+                raise unknown(kind, key, cls.model_fields)
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            rule = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+            if not problem["loc"]:
+                raise SettingError(f"Bad {kind}s: {rule}.") from error
+            raise SettingError(f"Bad {kind} {problem['loc'][0]} = {problem['input']!r}: {rule}.") from error
+
+
+def split_list(text: str) -> list[str]:
+    """The items of a list typed with commas, Chinese ones included."""
+    return [part.strip() for part in text.replace("，", ",").split(",") if part.strip()]

@@ -1,0 +1,43 @@
+"""Cutting time into a past to learn from and a future to be judged on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from closecall.core.errors import SettingError
+
+TEST_SHARE = 0.15
+
+
+def day(moment: np.datetime64) -> str:
+    """A date in ISO form, with its time only if it has one."""
+    return str(np.datetime_as_string(moment, unit="s")).removesuffix("T00:00:00").replace("T", " ")
+
+
+def boundary(dates: np.ndarray, share: float) -> np.datetime64:
+    """The last date before the final `share` of the distinct dates."""
+    distinct = np.unique(dates)
+    return distinct[max(len(distinct) - max(round(share * len(distinct)), 1) - 1, 0)]
+
+
+def refit_dates(dates: np.ndarray, test_start: np.datetime64 | None, folds: int) -> list[np.datetime64]:
+    """The last date that each fold's fit may see. Its forecasts are made from that close on."""
+    distinct = np.unique(dates)
+    if test_start is None:
+        first = int(np.searchsorted(distinct, boundary(distinct, TEST_SHARE)))
+    elif distinct[0] < test_start <= distinct[-1]:
+        first = int(np.searchsorted(distinct, test_start)) - 1
+    else:
+        raise SettingError(
+            f"--test-start {day(test_start)} is outside the bars, which run from {day(distinct[0])} to "
+            f"{day(distinct[-1])}. Choose a date between them that leaves bars to learn from."
+        )
+    origins = distinct[first:-1]
+    if folds > len(origins):
+        raise SettingError(f"--folds {folds} is more than the {len(origins)} test dates. Use fewer folds.")
+    return [part[0] for part in np.array_split(origins, folds)]
+
+
+def fold_of(dates: np.ndarray, refits: Sequence[np.datetime64]) -> np.ndarray:
+    """For each date, the index of the latest fit made by its close; -1 before the first."""
+    return np.searchsorted(np.array(refits, dtype=dates.dtype), dates, side="right") - 1

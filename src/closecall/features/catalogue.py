@@ -1,0 +1,114 @@
+"""The names that `--features` takes, and the columns that they stand for."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import SettingError, unknown
+from closecall.core.settings import split_list
+from closecall.features import indicators, quotes  # noqa: F401 (importing them registers their features)
+from closecall.features.registry import FEATURES, Feature, Unit
+from closecall.features.volatility import surprise
+
+RAW = "_raw"
+# Marks a column of the user's own, so that no feature's name can ever hide it.
+OWN = "column:"
+
+SETS = {
+    "base": "return,volume,gap,range,position,volatility",
+    "minimal": "return,volume",
+    "technical": "ma,expma,volume_ma,macd,kdj,rsi,boll,dmi,obv,obv6,psy,roc,cci,wr,bias,atr,mfi,trix,aroon",
+    "all": "base,open,high,low,amount,turnover,vwap,technical",
+    "ohlcv": "open_raw,high_raw,low_raw,close_raw,volume_raw",
+    "study2": "ohlcv,ma_raw,macd_bar_raw,pdi_raw,mdi_raw,obv_raw,kdj_raw,volume_ma5_raw,psy_raw,rsi6_raw,boll_raw",
+    "study3": "ohlcv,previous_close_raw,change_raw,percent_change_raw,turnover_raw,amount_raw,vwap_raw",
+    "study4": "ohlcv,previous_close_raw,amount_raw,change_raw,percent_change_raw,ma_raw,macd_raw,kdj_raw,"
+    "obv6_raw,roc6_raw,rsi6_raw,adx_raw,aroon_raw",
+}
+
+
+def _usual_volume(bars: pd.DataFrame) -> pd.Series:
+    return bars["volume"].ewm(halflife=60).mean()
+
+
+_SCALE_FREE: dict[Unit, Callable[[pd.Series, pd.DataFrame], pd.Series]] = {
+    "free": lambda line, bars: line,
+    "oscillator": lambda line, bars: line / 100,
+    "quote": lambda line, bars: (line / bars["close"].shift() - 1) / bars["volatility"].shift(),
+    "price": lambda line, bars: (line / bars["close"] - 1) / bars["volatility"],
+    "price change": lambda line, bars: line / bars["close"] / bars["volatility"],
+    "percent change": lambda line, bars: line / 100 / bars["volatility"],
+    "size": lambda line, bars: surprise(line),
+    "volume": lambda line, bars: line / _usual_volume(bars),
+    "volume change": lambda line, bars: line.diff(20) / _usual_volume(bars),
+}
+
+
+def _lines() -> dict[str, Feature]:
+    return {line: feature for feature in FEATURES.values() for line in feature.lines}
+
+
+def _expand(name: str, own_columns: Sequence[str]) -> list[str]:
+    if name.removeprefix(OWN) in own_columns:
+        return [OWN + name.removeprefix(OWN)]
+    return _expand_built_in(name, own_columns)
+
+
+def _expand_built_in(name: str, own_columns: Sequence[str]) -> list[str]:
+    if name.lower() in SETS:
+        return [line for part in SETS[name.lower()].split(",") for line in _expand_built_in(part, own_columns)]
+    stem = name.lower().removesuffix(RAW)
+    feature = FEATURES.get(stem) or _lines().get(stem)
+    if feature is None:
+        raise unknown("feature", name, [*own_columns, *SETS, *FEATURES])
+    suffix = RAW if name.lower().endswith(RAW) and feature.unit != "free" else ""
+    return [line + suffix for line in (feature.lines if stem in FEATURES else [stem])]
+
+
+def choose(selection: str, own_columns: Sequence[str] = ()) -> list[str]:
+    """The input columns for a selection such as `base,+mine,-rsi`. One that starts with + or - starts from `base`."""
+    parts = split_list(selection)
+    chosen = _expand_built_in("base", ()) if parts and parts[0][0] in "+-" else []
+    for part in parts:
+        names = _expand(part.lstrip("+-").strip(), own_columns)
+        if part.startswith("-"):
+            chosen = [name for name in chosen if name not in names and name.removesuffix(RAW) not in names]
+        else:
+            chosen += [name for name in dict.fromkeys(names) if name not in chosen]
+    if not chosen:
+        raise SettingError(
+            f"--features {selection!r} leaves no input. Name at least one; `closecall models` lists them."
+        )
+    return chosen
+
+
+def named_outright(selection: str, own_columns: Sequence[str]) -> list[str]:
+    """The chosen columns that a selection asks for by their own name or their feature's, not through a set."""
+    parts = [part.lstrip("+").strip() for part in split_list(selection) if not part.startswith("-")]
+    asked = {name for part in parts if part.lower() not in SETS for name in _expand(part, own_columns)}
+    return [name for name in choose(selection, own_columns) if name in asked]
+
+
+def is_known(name: str) -> bool:
+    return name.startswith(OWN) or name.removesuffix(RAW) in _lines()
+
+
+def compute(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
+    """The named columns for one stock's adjusted bars, NaN where the bars cannot give them."""
+    lines, computed = _lines(), dict[str, pd.Series]()
+    matrix = np.full((len(bars), len(names)), np.nan, np.float32)
+    for index, name in enumerate(names):
+        if name.startswith(OWN):
+            values = bars.get(name.removeprefix(OWN), np.nan)
+        else:
+            stem = name.removesuffix(RAW)
+            feature = lines[stem]
+            if stem not in computed:
+                result = feature.formula(bars)
+                computed.update(zip(feature.lines, [result] if isinstance(result, pd.Series) else result, strict=True))
+            values = computed[stem] if name.endswith(RAW) else _SCALE_FREE[feature.unit](computed[stem], bars)
+        with np.errstate(over="ignore"):
+            matrix[:, index] = values
+    matrix[np.isinf(matrix)] = np.nan
+    return matrix

@@ -1,0 +1,135 @@
+"""The table that every model learns from. One stock is a panel of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import DataError
+from closecall.core.splits import boundary
+from closecall.data.bars import PRICES, Bars
+from closecall.features.catalogue import compute
+from closecall.features.risk import risk_measures
+from closecall.features.volatility import trailing_volatility
+
+# A stock's first bars only start its trailing volatility; no forecast is made from them.
+WARM_UP = 20
+_PER_ROW = ("stock", "dates", "close", "adjusted", "returns", "volatility", "matrix", "risk")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One row a bar, stock after stock, oldest first. A row holds only what was known at its close.
+
+    Labels are not stored but read off later rows, so a dataset cut by `until` cannot leak what came after.
+    """
+
+    symbols: tuple[str, ...]
+    names: tuple[str, ...]  # of the matrix's columns
+    horizon: int
+    stock: np.ndarray  # index into `symbols`
+    dates: np.ndarray
+    close: np.ndarray  # as the file quotes it
+    adjusted: np.ndarray  # the close, continuous across splits
+    returns: np.ndarray  # true log return into the bar; NaN where unknown
+    volatility: np.ndarray  # trailing, for one bar
+    matrix: np.ndarray  # float32 inputs; NaN where unknown
+    risk: np.ndarray  # float32, with the columns of `features.risk.MEASURES`
+
+    def __len__(self) -> int:
+        return len(self.dates)
+
+    def until(self, date: np.datetime64) -> "Dataset":
+        """The dataset as it stood at that date's close."""
+        kept = self.dates <= date
+        return replace(self, **{name: getattr(self, name)[kept] for name in _PER_ROW})
+
+    def filled_names(self) -> list[str]:
+        """The inputs that have any value."""
+        return [name for name, empty in zip(self.names, np.isnan(self.matrix).all(axis=0), strict=True) if not empty]
+
+    def rows_by_symbol(self) -> dict[str, np.ndarray]:
+        edges = np.searchsorted(self.stock, np.arange(len(self.symbols) + 1))
+        spans = zip(self.symbols, edges[:-1], edges[1:], strict=True)
+        return {symbol: np.arange(start, stop) for symbol, start, stop in spans if stop > start}
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """For each row, its stock's first row."""
+        return np.searchsorted(self.stock, self.stock, side="left")
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        """For each row, its stock's last row."""
+        return np.searchsorted(self.stock, self.stock, side="right") - 1
+
+    @cached_property
+    def ahead(self) -> np.ndarray:
+        """(rows, horizon): the row of each target bar, or -1 if it has not come yet."""
+        rows = np.arange(len(self))[:, None] + np.arange(1, self.horizon + 1)
+        return np.where(rows <= self.last[:, None], rows, -1)
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """(rows, horizon): the log return of each coming bar on its own."""
+        return np.where(self.ahead >= 0, self.returns[self.ahead], np.nan)
+
+    @cached_property
+    def future(self) -> np.ndarray:
+        """(rows, horizon): the log return from this close to each target's."""
+        return self.steps.cumsum(axis=1)
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        """(rows, horizon): the size of an ordinary move over each horizon."""
+        return self.volatility[:, None] * np.sqrt(np.arange(1, self.horizon + 1))
+
+    @cached_property
+    def origins(self) -> np.ndarray:
+        """The rows that a forecast can be made from."""
+        return np.flatnonzero((np.arange(len(self)) - self.first >= WARM_UP) & (self.volatility > 0))
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        """The origins whose targets are all known."""
+        return self.origins[np.isfinite(self.future[self.origins, -1])]
+
+    def split(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+        """Earlier labelled rows and the last `share` of them. The earlier labels end before the later ones begin."""
+        return self.split_at(rows, boundary(self.dates[rows], share))
+
+    def split_at(self, rows: np.ndarray, date: np.datetime64) -> tuple[np.ndarray, np.ndarray]:
+        return rows[self.dates[self.ahead[rows, -1]] <= date], rows[self.dates[rows] >= date]
+
+
+def _quotes(bars: Bars) -> pd.DataFrame:
+    """What features are computed from: the bars with adjusted prices, and their trailing volatility."""
+    frame = bars.frame
+    prices = {name: frame[name] * frame["factor"] for name in PRICES}
+    return frame.assign(**prices, volatility=trailing_volatility(frame["log_return"]))
+
+
+def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) -> Dataset:
+    """Compute the named inputs for every bar."""
+    edges = np.cumsum([0, *(len(bars.frame) for bars in stocks)])
+    matrix = np.empty((edges[-1], len(names)), np.float32)
+    parts: dict[str, list[np.ndarray]] = {name: [] for name in _PER_ROW if name != "matrix"}
+    for index, bars in enumerate(stocks):
+        quotes = _quotes(bars)
+        if not (quotes["volatility"] > 0).any() and len(quotes) > WARM_UP:
+            raise DataError(
+                f"The close of {bars.symbol} never changes in its {len(quotes):,} bars, so there is nothing to "
+                "forecast. Check with `closecall inspect` that the right column was read as the close."
+            )
+        matrix[edges[index] : edges[index + 1]] = compute(names, quotes)
+        parts["stock"].append(np.full(len(quotes), index, np.int32))
+        parts["dates"].append(quotes.index.to_numpy("datetime64[s]"))
+        parts["close"].append(bars.frame["close"].to_numpy())
+        parts["adjusted"].append(quotes["close"].to_numpy())
+        parts["returns"].append(quotes["log_return"].to_numpy())
+        parts["volatility"].append(quotes["volatility"].to_numpy())
+        parts["risk"].append(risk_measures(quotes, bars.instrument))
+    arrays = {name: np.concatenate(values) for name, values in parts.items()}
+    return Dataset(tuple(bars.symbol for bars in stocks), tuple(names), horizon, matrix=matrix, **arrays)
