@@ -1,0 +1,1 @@
+"""Networks, one a file. The file is named after the model."""

@@ -1,0 +1,172 @@
+"""A saved model: one zip of JSON and safetensors. Reading it runs no code."""
+
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, Field, TypeAdapter
+from safetensors import SafetensorError
+
+from closecall.core.errors import ModelFileError, OutputError, SettingError
+from closecall.core.files import check_writable, write_atomically, writing_to
+from closecall.data.bars import Frequency
+from closecall.features.catalogue import is_known
+from closecall.forecasters.forecaster import Forecaster
+from closecall.forecasters.registry import make_learner
+
+FORMAT = 1
+MAX_BYTES = 1 << 30
+_MANIFEST, _ARRAYS = "closecall-model.json", "arrays.safetensors"
+_ARRAY = "$array"
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    forecasters: list[Forecaster]  # the model, then the last close with its ranges
+    features: str
+    inputs: list[str]
+    # The inputs that the training bars had values for. New bars must have them too.
+    needed: list[str]
+    horizon: int
+    frequency: Frequency
+    # Rows of metrics.csv from the run that trained it.
+    record: list[dict[str, Any]]
+
+
+class _Stored(BaseModel, defer_build=True):
+    name: str
+    settings: dict[str, Any]
+    state: dict[str, Any]
+    calibration: dict[str, Any]
+
+
+class _Manifest(BaseModel, defer_build=True):
+    format: int
+    written_by: str
+    seen_until: datetime
+    features: str
+    inputs: list[str]
+    needed: list[str]
+    horizon: int = Field(ge=1, le=1000)
+    frequency: Frequency
+    record: list[dict[str, Any]]
+    forecasters: list[_Stored] = Field(min_length=1)
+
+
+_COPIED = ("features", "inputs", "needed", "horizon", "frequency", "record")
+
+
+def _extract(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+    """The value as JSON, with each array moved to `arrays` and its name left in its place."""
+    if isinstance(value, np.ndarray):
+        arrays[path] = np.ascontiguousarray(value)
+        return {_ARRAY: path}
+    if isinstance(value, dict):
+        return {key: _extract(item, f"{path}/{key}", arrays) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_extract(item, f"{path}/{index}", arrays) for index, item in enumerate(value)]
+    return value
+
+
+def _restore(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, dict):
+        return arrays[value[_ARRAY]] if _ARRAY in value else {key: _restore(one, arrays) for key, one in value.items()}
+    return [_restore(item, arrays) for item in value] if isinstance(value, list) else value
+
+
+def check_model_path(path: Path) -> None:
+    """Refuse a place that cannot be written, or that holds anything but an earlier saved model."""
+    check_writable(path.parent)
+    with writing_to(path):
+        # A zip names its first entry in its first bytes, so this also knows a model that is damaged further on.
+        if path.exists():
+            with path.open("rb") as file:
+                if _MANIFEST.encode() not in file.read(100):
+                    raise OutputError(f"{path} exists and is not a saved model. Choose another name for --save.")
+
+
+def save_model(model: SavedModel, path: Path) -> None:
+    check_model_path(path)
+    arrays: dict[str, np.ndarray] = {}
+    stored = [
+        _Stored(
+            name=forecaster.name,
+            settings=forecaster.learner.settings.model_dump(),
+            state=_extract(forecaster.state, f"{forecaster.name}/state", arrays),
+            calibration=_extract(forecaster.calibration, f"{forecaster.name}/calibration", arrays),
+        )
+        for forecaster in model.forecasters
+    ]
+    manifest = _Manifest(
+        format=FORMAT,
+        written_by=f"closecall {version('closecall')}",
+        seen_until=model.forecasters[0].seen_until.astype(datetime),
+        forecasters=stored,
+        **{name: getattr(model, name) for name in _COPIED},
+    )
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(_ARRAYS), safetensors.numpy.save(arrays), zipfile.ZIP_DEFLATED)
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically({path: content.getvalue()})
+
+
+def damaged(path: Path, cause: Exception) -> ModelFileError:
+    detail = (str(cause).splitlines() or [type(cause).__name__])[0][:200]
+    return ModelFileError(
+        f"{path} is damaged, or is not a closecall model ({detail}). Restore it, or train it again with --save."
+    )
+
+
+def load_model(path: Path) -> SavedModel:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_BYTES >> 20} MB")
+            return _read(path, archive)
+    except FileNotFoundError as error:
+        raise ModelFileError(f"{path} does not exist. Check the path, or train a model with --save.") from error
+    except (
+        OSError,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+        zipfile.BadZipFile,
+        zlib.error,
+        SafetensorError,
+        SettingError,
+    ) as error:
+        raise damaged(path, error) from error
+
+
+def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
+    fields = TypeAdapter(dict[str, Any]).validate_json(archive.read(_MANIFEST))
+    if fields["format"] > FORMAT:
+        raise ModelFileError(
+            f"{path} has format {fields['format']}, and this closecall reads up to {FORMAT}. Upgrade it."
+        )
+    manifest, arrays = _Manifest.model_validate(fields), safetensors.numpy.load(archive.read(_ARRAYS))
+    if strange := [name for name in manifest.inputs if not is_known(name)]:
+        raise ValueError(f"unknown input {strange[0]!r}")
+    forecasters = [
+        Forecaster(
+            stored.name,
+            make_learner(stored.name, stored.settings),
+            _restore(stored.state, arrays),
+            _restore(stored.calibration, arrays),
+            np.datetime64(manifest.seen_until, "s"),
+        )
+        for stored in manifest.forecasters
+    ]
+    return SavedModel(forecasters, **{name: getattr(manifest, name) for name in _COPIED})

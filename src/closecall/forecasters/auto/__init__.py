@@ -1,0 +1,1 @@
+"""The default model: a blend whose members must each earn their weight."""

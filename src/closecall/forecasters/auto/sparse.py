@@ -1,0 +1,87 @@
+"""A search for a few simple effects among thousands of candidates.
+
+A candidate is a shape of one column (a slope, a saturation, a threshold, a size), alone or multiplied by one of the
+leading columns. The fit is a sum of single effects (Wang, Sarkar, Carbonetto and Stephens, 2020): each effect is
+averaged over all candidates, and over there being none, by posterior probability. So thousands of useless
+candidates cost only the logarithm of their number, and noise gives a forecast of almost exactly zero.
+"""
+
+import numpy as np
+from scipy.special import softmax
+
+from closecall.features.dataset import Dataset
+from closecall.forecasters.learner import State
+from closecall.forecasters.scaling import CLIP
+from closecall.forecasters.tabular.design import RETURN, lags, sums
+from closecall.forecasters.tabular.learner import Columns, TabularLearner, TabularSettings
+
+# Trailing sums of the return, and of the other inputs.
+_MAIN_SPANS, _LONG_SPANS, _OTHER_SPANS = (1, 2, 3, 5, 10, 20), (4, 7, 13, 16, 26, 33, 42, 53, 67, 85, 120), (5, 20)
+_MULTIPLIERS = 12
+_THRESHOLDS = (0.0, 0.6, 1.2, 1.8)
+_EFFECTS, _SWEEPS = 6, 8
+# The prior: the chance that an effect is absent, and the shares of the target's variance that it may explain.
+_ABSENT = 0.9
+_SIZES = np.array([0.002, 0.01, 0.05, 0.3])[:, None, None]
+
+
+def _factors(x: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every column's shapes, slopes first; and the multipliers, of which the first is one."""
+    x, one = (x / scale).clip(-CLIP, CLIP), np.ones((len(x), 1), np.float32)
+    steps = [side * x > threshold for threshold in _THRESHOLDS for side in (1, -1)]
+    shapes = np.hstack([x, np.tanh(1.5 * x), np.abs(x) - 0.8, *steps, one], dtype=np.float32)
+    return shapes, np.hstack([one, 1.5 * np.tanh(x[:, :_MULTIPLIERS] / 1.5)], dtype=np.float32)
+
+
+def _log_prior(columns: int, shapes: int, multipliers: int) -> np.ndarray:
+    """Slopes, other shapes and products each get an equal share, however many there are of each."""
+    prior = np.full((shapes, multipliers), 1 / (shapes * max(multipliers - 1, 1)))
+    prior[:, 0] = 1 / (shapes - columns)
+    prior[:columns, 0] = 1 / columns
+    return np.log(prior / prior.sum() * (1 - _ABSENT) / len(_SIZES))
+
+
+def single_effects(left: np.ndarray, right: np.ndarray, y: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    """The posterior mean weight of each product of a left and a right column. The products are never built."""
+    y = y.astype(np.float32)
+    squares = left * left
+    energy = np.maximum(squares.T @ (right * right), 1e-6).astype(np.float64)
+    # Returns are noisier on some bars than on others, which a plain standard error would mistake for signal.
+    noise = np.maximum(squares.T @ (right * y[:, None]) ** 2, energy * np.mean(y**2) + 1e-12) / energy**2
+    prior_variance = _SIZES * np.mean(y**2) * len(y) / np.maximum(energy, 0.02 * len(y))
+    shrinkage = prior_variance / (prior_variance + noise)
+    baseline = log_prior + 0.5 * np.log1p(-np.minimum(shrinkage, 1 - 1e-12))
+
+    weights, fitted = np.zeros((_EFFECTS, *energy.shape)), np.zeros((_EFFECTS, len(y)), np.float32)
+    for _ in range(_SWEEPS):
+        before = fitted.sum(axis=0)
+        for effect in range(_EFFECTS):
+            unexplained = y - fitted.sum(axis=0) + fitted[effect]
+            slopes = left.T @ (right * unexplained[:, None]) / energy
+            evidence = baseline + 0.5 * shrinkage * slopes**2 / noise
+            chances = softmax(np.append(evidence, np.log(_ABSENT)))[:-1].reshape(evidence.shape)
+            weights[effect] = (chances * shrinkage).sum(axis=0) * slopes
+            # Weights this small change nothing, and would slow float32 products down by underflowing.
+            weights[effect][np.abs(weights[effect]) < 1e-12] = 0
+            fitted[effect] = (left @ weights[effect].astype(np.float32) * right).sum(axis=1)
+        if np.mean((fitted.sum(axis=0) - before) ** 2) < 1e-4 * np.mean(y**2):
+            break
+    return weights.sum(axis=0).astype(np.float32)
+
+
+class Sparse(TabularLearner[TabularSettings]):
+    def columns(self, name: str, values: np.ndarray, data: Dataset, rows: np.ndarray) -> tuple[Columns, Columns]:
+        if name == RETURN:
+            earlier = lags(values, data, rows, self.settings.window - 1)
+            return [sums(values, data, rows, _MAIN_SPANS)], [earlier, sums(values, data, rows, _LONG_SPANS)]
+        return [values[rows]], [lags(values, data, rows, 3), sums(values, data, rows, _OTHER_SPANS)]
+
+    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
+        scale = np.sqrt(np.mean(x * x, axis=0)) + np.float32(1e-6)
+        left, right = _factors(x, scale)
+        weights = single_effects(left, right, y, _log_prior(x.shape[1], left.shape[1], right.shape[1]))
+        return {"scale": scale, "weights": weights}
+
+    def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
+        left, right = _factors(x, parameters["scale"])
+        return (left @ parameters["weights"] * right).sum(axis=1, dtype=np.float64)

@@ -1,0 +1,44 @@
+import numpy as np
+from arch.univariate import ARX, GARCH, StudentsT
+from pydantic import Field
+from scipy.signal import lfilter
+
+from closecall.core.settings import Settings
+from closecall.forecasters.learner import LEVELS, Guess
+from closecall.forecasters.registry import register_learner
+from closecall.forecasters.series import SeriesLearner
+
+
+class GARCHSettings(Settings):
+    lags: int = Field(1, ge=0, le=10, description="autoregressive terms of the mean")
+
+
+@register_learner("garch", GARCHSettings)
+class GARCHModel(SeriesLearner[GARCHSettings]):
+    """GJR-GARCH(1, 1) with Student's t errors and an autoregressive mean, by arch."""
+
+    space = {"lags": (0, 1, 2, 5)}
+
+    def estimate(self, returns: np.ndarray) -> np.ndarray:
+        # Minute bars move too little for arch's optimiser, so the fit is made in units of the returns' deviation.
+        unit = returns.std() or 1.0
+        model = ARX(returns / unit, lags=self.settings.lags, volatility=GARCH(1, 1, 1), distribution=StudentsT())
+        return np.append(model.fit(disp="off", show_warning=False).params, unit)
+
+    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Guess:
+        # arch's own forecasts bound each variance by that of the whole series, later bars included.
+        constant, *slopes, omega, alpha, gamma, beta, freedom, unit = parameters
+        scaled, polynomial = returns / unit, [1, *(-slope for slope in slopes)]
+        shocks = lfilter(polynomial, 1, scaled) - constant
+        variance = lfilter([1], [1, -beta], omega + (alpha + gamma * (shocks < 0)) * shocks**2, zi=[beta])[0]
+
+        means, variances = [scaled[origins - lag] for lag in reversed(range(len(slopes)))], [variance[origins]]
+        for _ in range(horizon):
+            recent = zip(slopes, reversed(means), strict=False)
+            means.append(sum((slope * mean for slope, mean in recent), np.full(len(origins), constant)))
+            variances.append(omega + (alpha + gamma / 2 + beta) * variances[-1])
+        mean = np.column_stack(means[-horizon:]).cumsum(axis=1)
+        # A shock counts toward the total return through every later step that it feeds.
+        echo = lfilter([1], polynomial, np.ones(horizon)) ** 2
+        deviation = np.sqrt(lfilter(echo, 1, np.column_stack(variances[:horizon])))
+        return Guess(unit * mean, unit * (mean[..., None] + deviation[..., None] * StudentsT().ppf(LEVELS, [freedom])))

@@ -1,0 +1,42 @@
+import numpy as np
+from pydantic import Field
+
+from closecall.forecasters.learner import Span, State
+from closecall.forecasters.registry import register_learner
+from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+from closecall.forecasters.tabular.trees import Tree, pack, sum_of_trees
+
+# Rows drawn for each tree, at most. It keeps a forest on many stocks quick and small.
+_MOST_ROWS = 20_000
+
+
+class ForestSettings(TabularSettings):
+    trees: int = Field(100, ge=1, le=5000, description="in the forest")
+    leaf_size: int = Field(40, ge=1, description="fewest rows in a leaf")
+    column_share: float = Field(0.4, gt=0, le=1, description="of the columns tried at each split")
+
+
+@register_learner("random-forest", ForestSettings)
+class RandomForest(TabularLearner[ForestSettings]):
+    """A random forest, by scikit-learn (study 4's baseline)."""
+
+    spans = (3, 10, 20, 60)
+    space = {"window": (1, 2, 5, 10), "leaf_size": Span(5, 300, log=True), "column_share": Span(0.1, 1)}
+
+    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
+        from sklearn.ensemble import RandomForestRegressor
+
+        forest = RandomForestRegressor(
+            self.settings.trees,
+            min_samples_leaf=self.settings.leaf_size,
+            max_features=self.settings.column_share,
+            max_samples=min(len(x), _MOST_ROWS),
+            random_state=seed,
+        ).fit(x, y)
+        return pack(
+            Tree(tree.children_left, tree.children_right, tree.feature, tree.threshold, tree.value.ravel())
+            for tree in (member.tree_ for member in forest.estimators_)
+        )
+
+    def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
+        return sum_of_trees(parameters, x) / len(parameters["roots"])

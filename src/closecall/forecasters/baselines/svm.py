@@ -1,0 +1,35 @@
+import numpy as np
+from pydantic import Field
+from scipy.spatial.distance import cdist
+
+from closecall.forecasters.learner import Span, State
+from closecall.forecasters.registry import register_learner
+from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+
+
+class SVMSettings(TabularSettings):
+    c: float = Field(0.1, gt=0, description="the cost of an error")
+    epsilon: float = Field(0.5, ge=0, description="errors below this many volatilities are free")
+    gamma: float = Field(0.5, gt=0, description="of the radial kernel, times the number of columns")
+    rows: int = Field(10_000, ge=10, description="most training rows, drawn at random: time grows with their square")
+
+
+@register_learner("svm", SVMSettings)
+class SVM(TabularLearner[SVMSettings]):
+    """Support vector regression with a radial kernel, by scikit-learn (study 4's baseline)."""
+
+    space = {"c": Span(0.003, 3, log=True), "epsilon": Span(0.05, 1), "gamma": Span(0.05, 5, log=True)}
+
+    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
+        from sklearn.svm import SVR
+
+        settings, rows = self.settings, np.random.default_rng(seed).permutation(len(x))[: self.settings.rows]
+        model = SVR(C=settings.c, epsilon=settings.epsilon, gamma=settings.gamma / x.shape[1]).fit(x[rows], y[rows])
+        return {"vectors": model.support_vectors_, "weights": model.dual_coef_[0], "bias": float(model.intercept_[0])}
+
+    def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
+        distances = (cdist(x[at : at + 1024], parameters["vectors"], "sqeuclidean") for at in range(0, len(x), 1024))
+        gamma = self.settings.gamma / x.shape[1]
+        return (
+            np.concatenate([np.exp(-gamma * part) @ parameters["weights"] for part in distances]) + parameters["bias"]
+        )

@@ -1,0 +1,47 @@
+"""Ranges that hold: a model's quantiles, corrected by its errors on held-out training rows."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from closecall.features.dataset import Dataset
+from closecall.forecasters.learner import LEVELS, Fit, Guess, State
+
+# A miss in coverage is corrected only as far as it exceeds this many standard errors.
+_NOISE = 2.0
+
+
+def fit_calibration(data: Dataset, fit: Fit) -> State:
+    """For each horizon and level, the offset to add to a guess, in units of trailing volatility."""
+    rows, guess = fit.held_rows, fit.held_guess
+    unit = data.unit[rows]
+    offsets = np.zeros((data.horizon, len(LEVELS)))
+    if guess.quantiles is None:
+        # The past's own returns give the shape. They hold the drift already, so the model's is taken out.
+        past = data.future[data.labelled] / data.unit[data.labelled]
+        offsets = np.quantile(past, LEVELS, axis=0).T - (guess.mean / unit).mean(axis=0)[:, None]
+    errors = (data.future[rows, :, None] - _centres(guess)) / unit[..., None] - offsets
+    miss = (errors <= 0).mean(axis=0) - LEVELS
+    # Overlapping horizons, and stocks on the same day, are not independent evidence.
+    independent = len(np.unique(data.dates[rows])) / np.arange(1, data.horizon + 1)[:, None]
+    noise = _NOISE**2 * LEVELS * (1 - LEVELS) / independent
+    trust = 1 - noise / np.maximum(miss**2, noise)
+    correction = np.stack([np.quantile(errors[..., index], level, axis=0) for index, level in enumerate(LEVELS)], -1)
+    return {"offsets": offsets + trust * correction}
+
+
+def _centres(guess: Guess) -> np.ndarray:
+    return guess.mean[..., None] if guess.quantiles is None else guess.quantiles
+
+
+def calibrated_quantiles(calibration: State, guess: Guess, unit: np.ndarray) -> np.ndarray:
+    return np.sort(_centres(guess) + calibration["offsets"] * unit[..., None], axis=-1)
+
+
+def chance_of_rise(quantiles: np.ndarray) -> np.ndarray:
+    """The probability above zero, interpolating between quantiles as a normal distribution would."""
+    scores = ndtri(LEVELS)
+    upper = (quantiles <= 0).sum(axis=-1).clip(1, len(LEVELS) - 1)
+    low, high = (np.take_along_axis(quantiles, index[..., None], -1)[..., 0] for index in (upper - 1, upper))
+    score = scores[upper - 1] - low / np.maximum(high - low, 1e-12) * (scores[upper] - scores[upper - 1])
+    # Nothing is known of the far tails, so nothing is ever called certain.
+    return ndtr(-score).clip(0.005, 0.995)

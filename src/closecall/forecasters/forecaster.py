@@ -1,0 +1,49 @@
+"""A fitted model, complete in itself."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from closecall.core.errors import TrainingError
+from closecall.features.dataset import Dataset
+from closecall.forecasters.calibration import calibrated_quantiles, chance_of_rise, fit_calibration
+from closecall.forecasters.learner import Learner, State
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Log returns from some rows' closes."""
+
+    mean: np.ndarray  # (rows, horizon)
+    quantiles: np.ndarray  # (rows, horizon, LEVELS), ordered
+    p_up: np.ndarray  # (rows, horizon)
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    name: str
+    learner: Learner[Any]
+    state: State
+    calibration: State
+    seen_until: np.datetime64
+    history: list[dict[str, float]] = field(default_factory=list)
+
+    def predict(self, data: Dataset, rows: np.ndarray) -> Forecast:
+        guess = self.learner.guess(self.state, data, rows)
+        quantiles = calibrated_quantiles(self.calibration, guess, data.unit[rows])
+        if not (np.isfinite(guess.mean).all() and np.isfinite(quantiles).all()):
+            raise TrainingError(
+                f"{self.name} gave a forecast that is not a number. Its inputs may have left the range that it "
+                "learnt from: use scale-free features, or train it again."
+            )
+        return Forecast(guess.mean, quantiles, chance_of_rise(quantiles))
+
+
+def fit_forecaster(name: str, learner: Learner[Any], data: Dataset, seed: int) -> Forecaster:
+    """Fit on all of `data`. Cut it with `Dataset.until` first to keep later bars out."""
+    try:
+        fit = learner.fit(data, seed)
+    except TrainingError as error:
+        raise TrainingError(f"{name} could not be trained: {error}") from error
+    return Forecaster(name, learner, fit.state, fit_calibration(data, fit), data.dates.max(), fit.history)

@@ -1,0 +1,78 @@
+"""What every model implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from closecall.core.settings import Settings
+from closecall.features.dataset import Dataset
+
+LEVELS = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
+QUANTILES = ("q025", "q10", "q25", "q50", "q75", "q90", "q975")
+VALIDATION_SHARE = 0.15
+
+# All that a fit learnt: NumPy arrays and JSON values, nested in dicts and lists. So every model saves the same way.
+State = dict[str, Any]
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Uncalibrated log returns from some rows' closes."""
+
+    mean: np.ndarray  # (rows, horizon)
+    quantiles: np.ndarray | None = None  # (rows, horizon, LEVELS), from models that have their own
+
+
+@dataclass(frozen=True)
+class Fit:
+    state: State
+    # Late training rows, and the guesses made for them by a fit on earlier rows alone.
+    held_rows: np.ndarray
+    held_guess: Guess
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A range of values to search."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}"
+
+
+Space = Mapping[str, Span | Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Learner(ABC, Generic[S]):
+    """A method of forecasting, with its settings. It holds no state: `fit` returns that, and `guess` takes it."""
+
+    settings: S
+
+    # The settings that a search varies by default.
+    space: ClassVar[Space] = {}
+    reads_inputs: ClassVar[bool] = True
+
+    def check(self, data: Dataset) -> None:
+        """Refuse settings that cannot work on this data. Called for every model of a run before any is trained."""
+
+    @abstractmethod
+    def fit(self, data: Dataset, seed: int) -> Fit:
+        """Learn from all of `data`, which ends at the refit date."""
+
+    @abstractmethod
+    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
+        """Forecast from each row, reading no later row."""
+
+
+def pinball(errors: Any) -> Any:
+    """The quantile loss of outcome minus quantile, for NumPy or JAX arrays with LEVELS on the last axis."""
+    return errors * (LEVELS - (errors < 0))

@@ -1,0 +1,1 @@
+"""What all networks share: settings, layers and the one trainer."""

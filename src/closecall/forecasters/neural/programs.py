@@ -1,0 +1,195 @@
+"""The compiled parts of training: one epoch, and one forward pass.
+
+Weights travel as one flat vector, so the optimiser compiles to a few kernels however many layers there are.
+"""
+
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from closecall.forecasters.learner import LEVELS, pinball
+from closecall.forecasters.neural.cache import enable_compile_cache
+from closecall.forecasters.neural.network import Network, Shape
+from closecall.forecasters.neural.sequences import sequence_rows
+from closecall.forecasters.neural.settings import TrainingSettings
+
+# At this level the code runs as fast as at the highest, and compiles in two thirds of the time.
+_COMPILER_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1}
+_ADAM = optax.scale_by_adam()
+# An untrained network's quantiles are these far apart, in the target's units.
+_GAPS = np.array([0.8, 0.55, 0.55, 0.55, 0.55, 0.8], np.float32)
+_MEDIAN = len(LEVELS) // 2
+# Turns the median and the gaps between neighbouring quantiles into the quantiles.
+_LADDER = (np.arange(len(_GAPS))[:, None] < np.arange(len(LEVELS))).astype(np.float32)
+_LADDER -= _LADDER[:, [_MEDIAN]]
+# Gates must be able to close within a short training.
+_GATE_SPEED = 4.0
+
+
+class Gated(eqx.Module):
+    """A network behind one gate an input. Pulling the gates toward zero shuts out inputs that do not help."""
+
+    gates: np.ndarray
+    network: Network
+
+
+class Table(NamedTuple):
+    """What an epoch reads, padded to a bucket."""
+
+    inputs: Any
+    targets: Any
+    is_training: Any
+    first: Any
+
+
+class Rates(NamedTuple):
+    """Settings that change no shape. They are arguments, so that a new value needs no new compilation."""
+
+    learning_rate: float
+    l2: float
+    sparsity: float
+    averaging: float
+    gradient_clip: float
+    quantile_weight: float
+
+
+class Training(NamedTuple):
+    weights: Any
+    average: Any
+    adam: Any
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that decides the compiled code."""
+
+    network: type[Network]
+    settings: TrainingSettings
+    shape: Shape
+
+    @property
+    def shared(self) -> int:
+        return self.settings.shared_steps if self.network.causal else 1
+
+    @property
+    def steps(self) -> int:
+        return self.settings.window + self.shared - 1
+
+    @property
+    def batch(self) -> int:
+        """Sequences in a batch."""
+        return max(self.settings.batch_size // self.shared, 1)
+
+    def draw(self, rng: np.random.Generator) -> Gated:
+        return Gated(np.ones(self.shape.inputs), self.network(self.settings, self.shape, rng))
+
+
+def _arrays(model: Any) -> dict[str, Any]:
+    leaves = jax.tree.leaves_with_path(eqx.filter(model, eqx.is_inexact_array))
+    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
+
+
+class Programs:
+    """One blueprint's compiled functions, shared by all its seeds, folds and threads."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint = blueprint
+        arrays, self._rest = eqx.partition(blueprint.draw(np.random.default_rng(0)), eqx.is_inexact_array)
+        self._tree = jax.tree.structure(arrays)
+        self.shapes = {name: leaf.shape for name, leaf in _arrays(arrays).items()}
+        self.epoch = _compiled_once(self._epoch)
+        self.forward = _compiled_once(self._forward)
+
+    def flatten(self, named: dict[str, np.ndarray]) -> np.ndarray:
+        return np.concatenate([np.ravel(named[name]) for name in self.shapes], dtype=np.float32)
+
+    def named(self, weights: Any) -> dict[str, Any]:
+        stops = np.cumsum([np.prod(shape, dtype=int) for shape in self.shapes.values()])
+        spans = zip(self.shapes.items(), [0, *stops[:-1]], stops, strict=True)
+        return {name: weights[start:stop].reshape(shape) for (name, shape), start, stop in spans}
+
+    def start(self, rng: np.random.Generator) -> Training:
+        weights = self.flatten(_arrays(self.blueprint.draw(rng)))
+        adam = optax.ScaleByAdamState(np.int32(0), np.zeros_like(weights), np.zeros_like(weights))
+        return jax.device_put(Training(weights, weights, adam))
+
+    def _outputs(self, leaves: list[Array], sequences: Array, key: Array | None) -> tuple[Array, Array]:
+        model = eqx.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
+        keys = None if key is None else jax.random.split(key, len(sequences))
+        raw = jax.vmap(lambda bars, key: model.network(bars * model.gates, key=key))(sequences, keys)
+        raw = raw[:, -self.blueprint.shared :]
+        mean, skew, gaps = raw[..., 0], raw[..., 1], jax.nn.softplus(raw[..., 2:] + np.log(np.e - 1)) * _GAPS
+        return mean, (mean + skew)[..., None] + gaps @ _LADDER
+
+    def _forward(self, weights: Array, sequences: Array) -> tuple[Array, Array]:
+        """Means and quantiles at the last shared steps of each sequence."""
+        return self._outputs(list(self.named(weights).values()), sequences, None)
+
+    def _loss(self, leaves: list[Array], table: Table, ends: Array, rates: Rates, key: Array) -> Array:
+        rows = sequence_rows(ends, table.first[ends], self.blueprint.steps)
+        mean, quantiles = self._outputs(leaves, table.inputs[rows], key)
+        rows = rows[:, -self.blueprint.shared :]
+        losses = loss(table.targets[rows], mean, quantiles, rates.quantile_weight).mean(axis=-1)
+        return (losses * table.is_training[rows]).sum() / jnp.maximum(table.is_training[rows].sum(), 1)
+
+    def _epoch(
+        self, training: Training, table: Table, order: Array, batches: Array, rates: Rates, noise: Array
+    ) -> tuple[Training, Array]:
+        """Train on the first `batches` batches of sequence ends in `order`. Also returns the mean loss."""
+        batch, key = self.blueprint.batch, jax.random.wrap_key_data(noise)
+        is_gate = jnp.arange(len(training.weights)) < self.blueprint.shape.inputs
+
+        def step(index: Array, carried: tuple[Training, Array]) -> tuple[Training, Array]:
+            (weights, average, adam), total = carried
+            ends = jax.lax.dynamic_slice_in_dim(order, index * batch, batch)
+            leaves, step_key = list(self.named(weights).values()), jax.random.fold_in(key, index)
+            value, gradients = jax.value_and_grad(self._loss)(leaves, table, ends, rates, step_key)
+            gradient = jnp.concatenate([leaf.ravel() for leaf in gradients])
+            gradient *= jnp.minimum(1, rates.gradient_clip / (jnp.linalg.norm(gradient) + 1e-9))
+            update, adam = _ADAM.update(gradient + jnp.where(is_gate, rates.sparsity, rates.l2 * weights), adam)
+            gates = jnp.maximum(weights - rates.learning_rate * _GATE_SPEED * (rates.sparsity > 0) * update, 0)
+            weights = jnp.where(is_gate, gates, weights - rates.learning_rate * update)
+            average = optax.incremental_update(weights, average, 1 - rates.averaging)
+            return Training(weights, average, adam), total + value / batches
+
+        return jax.lax.fori_loop(0, batches, step, (training, jnp.zeros(())))
+
+
+def loss(targets: Any, mean: Any, quantiles: Any, quantile_weight: float) -> Any:
+    """What training minimises, for NumPy or JAX arrays."""
+    return (targets - mean) ** 2 + quantile_weight * pinball(targets[..., None] - quantiles).mean(axis=-1)
+
+
+def _compiled_once(function: Any) -> Any:
+    """Like `jax.jit`, but threads that need the same shapes wait for one compilation instead of each doing it."""
+    lock, compiled = threading.Lock(), {}
+
+    def call(*arguments: Any) -> Any:
+        shapes = tuple(np.shape(leaf) for leaf in jax.tree.leaves(arguments))
+        with lock:
+            if shapes not in compiled:
+                compiled[shapes] = jax.jit(function).lower(*arguments).compile(_COMPILER_OPTIONS)
+        return compiled[shapes](*arguments)
+
+    return call
+
+
+_lock = threading.Lock()
+# Bounded, so that a long search does not keep every shape that it tried.
+_programs = lru_cache(maxsize=16)(Programs)
+_UNCOMPILED = (*Rates._fields, "epochs", "patience", "stop_on", "decay", "decay_every", "seeds", "validation")
+
+
+def programs_for(network: type[Network], settings: TrainingSettings, shape: Shape) -> Programs:
+    defaults = {name: type(settings).model_fields[name].default for name in _UNCOMPILED}
+    with _lock:
+        enable_compile_cache()
+        return _programs(Blueprint(network, settings.model_copy(update=defaults), shape))

@@ -1,0 +1,30 @@
+"""Which rows make up each training sequence. Windows are gathered per batch, never all built."""
+
+from typing import Any
+
+import numpy as np
+
+from closecall.features.dataset import Dataset
+
+# Every padded table ends in a blank row, which stands for the bars before a stock's first.
+BLANK = -1
+
+
+def bucket(size: int) -> int:
+    """A padded length. Few distinct shapes mean few compilations, and cache hits from one stock to the next."""
+    return max(8192, 1 << size.bit_length())
+
+
+def padded(values: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
+    return np.pad(values, [(0, length - len(values))] + [(0, 0)] * (values.ndim - 1), constant_values=fill)
+
+
+def sequence_rows(ends: Any, firsts: Any, steps: int) -> Any:
+    """(sequences, steps): the rows that lead up to each end, for NumPy or JAX arrays."""
+    rows = ends[:, None] - np.arange(steps - 1, -1, -1)
+    return (rows - BLANK) * (rows >= firsts[:, None]) + BLANK
+
+
+def covering_ends(data: Dataset, rows: np.ndarray, shared: int, phase: int = 0) -> np.ndarray:
+    """For each row, the end of the sequence that has it among its last `shared` steps."""
+    return np.minimum(rows + (phase - rows) % shared, data.last[rows])

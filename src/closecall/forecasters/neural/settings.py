@@ -1,0 +1,54 @@
+"""The settings of the one trainer. Each network adds those of its own shape."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from closecall.core.settings import Settings
+from closecall.forecasters.learner import VALIDATION_SHARE, Space, Span
+from closecall.forecasters.scaling import Scaling
+
+Width = Annotated[int, Field(ge=1, le=2048)]
+Depth = Annotated[int, Field(ge=1, le=12)]
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+
+TRAINING_SPACE: Space = {"window": (5, 10, 20, 40), "learning_rate": Span(5e-4, 2e-2, log=True)}
+
+
+class TrainingSettings(Settings):
+    window: int = Field(16, ge=1, le=2000, description="bars that a forecast reads, at least")
+    shared_steps: int = Field(16, ge=1, le=512, description="steps of each sequence that give a loss; 1 is textbook")
+    batch_size: int = Field(128, ge=1, le=8192, description="forecasts in a batch")
+    epochs: int = Field(60, ge=1, le=100_000, description="most passes over the training rows")
+    patience: int = Field(10, ge=0, description="epochs without gain before stopping; 0 never stops")
+    stop_on: Literal["loss", "mse", "mae", "last"] = Field("loss", description="picks the epoch that is kept")
+    learning_rate: float = Field(0.005, gt=0, description="Adam's")
+    decay: float = Field(1.0, gt=0, le=1, description="multiplies the rate every decay_every epochs")
+    decay_every: int = Field(10, ge=1, description="epochs")
+    l2: float = Field(2e-3, ge=0, description="adds l2 * weight to each gradient")
+    sparsity: float = Field(3e-3, ge=0, description="pull of each input's gate toward zero; 0 removes the gates")
+    averaging: float = Field(0.95, ge=0, lt=1, description="memory of the running average of weights that is kept")
+    gradient_clip: float = Field(1.0, ge=0, description="largest gradient norm; 0 never clips")
+    quantile_weight: float = Field(1.0, ge=0, description="weight of the quantile loss; 0 trains on MSE alone")
+    seeds: int = Field(4, ge=1, le=100, description="networks trained and averaged")
+    target: Literal["return", "price"] = Field("return", description="return over volatility, or the scaled price")
+    scaling: Scaling = Field("clipped", description="of the inputs and of a price target")
+    validation: float = Field(VALIDATION_SHARE, gt=0, le=0.5, description="share of training dates held out")
+
+
+ATTENTION_SPACE: Space = {**TRAINING_SPACE, "width": (16, 32, 64), "heads": (1, 2, 4), "layers": (1, 2)}
+
+
+class AttentionSettings(TrainingSettings):
+    layers: Depth = Field(1, description="of the encoder")
+    width: Width = Field(16, description="of the embedding")
+    heads: int = Field(2, ge=1, description="of attention")
+    feedforward: Width = Field(32, description="width of the feed-forward layers")
+    dropout: Dropout = Field(0.0, description="share dropped after each block")
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            fitting = ", ".join(str(heads) for heads in range(1, 17) if self.width % heads == 0)
+            raise ValueError(f"heads = {self.heads} does not divide width = {self.width}. Use one of {fitting}")
+        return self

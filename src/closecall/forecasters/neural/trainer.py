@@ -1,0 +1,173 @@
+"""The one trainer: it fits any network, from several seeds, and averages them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import jax
+import numpy as np
+
+from closecall.core.errors import SettingError, TrainingError
+from closecall.core.parallel import checkpoint, parallel_map
+from closecall.core.progress import task
+from closecall.features.dataset import Dataset
+from closecall.forecasters.learner import Fit, Guess, Learner, State
+from closecall.forecasters.neural.network import Network, Shape
+from closecall.forecasters.neural.programs import Programs, Rates, Table, loss, programs_for
+from closecall.forecasters.neural.sequences import BLANK, bucket, covering_ends, padded, sequence_rows
+from closecall.forecasters.neural.settings import TrainingSettings
+from closecall.forecasters.neural.targets import decode, encode, fit_target
+from closecall.forecasters.registry import add_model
+from closecall.forecasters.scaling import fit_scaler, scaled_inputs
+
+N = TypeVar("N", bound=type[Network])
+# Sequences in a forward pass. Always the same, so that one compilation serves validation and forecasts.
+_CHUNK = 64
+
+
+def register_network(name: str, settings: type[TrainingSettings] = TrainingSettings) -> Callable[[N], N]:
+    """Make a network available as a model."""
+
+    def register(network: N) -> N:
+        add_model(name, network.__doc__, settings, network.space, partial(Trainer, network=network, name=name))
+        return network
+
+    return register
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Runs a network over one dataset's scaled inputs."""
+
+    programs: Programs
+    data: Dataset
+    inputs: np.ndarray
+
+    def outputs(self, weights: np.ndarray, rows: np.ndarray, shared: int) -> np.ndarray:
+        """(rows, horizon, outputs): the mean, then the quantiles. With `shared` 1, each row ends its own sequence."""
+        row_ends = covering_ends(self.data, rows, shared)
+        ends, sequence_of = np.unique(row_ends, return_inverse=True)
+        parts = []
+        for start in range(0, len(ends), _CHUNK):
+            checkpoint()
+            chunk = padded(ends[start : start + _CHUNK], _CHUNK)
+            sequences = self.inputs[sequence_rows(chunk, self.data.first[chunk], self.programs.blueprint.steps)]
+            mean, quantiles = (np.asarray(part)[:, -shared:] for part in self.programs.forward(weights, sequences))
+            parts.append(np.concatenate([mean[..., None], quantiles], axis=-1))
+        return np.concatenate(parts)[sequence_of, shared - 1 - (row_ends - rows)]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    weights: np.ndarray
+    held_outputs: np.ndarray
+    history: list[dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Trainer(Learner[TrainingSettings]):
+    network: type[Network]
+    name: str
+
+    def check(self, data: Dataset) -> None:
+        training, _ = data.split(data.labelled, self.settings.validation)
+        longest = int(np.bincount(data.stock[training], minlength=1).max())
+        if self.settings.window > longest:
+            raise SettingError(
+                f"{self.name} has window = {self.settings.window}, but only {longest} bars to train on. "
+                "Use a shorter one (--set window=10), or give it more bars."
+            )
+
+    def fit(self, data: Dataset, seed: int) -> Fit:
+        training, held = data.split(data.labelled, self.settings.validation)
+        state: State = {
+            "scaler": fit_scaler(data, training, self.settings.scaling),
+            "target": fit_target(data, training, self.settings),
+        }
+        reader, targets = self._reader(state, data), encode(state["target"], data)
+        length = len(reader.inputs)
+        is_training = np.zeros(length, np.float32)
+        is_training[training] = 1
+        first = padded(data.first.astype(np.int32), length)
+        table = jax.device_put(Table(reader.inputs, padded(targets, length), is_training, first))
+
+        with task(self.name, self.settings.seeds) as advance:
+
+            def train(member: int) -> _Outcome:
+                rng = np.random.default_rng([seed, member])
+                outcome = self._train(reader, table, training, held, targets[held], rng)
+                advance()
+                return outcome
+
+            outcomes = parallel_map(train, range(self.settings.seeds))
+        state["weights"] = [reader.programs.named(outcome.weights) for outcome in outcomes]
+        history = [{"seed": index, **epoch} for index, outcome in enumerate(outcomes) for epoch in outcome.history]
+        return Fit(state, held, self._average(state, data, held, [one.held_outputs for one in outcomes]), history)
+
+    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
+        reader = self._reader(state, data)
+        outputs = parallel_map(lambda named: reader.outputs(reader.programs.flatten(named), rows, 1), state["weights"])
+        return self._average(state, data, rows, outputs)
+
+    def _reader(self, state: State, data: Dataset) -> _Reader:
+        inputs = scaled_inputs(state["scaler"], data)
+        programs = programs_for(self.network, self.settings, Shape(inputs.shape[1], data.horizon))
+        return _Reader(programs, data, padded(inputs, bucket(len(data))))
+
+    def _average(self, state: State, data: Dataset, rows: np.ndarray, outputs: list[np.ndarray]) -> Guess:
+        returns = decode(state["target"], data, rows, np.mean(outputs, axis=0))
+        return Guess(returns[..., 0], returns[..., 1:] if self.settings.quantile_weight else None)
+
+    def _rates(self, epoch: int) -> Rates:
+        settings = self.settings
+        return Rates(*(float(getattr(settings, name)) for name in Rates._fields))._replace(
+            learning_rate=settings.learning_rate * settings.decay ** (epoch // settings.decay_every),
+            gradient_clip=settings.gradient_clip or np.inf,
+        )
+
+    def _train(
+        self,
+        reader: _Reader,
+        table: Table,
+        rows: np.ndarray,
+        held: np.ndarray,
+        held_targets: np.ndarray,
+        rng: np.random.Generator,
+    ) -> _Outcome:
+        settings, programs, blueprint = self.settings, reader.programs, reader.programs.blueprint
+        training, history = programs.start(rng), list[dict[str, float]]()
+        best_score, best_epoch = np.inf, 0
+        for epoch in range(settings.epochs):
+            # A new phase each epoch lets every row be seen from every place in a sequence.
+            ends = np.unique(covering_ends(reader.data, rows, blueprint.shared, int(rng.integers(blueprint.shared))))
+            order = padded(rng.permutation(ends).astype(np.int32), len(table.first) + blueprint.batch, BLANK)
+            batches = np.int32(-(-len(ends) // blueprint.batch))
+            noise = rng.integers(2**32, size=2, dtype=np.uint32)
+            training, training_loss = programs.epoch(training, table, order, batches, self._rates(epoch), noise)
+
+            outputs = reader.outputs(training.average, held, blueprint.shared)
+            if not (np.isfinite(float(training_loss)) and np.isfinite(outputs).all()):
+                raise TrainingError(self._divergence(reader, rows, epoch))
+            errors = held_targets - outputs[..., 0]
+            scores = {
+                "loss": loss(held_targets, outputs[..., 0], outputs[..., 1:], settings.quantile_weight).mean(),
+                "mse": np.mean(errors**2),
+                "mae": np.mean(np.abs(errors)),
+                "last": -epoch,
+            }
+            history.append(
+                {"epoch": epoch + 1, "train_loss": float(training_loss), "validation_loss": float(scores["loss"])}
+            )
+            if epoch == 0 or scores[settings.stop_on] < best_score:
+                best_score, best_epoch = scores[settings.stop_on], epoch
+                best = _Outcome(np.asarray(training.average), outputs, history)
+            elif epoch - best_epoch == settings.patience:
+                break
+        return best
+
+    def _divergence(self, reader: _Reader, rows: np.ndarray, epoch: int) -> str:
+        return (
+            f"its loss stopped being finite in epoch {epoch + 1}, because the weights grew without bound at "
+            f"learning_rate = {self.settings.learning_rate:g}. Lower it, as in --set learning_rate=0.001."
+        )

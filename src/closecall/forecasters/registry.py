@@ -1,0 +1,62 @@
+"""Models by name. A built-in one is imported on first use, so that a run pays only for the libraries it needs."""
+
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, TypeVar
+
+from closecall.core.errors import unknown
+from closecall.core.settings import Settings
+from closecall.forecasters import baselines, nets
+from closecall.forecasters.learner import Learner, Space
+
+NAIVE = "naive"
+AUTO = "auto"
+L = TypeVar("L", bound=type[Learner[Any]])
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    summary: str
+    settings: type[Settings]
+    space: Space
+    build: Callable[[Any], Learner[Any]]
+
+
+_MODELS: dict[str, Model] = {}
+_MODULES = {AUTO: "closecall.forecasters.auto.blend"} | {
+    module.name.replace("_", "-"): f"{package.__name__}.{module.name}"
+    for package in (baselines, nets)
+    for module in pkgutil.iter_modules(package.__path__)
+}
+
+
+def add_model(name: str, doc: str | None, settings: type[Settings], space: Space, build: Callable[..., Any]) -> None:
+    _MODELS[name] = Model(name, (doc or "").strip().partition("\n")[0], settings, space, build)
+
+
+def register_learner(name: str, settings: type[Settings] = Settings) -> Callable[[L], L]:
+    def register(learner: L) -> L:
+        add_model(name, learner.__doc__, settings, learner.space, learner)
+        return learner
+
+    return register
+
+
+def model_names() -> list[str]:
+    return list(dict.fromkeys([NAIVE, *_MODULES, *_MODELS]))
+
+
+def find_model(name: str) -> Model:
+    if name in _MODULES:
+        import_module(_MODULES[name])
+    if name not in _MODELS:
+        raise unknown("model", name, model_names())
+    return _MODELS[name]
+
+
+def make_learner(name: str, settings: Mapping[str, Any]) -> Learner[Any]:
+    model = find_model(name)
+    return model.build(model.settings.parse(settings, f"{name} setting"))

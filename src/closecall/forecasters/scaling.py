@@ -1,0 +1,49 @@
+"""Choosing and scaling inputs, from training rows alone."""
+
+from typing import Literal
+
+import numpy as np
+
+from closecall.core.errors import DataError
+from closecall.features.dataset import Dataset
+from closecall.forecasters.learner import State
+
+# `clipped` is a z-score held within CLIP deviations, so that one wild bar cannot drive a forecast.
+Scaling = Literal["clipped", "z-score", "min-max"]
+CLIP = 4.0
+
+
+def centre_and_scale(values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
+    values = values.astype(np.float64)
+    if scaling == "min-max":
+        return np.nanmin(values, axis=0), np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
+    if scaling == "clipped":
+        values = np.clip(values, *np.nanquantile(values, [0.002, 0.998], axis=0))
+    return np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+
+
+def fit_scaler(data: Dataset, rows: np.ndarray, scaling: Scaling = "clipped") -> State:
+    """Keep the inputs that vary over these rows. A close-only file thereby loses its volume and range inputs."""
+    values = data.matrix[rows]
+    varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+    if not varies.any():
+        raise DataError(
+            f"None of the inputs ({', '.join(data.names)}) varies over the training bars. "
+            "Choose others with --features; `closecall inspect` shows the columns that the file has."
+        )
+    centre, scale = centre_and_scale(values[:, varies], scaling)
+    scale = np.where(scale > 0, scale, np.nanstd(values[:, varies], axis=0))
+    return {
+        "names": [name for name, kept in zip(data.names, varies, strict=True) if kept],
+        "centre": centre.astype(np.float32),
+        "scale": scale.astype(np.float32),
+        "missing": ((np.nanmean(values[:, varies], axis=0) - centre) / scale).astype(np.float32),
+        "clipped": scaling == "clipped",
+    }
+
+
+def scaled_inputs(scaler: State, data: Dataset) -> np.ndarray:
+    """The chosen inputs of every row. An unknown value becomes the training mean."""
+    scaled = (data.matrix[:, [data.names.index(name) for name in scaler["names"]]] - scaler["centre"]) / scaler["scale"]
+    scaled = np.where(np.isnan(scaled), scaler["missing"], scaled)
+    return np.ascontiguousarray(scaled.clip(-CLIP, CLIP) if scaler["clipped"] else scaled)

@@ -1,0 +1,1 @@
+"""What the models that read one row at a time share."""
