@@ -1,0 +1,1 @@
+"""From forecasters and folds to a table of predictions, and from that table to scores."""

@@ -1,0 +1,1 @@
+"""From a frozen spec to a result of plain data."""

@@ -1,0 +1,79 @@
+"""Score models against the last close, walking forward."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from closecall.core.errors import DataError, SettingError
+from closecall.core.parallel import workers
+from closecall.core.splits import day, refit_dates
+from closecall.data.bars import Bars
+from closecall.evaluation.metrics import score
+from closecall.evaluation.walk_forward import Walk, walk_forward
+from closecall.features.catalogue import OWN, choose, named_outright
+from closecall.features.dataset import Dataset, build_dataset
+from closecall.forecasters.learner import Learner
+from closecall.forecasters.registry import AUTO, NAIVE, make_learner
+from closecall.jobs.result import Run
+from closecall.jobs.spec import Spec
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A spec with its defaults filled in, and what it names."""
+
+    spec: Spec
+    stocks: list[Bars]
+    learners: dict[str, Learner[Any]]
+    data: Dataset
+    refits: list[np.datetime64]
+
+    def scored(self, walk: Walk) -> Run:
+        if walk.predictions.empty:
+            raise DataError(
+                f"No forecast after {day(self.refits[0])} has a known outcome. Use an earlier --test-start."
+            )
+        return Run(self.spec, self.stocks, walk.predictions, score(walk.predictions, walk.fit_seconds), walk.history)
+
+
+def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
+    own = list(dict.fromkeys(column for bars in stocks for column in bars.own_columns))
+    data = build_dataset(stocks, choose(features, own), spec.horizon or 1)
+    # A set may name inputs that a file cannot give, and they are passed over. One named outright must be there.
+    if missing := [name for name in named_outright(features, own) if name not in data.filled_names()]:
+        raise DataError(
+            f"--features asks for {missing[0].removeprefix(OWN)}, but the bars give no value for it. "
+            "Leave it out, or see with `closecall inspect` which columns were read."
+        )
+    return data
+
+
+def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
+    if not spec.refit_dates:
+        return refit_dates(data.dates, np.datetime64(spec.test_start, "s") if spec.test_start else None, spec.folds)
+    refits = [moment for moment in np.array(spec.refit_dates, "datetime64[s]") if moment < data.dates.max()]
+    if not refits:
+        raise SettingError(
+            f"The config's first refit date, {spec.refit_dates[0]:%Y-%m-%d}, leaves no bar to test on: the last is "
+            f"{day(data.dates.max())}. Pass --test-start or --folds to choose the dates anew."
+        )
+    return refits
+
+
+def plan(spec: Spec, stocks: list[Bars]) -> Plan:
+    models = tuple(dict.fromkeys(spec.models or [AUTO]))
+    learners = {name: make_learner(name, spec.settings.get(name, {})) for name in (*models, NAIVE)}
+    features = spec.features or "base"
+    data = _dataset(spec, stocks, features)
+    refits = _refits(spec, data)
+    settings = {name: values for name, learner in learners.items() if (values := learner.settings.model_dump())}
+    filled = {"models": models, "features": features, "horizon": data.horizon, "settings": settings}
+    spec = spec.model_copy(update=filled | {"refit_dates": tuple(moment.item() for moment in refits)})
+    return Plan(spec, stocks, learners, data, refits)
+
+
+def run_compare(spec: Spec, stocks: list[Bars]) -> Run:
+    planned = plan(spec, stocks)
+    with workers(spec.jobs):
+        return planned.scored(walk_forward(planned.learners, planned.data, planned.refits, spec.seed))

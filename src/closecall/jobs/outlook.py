@@ -1,0 +1,32 @@
+"""The table of next closes."""
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import DataError
+from closecall.data.bars import Bars
+from closecall.evaluation.predictions import prediction_table
+from closecall.features.dataset import WARM_UP, Dataset
+from closecall.forecasters.archive import SavedModel
+from closecall.markets.calendars import next_dates
+
+CURRENT, STALE = "ok", "stale"
+
+
+def next_closes(model: SavedModel, data: Dataset, stocks: list[Bars]) -> pd.DataFrame:
+    """Forecasts from each stock's last bar, dated by its market's calendar."""
+    rows = np.intersect1d(data.last, data.origins)
+    if not len(rows):
+        longest = max(len(bars.frame) for bars in stocks)
+        raise DataError(f"A forecast needs more than {WARM_UP} bars, and these are {longest}. Give a longer history.")
+    chosen = [stocks[index] for index in data.stock[rows]]
+    dated = [next_dates(bars.instrument, bars.frame.index, bars.frequency, data.horizon) for bars in chosen]
+    dates, estimated = (np.concatenate(parts) for parts in zip(*dated, strict=True))
+    extra = {
+        "target_date": dates.astype("datetime64[s]"),
+        "date_is_estimate": estimated,
+        # A stock whose bars stop before the others' is suspended, or its file is old.
+        "status": np.where(data.dates[rows] == data.dates.max(), CURRENT, STALE).repeat(data.horizon),
+    }
+    tables = [prediction_table(forecaster, data, rows).assign(**extra) for forecaster in model.forecasters]
+    return pd.concat(tables).sort_values("symbol", kind="stable", ignore_index=True)

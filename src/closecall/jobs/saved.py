@@ -1,0 +1,94 @@
+"""Forecast with a saved model, and score it on the dates that it has not seen."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import ModelFileError, SettingError
+from closecall.core.parallel import parallel_map
+from closecall.core.splits import day
+from closecall.data.bars import Bars
+from closecall.evaluation import metrics
+from closecall.evaluation.predictions import prediction_table, settled
+from closecall.evaluation.walk_forward import HISTORY_COLUMNS
+from closecall.features.catalogue import OWN
+from closecall.features.dataset import Dataset, build_dataset
+from closecall.forecasters.archive import SavedModel, damaged, load_model
+from closecall.jobs.outlook import next_closes
+from closecall.jobs.result import Outlook, Run
+from closecall.jobs.spec import Spec
+
+
+def _check_options(spec: Spec, model: SavedModel, path: Path) -> None:
+    name, seen = model.forecasters[0].name, model.forecasters[0].seen_until
+    clashes = {
+        "--model": spec.models not in ((), (name,)),
+        "--features": spec.features not in (None, model.features),
+        "--set": bool(spec.settings),
+        "--folds": spec.folds != 1,
+    }
+    if clash := next((option for option, given in clashes.items() if given), None):
+        raise SettingError(f"--load only predicts, with the {name} model in {path} as it was trained. Drop {clash}.")
+    if (spec.horizon or 0) > model.horizon:
+        raise SettingError(
+            f"--horizon {spec.horizon} is beyond the {model.horizon} that {path} was trained for. "
+            "Ask for fewer bars, or train it again with that horizon."
+        )
+    if spec.test_start and np.datetime64(spec.test_start) <= seen:
+        raise SettingError(
+            f"{path} has seen the bars up to {day(seen)}, so --test-start {spec.test_start} would score it on its "
+            "own training. Choose a later date, or none."
+        )
+
+
+def _check_bars(model: SavedModel, data: Dataset, stocks: list[Bars], path: Path) -> None:
+    if stocks[0].frequency != model.frequency:
+        raise ModelFileError(
+            f"{path} was trained on {model.frequency} bars, and these are {stocks[0].frequency}. Train a new model."
+        )
+    if data.dates.max() < (seen := model.forecasters[0].seen_until):
+        raise ModelFileError(
+            f"{path} has seen the bars up to {day(seen)}, but these end on {day(data.dates.max())}, so it would "
+            "forecast what it already knows. Give newer bars, or train a model on these."
+        )
+    if len(data.origins) and (missing := [name for name in model.needed if name not in data.filled_names()]):
+        raise ModelFileError(
+            f"{path} needs the input {missing[0].removeprefix(OWN)}, for which these bars give no value. "
+            "Give a file with the columns that it was trained on, or train a model on this one."
+        )
+
+
+def run_saved(spec: Spec, stocks: list[Bars], path: Path) -> Run:
+    model = load_model(path)
+    _check_options(spec, model, path)
+    data = build_dataset(stocks, model.inputs, model.horizon)
+    _check_bars(model, data, stocks, path)
+    horizon = spec.horizon or model.horizon
+    unseen = data.origins[
+        (data.dates[data.origins] >= model.forecasters[0].seen_until) & (data.ahead[data.origins, 0] >= 0)
+    ]
+    try:
+        table = next_closes(model, data, stocks)
+        tables = parallel_map(lambda one: prediction_table(one, data, unseen), model.forecasters if len(unseen) else [])
+        record = _saved_record(model)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        # The archive was whole, but what it holds is not what a fit leaves.
+        raise damaged(path, error) from error
+    predictions = settled(tables)
+    if spec.test_start:
+        predictions = predictions[predictions["target_date"] >= pd.Timestamp(spec.test_start)]
+    predictions, table, record = (
+        part[part["horizon"] <= horizon].reset_index(drop=True) for part in (predictions, table, record)
+    )
+    spec = spec.model_copy(
+        update={"models": (model.forecasters[0].name,), "features": model.features, "horizon": horizon}
+    )
+    history = pd.DataFrame(columns=HISTORY_COLUMNS)
+    return Run(spec, stocks, predictions, metrics.score(predictions, {}), history, Outlook(table, model, record))
+
+
+def _saved_record(model: SavedModel) -> pd.DataFrame:
+    kinds: dict[str, object] = {"symbol": str, "model": str, "verdict": str, "horizon": int, "n": int}
+    kinds |= dict.fromkeys(("first_target", "last_target"), "datetime64[ms]")
+    return pd.DataFrame(model.record, columns=metrics.COLUMNS).astype(dict.fromkeys(metrics.COLUMNS, float) | kinds)

@@ -1,0 +1,60 @@
+"""Everything that decides a run's result. `run.toml` is one of these."""
+
+from datetime import date, datetime, time
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, NaiveDatetime, model_validator
+
+from closecall.core.settings import Settings
+
+FORMAT = 1
+Language = Literal["en", "zh"]
+
+
+def _as_date(value: Any) -> Any:
+    """Dates as people type them, year first. pydantic alone would take 20230101 for a count of seconds."""
+    if isinstance(value, datetime):
+        return value.date()
+    if not isinstance(value, str | int):
+        return value
+    text = str(value).strip().replace("/", "-").replace(".", "-")
+    try:
+        return date(
+            *map(int, (text[:4], text[4:6], text[6:]) if len(text) == 8 and text.isdigit() else text.split("-"))
+        )
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("it should be a real date with the year first, such as 2023-01-31") from None
+
+
+Day = Annotated[date, BeforeValidator(_as_date), Field(ge=date(1700, 1, 1), le=date(2200, 1, 1))]
+Moment = Annotated[
+    NaiveDatetime, BeforeValidator(lambda value: datetime.combine(value, time()) if type(value) is date else value)
+]
+
+
+class Spec(Settings):
+    data: str | None = None
+    symbol: str | None = None
+    start: Day | None = None
+    end: Day | None = None
+    models: tuple[str, ...] = ()
+    features: str | None = None
+    horizon: int | None = Field(None, ge=1, le=250)
+    test_start: Day | None = None
+    folds: int = Field(1, ge=1, le=1000)
+    # The last date that each fit sees. When given, they stand in for `test_start` and `folds`.
+    refit_dates: tuple[Moment, ...] = ()
+    seed: int = Field(0, ge=0, lt=2**31)
+    load: str | None = None
+    jobs: int | None = Field(None, ge=1, le=512)
+    lang: Language = "en"
+    # By model.
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _dates_in_order(self) -> Self:
+        if self.start and self.end and self.start > self.end:
+            raise ValueError(f"--start {self.start} is after --end {self.end}. Swap them")
+        if list(self.refit_dates) != sorted(set(self.refit_dates)):
+            raise ValueError("refit_dates must rise, with none repeated. Sort them, or delete the line")
+        return self
