@@ -1,0 +1,22 @@
+"""Forecast a stock's next closes, with ranges that hold and a verdict against the last close."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from closecall.core.errors import CloseCallError
+
+if TYPE_CHECKING:
+    from closecall.api.commands import compare, demo, forecast, inspect, models, read_bars
+
+__all__ = ["CloseCallError", "compare", "demo", "forecast", "inspect", "models", "read_bars"]
+
+
+def __getattr__(name: str) -> Any:
+    # The commands load pandas, which `closecall --help` should not wait for.
+    if name in __all__:
+        return getattr(import_module("closecall.api.commands"), name)
+    raise AttributeError(f"module 'closecall' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

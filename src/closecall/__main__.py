@@ -1,0 +1,3 @@
+from closecall.cli.main import main
+
+main()

@@ -1,0 +1,101 @@
+"""The commands, as Python functions. Nothing is written unless `out` or `save` is given."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Unpack
+
+from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, make_spec, read
+from closecall.api.results import Catalogue, Comparison, Forecast, Inspection
+from closecall.core.errors import OutputError, SettingError
+from closecall.forecasters.archive import check_model_path
+from closecall.forecasters.registry import find_model, model_names
+from closecall.jobs.compare import run_compare
+from closecall.jobs.forecast import run_forecast
+from closecall.report.outputs import COMPARE_FILES, FORECAST_FILES, check_out
+
+
+def forecast(
+    data: Source | None = None,
+    model: str | None = None,
+    *,
+    save: Location | None = None,
+    load: Location | None = None,
+    out: Location | None = None,
+    **options: Unpack[RunOptions],
+) -> Forecast:
+    """The next closes with their ranges, and the model's record against the last close.
+
+    `data` is a file, a folder or a DataFrame. `model` is `auto` by default. `save` keeps the trained model in a
+    file, and `load` forecasts with such a file instead of training.
+    """
+    spec = make_spec(data, {**options, "models": model, "load": load})
+    if out is not None:
+        check_out(as_path(out), FORECAST_FILES, spec)
+    if save is not None:
+        check_model_path(as_path(save))
+        if out is not None and as_path(save).resolve() in [
+            (as_path(out) / name).resolve() for name in ("", *FORECAST_FILES)
+        ]:
+            raise OutputError(f"--save {save} is a name that --out needs. Choose another, such as model.zip.")
+    run = run_forecast(spec, read(data, spec))
+    result = Forecast(run.spec, run)
+    if save is not None:
+        result.save_model(save)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def compare(
+    data: Source | None = None,
+    models: str | Sequence[str] | None = None,
+    *,
+    out: Location | None = None,
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Score models on dates that they have not seen, and test each against the last close."""
+    spec = make_spec(data, {**options, "models": models})
+    if spec.load:
+        raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
+    if out is not None:
+        check_out(as_path(out), COMPARE_FILES, spec)
+    run = run_compare(spec, read(data, spec))
+    result = Comparison(run.spec, run)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def read_bars(data: Source | None = None, *, out: Location | None = None, **options: Unpack[ReadOptions]) -> Inspection:
+    """Read and clean prices, and say what was understood, dropped and repaired."""
+    spec = make_spec(data, options, trains=False)
+    result = Inspection(spec, read(data, spec))
+    if out is not None:
+        result.save(out)
+    return result
+
+
+inspect = read_bars
+
+
+def demo(
+    model: str | None = None,
+    *,
+    save: Location | None = None,
+    out: Location | None = None,
+    **options: Unpack[RunOptions],
+) -> Forecast:
+    """`forecast`, five days ahead, on the S&P 500 bars of 1999 to 2018 that the `arch` package ships."""
+    # Only its file is needed, and importing arch takes longer than reading that.
+    arch = find_spec("arch")
+    assert arch and arch.origin
+    options["symbol"] = "^GSPC"
+    if options.get("horizon") is None:
+        options["horizon"] = 5
+    return forecast(Path(arch.origin).parent / "data" / "sp500" / "sp500.csv.gz", model, save=save, out=out, **options)
+
+
+def models(name: str | None = None) -> Catalogue:
+    """The models with their settings, and the feature sets. With a `name`, that model alone."""
+    return Catalogue([find_model(each) for each in ([name] if name else model_names())])

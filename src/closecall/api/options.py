@@ -1,0 +1,116 @@
+"""A spec from a config file and the options given beside it."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict
+
+import pandas as pd
+
+from closecall.core.errors import SettingError, unknown
+from closecall.core.settings import split_list
+from closecall.data.bars import Bars
+from closecall.data.load import load_bars
+from closecall.forecasters.registry import AUTO, find_model, make_learner
+from closecall.jobs.spec import FORMAT, Language, Spec
+
+Location = str | os.PathLike[str]
+Source: TypeAlias = Location | pd.DataFrame
+
+
+class ReadOptions(TypedDict, total=False):
+    symbol: str | None
+    start: str | date | None
+    end: str | date | None
+    config: Location | None
+    lang: Language | None
+
+
+class RunOptions(ReadOptions, total=False):
+    horizon: int | None
+    test_start: str | date | None
+    folds: int | None
+    features: str | Sequence[str] | None
+    # As --set: {"window": 20} for every model that has it, or {"lstm.window": 20} for one.
+    settings: Mapping[str, Any] | None
+    seed: int | None
+    jobs: int | None
+
+
+def as_path(location: Location) -> Path:
+    return Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser fails on a name such as ~x.csv)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise SettingError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError) as error:
+        raise SettingError(f"{path} is not valid TOML in UTF-8: {error}. A run.toml shows the form.") from error
+    if (version := values.pop("format", FORMAT)) != FORMAT:
+        raise SettingError(f"{path} has format {version!r}, and this closecall reads {FORMAT}. Upgrade closecall.")
+    values.pop("record", None)
+    if "model" in values:
+        values["models"] = values.pop("model")
+    return values | {
+        key: path.parent / as_path(values[key]) for key in ("data", "load") if isinstance(values.get(key), str)
+    }
+
+
+def _with_settings(spec: Spec, given: Mapping[str, Any]) -> Spec:
+    """Hand each setting to the models that it is meant for, and check them all."""
+    if spec.load:
+        return spec.model_copy(update={"settings": {"": dict(given)}}) if given else spec
+    models = spec.models or (AUTO,)
+    settings = {name: dict(spec.settings.get(name, {})) for name in (*spec.settings, *models)}
+    fields = {name: find_model(name).settings.model_fields for name in settings}
+    # A setting for one model outranks the same for all.
+    for key, value in sorted(given.items(), key=lambda item: "." in item[0]):
+        model, _, name = key.rpartition(".")
+        name = name.replace("-", "_")
+        if model and model not in models:
+            raise SettingError(
+                f"--set {key} is for {model}, but this run has {', '.join(models)}. Add the model, or drop it."
+            )
+        if not model and name in Spec.model_fields:
+            raise SettingError(f"{name} is an option, not a model's setting. Pass it as --{name.replace('_', '-')}.")
+        meant = [model] if model else [each for each in models if name in fields[each]]
+        if not meant:
+            raise unknown(
+                f"{' or '.join(models)} setting", name, dict.fromkeys(key for each in models for key in fields[each])
+            )
+        for each in meant:
+            settings[each][name] = value
+    for name, values in settings.items():
+        make_learner(name, values)
+    return spec.model_copy(update={"settings": settings})
+
+
+def make_spec(data: Source | None, options: Mapping[str, Any], *, trains: bool = True) -> Spec:
+    """An option that is given outranks the config's."""
+    given = {key: value for key, value in options.items() if value is not None}
+    settings, config = given.pop("settings", {}), given.pop("config", None)
+    values = _read_config(as_path(config)) if config else {}
+    if given.keys() & {"test_start", "folds"}:
+        values.pop("refit_dates", None)
+    if data is not None:
+        given["data"] = data if isinstance(data, str | os.PathLike) else None
+    values |= given
+    if data is None and not values.get("data"):
+        raise SettingError("No prices were given. Name a file or a folder, as in: closecall forecast 600519.SH.csv")
+    for key in ("data", "load"):
+        if isinstance(values.get(key), str | os.PathLike) and str(values[key]):
+            values[key] = str(as_path(values[key]))
+    if isinstance(values.get("models"), str):
+        values["models"] = [name.lower().replace("_", "-") for name in split_list(values["models"])]
+    if isinstance(values.get("features"), list | tuple):
+        values["features"] = ",".join(map(str, values["features"]))
+    spec = Spec.parse(values, "option")
+    return _with_settings(spec, settings) if trains else spec
+
+
+def read(data: Source | None, spec: Spec) -> list[Bars]:
+    return load_bars(spec.data or data, symbol=spec.symbol, start=spec.start, end=spec.end)

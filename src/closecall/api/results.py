@@ -1,0 +1,120 @@
+"""What the Python functions return."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import pandas as pd
+
+from closecall.api.options import Location, as_path
+from closecall.data.bars import Bars
+from closecall.forecasters.archive import save_model
+from closecall.forecasters.registry import Model
+from closecall.jobs.result import Outlook, Run
+from closecall.jobs.spec import Spec
+from closecall.report import catalogue, outputs, reading, sections
+from closecall.report.blocks import Block
+from closecall.report.page import fragment
+from closecall.report.phrases import Phrases
+from closecall.report.terminal import as_text
+
+
+class Result(ABC):
+    @abstractmethod
+    def blocks(self) -> list[Block]:
+        """The paragraphs and tables of the summary."""
+
+    def summary(self) -> str:
+        """What the command line prints."""
+        return as_text(self.blocks())
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        return fragment(self.blocks())
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RunResult(Result):
+    # With every default filled in, as run.toml records it.
+    spec: Spec
+
+    @abstractmethod
+    def save(self, folder: Location) -> None:
+        """Write the command's files. Only files that closecall wrote are replaced."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Inspection(RunResult):
+    stocks: list[Bars]
+
+    @property
+    def bars(self) -> pd.DataFrame:
+        """The table of bars.csv."""
+        return outputs.bars_table(self.stocks)
+
+    def blocks(self) -> list[Block]:
+        say = Phrases(self.spec.lang)
+        return [reading.title(self.stocks, say), *reading.in_full(self.stocks, say)]
+
+    def save(self, folder: Location) -> None:
+        outputs.write_bars(self.spec, self.stocks, as_path(folder))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(RunResult):
+    run: Run
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.run.predictions
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        return self.run.metrics
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The networks' losses by epoch."""
+        return self.run.history
+
+    def blocks(self) -> list[Block]:
+        return sections.summary(self.run, Phrases(self.spec.lang))
+
+    def save(self, folder: Location) -> None:
+        outputs.write_run(self.run, as_path(folder))
+
+
+class Forecast(Comparison):
+    @property
+    def _outlook(self) -> Outlook:
+        assert self.run.outlook
+        return self.run.outlook
+
+    @property
+    def forecast(self) -> pd.DataFrame:
+        """The next closes, by the model and by the last close."""
+        return self._outlook.table
+
+    def save_model(self, path: Location) -> None:
+        save_model(self._outlook.model, as_path(path))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Catalogue(Result):
+    listed: list[Model]
+
+    @property
+    def models(self) -> pd.DataFrame:
+        return catalogue.model_table(self.listed)
+
+    @property
+    def settings(self) -> pd.DataFrame:
+        return catalogue.setting_table(self.listed)
+
+    @property
+    def feature_sets(self) -> pd.DataFrame:
+        return catalogue.set_table()
+
+    def blocks(self) -> list[Block]:
+        return catalogue.describe(self.listed)

@@ -1,0 +1,76 @@
+"""The files that a run leaves under `--out`."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import time
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+import tomli_w
+
+from closecall.core.errors import OutputError
+from closecall.core.files import check_folder, locked, write_folder
+from closecall.data.bars import Bars
+from closecall.jobs.result import Run
+from closecall.jobs.spec import FORMAT, Spec
+from closecall.report import journal
+from closecall.report.blocks import label
+from closecall.report.page import page
+from closecall.report.phrases import Phrases
+from closecall.report.reading import title
+from closecall.report.sections import page_sections
+from closecall.report.spreadsheet import csv_bytes
+
+INSPECT_FILES = ("bars.csv", "run.toml")
+COMPARE_FILES = ("report.html", "predictions.csv", "metrics.csv", "history.csv", "run.toml")
+FORECAST_FILES = (*COMPARE_FILES, "forecast.csv", journal.NAME)
+
+
+def check_out(folder: Path, names: Iterable[str], spec: Spec) -> None:
+    """Fail before the work, not after it, if these files could not be written."""
+    check_folder(folder, names)
+    if spec.data and any((folder / name).resolve() == Path(spec.data).resolve() for name in names):
+        raise OutputError(f"This run would replace its own input, {spec.data}. Choose another folder with --out.")
+    if journal.NAME in names:
+        journal.read_journal(folder / journal.NAME)
+
+
+def run_toml(spec: Spec, stocks: list[Bars]) -> bytes:
+    values = spec.model_dump(exclude_none=True, exclude={"jobs"})
+    values |= {key: str(Path(values[key]).absolute()) for key in ("data", "load") if key in values}
+    values["refit_dates"] = [moment.date() if moment.time() == time() else moment for moment in spec.refit_dates]
+    digest = hashlib.sha256()
+    for bars in stocks:
+        digest.update(bars.frame.index.to_numpy("datetime64[s]").tobytes() + bars.frame["close"].to_numpy().tobytes())
+    record = {"closecall": version("closecall"), "jax": version("jax"), "closes_sha256": digest.hexdigest()}
+    text = tomli_w.dumps({"format": FORMAT, **values, "record": record})
+    return f"# Pass this file to --config to repeat the run.\n{text}".encode(errors="replace")
+
+
+def bars_table(stocks: list[Bars]) -> pd.DataFrame:
+    tables = [bars.frame.reset_index().assign(symbol=bars.symbol) for bars in stocks]
+    return pd.concat(tables, ignore_index=True)
+
+
+def write_bars(spec: Spec, stocks: list[Bars], folder: Path) -> None:
+    check_out(folder, INSPECT_FILES, spec)
+    with locked(folder):
+        write_folder(folder, {"bars.csv": csv_bytes(bars_table(stocks)), "run.toml": run_toml(spec, stocks)})
+
+
+def write_run(run: Run, folder: Path) -> None:
+    check_out(folder, FORECAST_FILES if run.outlook else COMPARE_FILES, run.spec)
+    say = Phrases(run.spec.lang)
+    contents = {
+        "report.html": page(title(run.stocks, say).text, page_sections(run, say), say, [*map(label, run.stocks)]),
+        "predictions.csv": csv_bytes(run.predictions),
+        "metrics.csv": csv_bytes(run.metrics),
+        "history.csv": csv_bytes(run.history),
+        "run.toml": run_toml(run.spec, run.stocks),
+    }
+    with locked(folder):
+        if run.outlook:
+            contents["forecast.csv"] = csv_bytes(run.outlook.table)
+            contents[journal.NAME] = journal.updated_journal(folder / journal.NAME, run.outlook.table, run.stocks)
+        write_folder(folder, contents)

@@ -1,0 +1,98 @@
+"""The parts of a run's result."""
+
+from typing import Any
+
+import pandas as pd
+
+from closecall.forecasters.registry import NAIVE
+from closecall.jobs.outlook import STALE
+from closecall.jobs.result import Outlook, Run
+from closecall.report import charts, reading
+from closecall.report.blocks import MISSING, Block, Chart, Paragraph, Table, label, number, price, when
+from closecall.report.phrases import Phrases
+from closecall.report.verdict import evidence, headline
+
+
+def _range(line: Any, low: str, high: str) -> str:
+    return " - ".join(price(getattr(line, name), line.last_close) for name in (low, high))
+
+
+def next_closes(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
+    table, many = outlook.table[outlook.table["model"] == run.spec.models[0]], len(run.stocks) > 1
+    labels = {bars.symbol: label(bars) for bars in run.stocks}
+    if many:
+        table = table[table["horizon"].isin([1, run.spec.horizon])]
+    rows = [
+        [labels[line.symbol] + f" ({say('stale')})" * (line.status == STALE)] * many
+        + [
+            when(line.target_date) + "*" * line.date_is_estimate,
+            price(line.forecast, line.last_close),
+            number(line.forecast / line.last_close - 1, "+.2%"),
+            _range(line, "q10", "q90"),
+        ]
+        + [_range(line, "q025", "q975")] * (not many)
+        + [f"{line.p_up:.0%}"]
+        for line in table.itertuples()
+    ]
+    headers = ["stock"] * many + ["date", "forecast", "change", "range80"] + ["range95"] * (not many) + ["p_up"]
+    blocks: list[Block] = [Table([say(header) for header in headers], rows, {0})]
+    if table["date_is_estimate"].any():
+        blocks.append(Paragraph(say("estimated"), "quiet"))
+    if short := sorted(set(labels) - set(table["symbol"])):
+        blocks.append(Paragraph(say("too_short", stocks=say("comma").join(short)), "quiet"))
+    return blocks
+
+
+def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
+    keys = {"stock": "symbol", "model": "model", "horizon": "horizon"}
+    keys = {header: column for header, column in keys.items() if column == "model" or metrics[column].nunique() > 1}
+    ordered = metrics.sort_values(["symbol", "horizon", "skill"], ascending=[True, True, False])
+    rows = [
+        [str(getattr(line, column)) for column in keys.values()]
+        + [
+            price(line.rmse or 1e-9),
+            number(line.skill, "+.2%"),
+            number(line.direction, ".0%"),
+            f"{line.coverage80:.0%}",
+        ]
+        + ([MISSING, say("baseline")] if line.model == NAIVE else [f"{line.p_value:.3f}", say(line.verdict)])
+        for line in ordered.itertuples()
+    ]
+    headers = [*map(say, keys), "RMSE", say("skill"), say("direction"), say("held"), "p", say("verdict")]
+    return [Table(headers, rows, {*range(len(keys)), len(headers) - 1}), Paragraph(say("legend"), "quiet")]
+
+
+def verdict(run: Run, say: Phrases) -> list[Block]:
+    record, models = run.outlook.record if run.outlook else run.metrics, run.spec.models
+    blocks: list[Block] = [headline(record, say), evidence(record, models[0] if len(models) == 1 else None, say)]
+    if run.outlook and run.spec.load:
+        symbols, seen = record["symbol"].unique(), pd.Timestamp(run.outlook.model.forecasters[0].seen_until)
+        stocks = symbols[0] if len(symbols) == 1 else say("stocks", count=len(symbols))
+        blocks.append(Paragraph(say("loaded", stocks=stocks, seen=when(seen))))
+    return blocks
+
+
+def summary(run: Run, say: Phrases) -> list[Block]:
+    """What a person can read in ten seconds."""
+    main = next_closes(run, run.outlook, say) if run.outlook else scores(run.metrics, say)
+    return [reading.title(run.stocks, say), *main, *verdict(run, say), reading.one_line(run.stocks, say)]
+
+
+def page_sections(run: Run, say: Phrases) -> list[list[Block]]:
+    """The report, which leads with the verdict."""
+    table = run.outlook.table if run.outlook else run.predictions.iloc[:0]
+    ahead = dict(iter(table[table["model"] == run.spec.models[0]].groupby("symbol")))
+    candles = [charts.candles(bars, ahead.get(bars.symbol), say) for bars in run.stocks]
+    latest: list[Block] = [Chart(say("chart_fan" if run.outlook else "chart_candles"), candles, 360)]
+    record: list[Block] = []
+    if len(run.metrics):
+        past = dict(iter(run.predictions.groupby("symbol")))
+        gains = [charts.cumulative_gain(past.get(bars.symbol, table.iloc[:0])) for bars in run.stocks]
+        record += [Chart(say("chart_gain"), gains), Paragraph(say("chart_gain_note"), "quiet")]
+        record += [Paragraph(say("scores"), "heading"), *scores(run.metrics, say)]
+    return [
+        verdict(run, say),
+        latest + (next_closes(run, run.outlook, say) if run.outlook else []),
+        record,
+        [Paragraph(say("data"), "heading"), *reading.in_full(run.stocks, say)],
+    ]

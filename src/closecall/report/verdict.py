@@ -1,0 +1,50 @@
+"""The verdict in plain words."""
+
+import pandas as pd
+
+from closecall.evaluation.metrics import BETTER, WORSE
+from closecall.forecasters.registry import NAIVE
+from closecall.report.blocks import Paragraph, when
+from closecall.report.phrases import Phrases
+
+
+def _claim(key: str, verdict: str, tested: pd.DataFrame, say: Phrases) -> str:
+    models = tested.loc[tested["verdict"] == verdict, "model"]
+    count, total = len(models), int(tested["model"].isin(models).sum())
+    where = say("where", count=count, total=total) if count < total else ""
+    return say(key, models=say("comma").join(models.unique()), where=where)
+
+
+def headline(metrics: pd.DataFrame, say: Phrases) -> Paragraph:
+    tested = metrics[metrics["model"] != NAIVE]
+    if tested.empty:
+        return Paragraph(say("only_naive"), "neutral")
+    verdicts, models = set(tested["verdict"]), tested["model"].unique()
+    unproven = say("is_unproven", models=models[0] if len(models) == 1 else say("any_model"))
+    claims = [_claim("is_better", BETTER, tested, say) if BETTER in verdicts else unproven]
+    if WORSE in verdicts:
+        claims.append(_claim("is_worse", WORSE, tested, say))
+    return Paragraph(
+        say("space").join(claims), "good" if BETTER in verdicts else "bad" if WORSE in verdicts else "neutral"
+    )
+
+
+def evidence(metrics: pd.DataFrame, model: str | None, say: Phrases) -> Paragraph:
+    """What the verdict rests on. With one `model`, that includes how its ranges held."""
+    span = {"first": when(metrics["first_target"].min()), "last": when(metrics["last_target"].max())}
+    own = metrics[metrics["model"] == model]
+    next_bar = own[own["horizon"] == 1]
+    if len(next_bar) == 1 and model != NAIVE:
+        line = next_bar.iloc[0]
+        skill = line["skill"] if abs(line["skill"]) >= 0.00005 else 0
+        gap = say("lower" if skill > 0 else "higher" if skill < 0 else "level", share=abs(skill))
+        p = "< 0.001" if line["p_value"] < 0.001 else f"= {line['p_value']:.3f}"
+        sentences = [say("record", count=line["n"], model=model, gap=gap, p=p, **span)]
+    else:
+        sentences = [say("tested", **span)]
+    if len(own):
+        held = {name: (own[name] * own["n"]).sum() / own["n"].sum() for name in ("coverage80", "coverage95")}
+        sentences.append(say("coverage", **held))
+        if BETTER not in set(own["verdict"]) and held["coverage80"] > 0.7:
+            sentences.append(say("use_ranges"))
+    return Paragraph(say("space").join(sentences))
