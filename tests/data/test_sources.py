@@ -54,6 +54,10 @@ def test_a_long_table_with_codes_that_lost_their_zeros(tmp_path):
         assert symbols(source, symbol="sz002950") == ["002950.SZ"]
 
 
+def test_frames_joined_under_their_symbols():
+    assert symbols(pd.concat({"MSFT": walk(), "AAPL": walk(seed=1)})) == ["AAPL", "MSFT"]
+
+
 @pytest.mark.parametrize("ticker_first", [True, False])
 @pytest.mark.parametrize("saved_as", ["frame", "csv", "parquet", "excel"])
 def test_yfinances_table_of_several_tickers(tmp_path, ticker_first, saved_as):

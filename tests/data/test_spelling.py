@@ -149,6 +149,8 @@ def test_asian_dates_that_were_moved_to_utc_are_moved_back():
         "date,close\n2024-03-11,5\ndate,close\n2024-03-12,6\n",
         "date,close\n2024-03-11,5\n2024/3/12,6\n",
         "Start date,2024-03-11\n\ndate,close\n2024-03-11,5\n2024-03-12,6\n",
+        'date,"close\n(USD)"\n2024-03-11,5\n2024-03-12,6\n',
+        "date,close,timestamp\n2024-03-11,5,2024-06-03 20:15\n2024-03-12,6,2024-06-03 20:15\n",
         ",close\n2024-03-11,5\n2024-03-12,6\n",
         "Date,Adj Close\n2024-03-11,5\n2024-03-12,6\n",
         "日期Date,收盘Close\n20240311,5\n20240312,6\n",

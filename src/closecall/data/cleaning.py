@@ -122,7 +122,9 @@ def _fillers(values: Values) -> np.ndarray:
 
 def _follows(dropped: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """Which of the kept rows come next after a dropped one."""
-    return np.diff(np.cumsum(dropped)[kept], prepend=0) > 0
+    follows = np.zeros(len(kept) + 1, bool)
+    follows[np.searchsorted(kept, np.flatnonzero(dropped))] = True
+    return follows[:-1]
 
 
 def _blank_impossible(values: Values) -> int:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from closecall.data.grid import flags
 
 DAY = 86_400
+YEARS = (1700, 2200)
 _NEVER = np.datetime64("NaT", "s")
 _EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
 _TIME = (
@@ -44,7 +45,7 @@ def compose(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     """Dates from their parts; NaT where there is no such day."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
-    real = (year >= 1700) & (year < 2200) & (month >= 1) & (month <= 12) & (day >= 1)
+    real = (year >= YEARS[0]) & (year < YEARS[1]) & (month >= 1) & (month <= 12) & (day >= 1)
     late = np.flatnonzero(real & (day > 28))
     real[late] = days[late].astype("datetime64[M]") == months[late]
     return np.where(real, days, np.datetime64("NaT", "D"))

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from closecall.data.clock import Stamps, compose, from_numbers, parse_times
+from closecall.data.clock import YEARS, Stamps, compose, from_numbers, parse_times
 from closecall.data.grid import Grid, flags, is_text
 from closecall.data.numbers import plain
 
@@ -29,7 +29,7 @@ def parse_dates(grid: Grid, at: int) -> Stamps:
     """A column's dates and times; NaT where a cell is not a date."""
     column = grid.columns[at]
     if pa.types.is_temporal(column.type):
-        return Stamps(column.to_numpy(zero_copy_only=False).astype("datetime64[s]"))
+        return _plausible(column)
     if (numbers := plain(column)) is not None:
         return from_numbers(numbers)
     if not is_text(column):
@@ -37,13 +37,20 @@ def parse_dates(grid: Grid, at: int) -> Stamps:
     for text in (column, pc.replace_substring(column, "/", "-")) if "/" in str(column[0]) else (column,):
         try:
             text.slice(0, 8).cast(pa.timestamp("s"))
-            return Stamps(text.cast(pa.timestamp("s")).to_numpy(zero_copy_only=False))
+            return _plausible(text.cast(pa.timestamp("s")))
         except pa.ArrowInvalid:
             continue
     # Long tables and minute bars repeat their dates, so each spelling is parsed once.
     encoded = column.fill_null("").dictionary_encode()
     positions = encoded.indices.to_numpy()
     return _from_text(encoded.dictionary, grid, at, positions).take(positions)
+
+
+def _plausible(column: pa.Array) -> Stamps:
+    wall = column.to_numpy(zero_copy_only=False).astype("datetime64[s]")
+    first, last = (np.datetime64(str(year), "s") for year in YEARS)
+    wall[(wall < first) | (wall >= last)] = np.datetime64("NaT", "s")
+    return Stamps(wall)
 
 
 def _from_text(text: pa.Array, grid: Grid, at: int, positions: np.ndarray) -> Stamps:

@@ -30,10 +30,13 @@ def distorted_start(values: Values, limits: np.ndarray) -> int:
     trusted = ~strayed | (traded.in_step & ~traded.unexplained)[wild]
     distorted = trusted & (traded.inflation[wild] > _INFLATED) & (traded.traded_move[wild] / move[wild] < _REAL)
     if start:
-        # Without a traded price, the deepest negative close shows how much was taken off, and so how low is too low.
-        blind = np.logical_and.accumulate(np.isnan(traded.inflation))[wild]
+        # Without a traded price, the negative closes show how much was taken off, and so how low is too low:
+        # by their depth, and by their changes, which are a percent or two of the real price.
+        negative = np.flatnonzero(close[:start] < 0)
+        too_low = max(-3 * close[negative].min(), 100 * abs(np.diff(close, prepend=close[0])[negative]).mean())
         rough = np.nanmean(abs(before(move, wild, WINDOW, np.nan)), axis=1) > limits[wild] / 2
-        near_zero = rough | (close[wild - 1] < -3 * close[:start].min())
+        near_zero = rough | (close[wild - 1] < too_low)
+        blind = np.logical_and.accumulate(np.isnan(traded.inflation))[wild]
         distorted |= blind & np.logical_and.accumulate(near_zero | ~blind)
     return int(wild[distorted][-1]) + 1 if distorted.any() else start
 

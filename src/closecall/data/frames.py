@@ -19,7 +19,7 @@ def read_frame(frame: pd.DataFrame, source: str) -> Grid:
     levels = [level for level in levels if level.name not in labels and not isinstance(level, pd.RangeIndex)]
     return Grid(
         source,
-        [_level_name(level, labels) for level in levels] + labels,
+        [_level_name(level, labels, outer=at < len(levels) - 1) for at, level in enumerate(levels)] + labels,
         [_column(values) for values in (*levels, *(column for _, column in frame.items()))],
         1 + np.arange(len(frame)),
         tickers=[""] * len(levels) + tickers if tickers else None,
@@ -56,11 +56,14 @@ def _labels(columns: pd.Index) -> tuple[list[str], list[str] | None]:
     return levels[0], levels[1] if len(levels) > 1 else None
 
 
-def _level_name(level: pd.Index, labels: list[str]) -> str:
+def _level_name(level: pd.Index, labels: list[str], *, outer: bool) -> str:
     if level.name is not None:
         return str(level.name)
-    dated = any(meaning(label).role in ("date", "time") for label in labels)
-    return "date" if isinstance(level, pd.DatetimeIndex) and not dated else ""
+    roles = {meaning(label).role for label in labels}
+    if isinstance(level, pd.DatetimeIndex):
+        return "" if roles & {"date", "time"} else "date"
+    # pd.concat of a dict of frames puts its keys in an unnamed first level.
+    return "symbol" if outer and "symbol" not in roles and level.dtype.kind == "O" else ""
 
 
 def _column(values: pd.Series | pd.Index) -> pa.Array:

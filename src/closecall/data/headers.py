@@ -69,7 +69,7 @@ def _stacked(rows: list[list[str]], position: int) -> Header | None:
         date_row = bool(below) and meaning(below[0]).role in ("date", "time") and not re.search(r"\d", "".join(below))
         if closes and tickers[1] and (tickers[0].lower() == "ticker" or (date_row and not is_header(below))):
             names, over = _unmerged(fields[1:], tickers[1:]), _unmerged(tickers[1:], fields[1:])
-            return Header(["Date", *names], position + 2, _title(rows[:position]), ["", *over])
+            return Header(["Date", *names], position + 2 + date_row, _title(rows[:position]), ["", *over])
     return None
 
 

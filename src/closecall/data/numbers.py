@@ -35,9 +35,12 @@ def plain(column: pa.Array) -> np.ndarray | None:
 
 def decimal_mark(grid: Grid, prices: list[int], others: list[int]) -> DecimalMark:
     """The file's decimal mark, from the prices or, failing them, from its other numbers."""
-    texts = [at for at in prices if is_text(grid.columns[at])]
+    # The text's bytes are searched first, which is far quicker than searching cell by cell.
+    texts = [at for at in prices if is_text(grid.columns[at]) and b"," in bytes(grid.columns[at].buffers()[2] or b"")]
     commas = {at: found for at in texts if (found := flags(pc.match_substring(grid.columns[at], ","))).any()}
     if not commas:
+        if grid.separator == ";":
+            _check_points(grid, prices[0])
         return "."
     for at in texts + [at for at in others if is_text(grid.columns[at])]:
         point, comma = (flags(_matches(grid.columns[at], _SURELY_DECIMAL, mark)).sum() for mark in ".,")
@@ -49,6 +52,17 @@ def decimal_mark(grid: Grid, prices: list[int], others: list[int]) -> DecimalMar
     raise grid.cell_error(
         at, found.argmax(), "could have a decimal comma or a thousands comma. Save the prices with a decimal point."
     )
+
+
+def _check_points(grid: Grid, at: int) -> None:
+    """Where semicolons are used, points group thousands, and 1.001 beside 999 may well be a thousand and one."""
+    grouped, hundreds = (
+        flags(pc.match_substring_regex(grid.columns[at], pattern)) for pattern in (r"^[1-9]\.\d{3}$", r"^[1-9]\d\d$")
+    )
+    if grouped.any() and hundreds.any():
+        raise grid.cell_error(
+            at, grouped.argmax(), "could have a decimal point or a thousands point. Save it without thousands marks."
+        )
 
 
 def parse_numbers(column: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, np.ndarray]:

@@ -98,7 +98,9 @@ def _stamps(grid: Grid, layout: Layout) -> Stamps:
         unreadable = np.isnat(seconds) & np.isnat(whole.wall) & dated
         if unreadable.any():
             raise grid.cell_error(at, unreadable.argmax(), "is not a time. Write it as HH:MM.")
-        return whole
+        # A stamp that falls on other days is not the bar's own: it may say when the row was downloaded.
+        same_day = abs(whole.wall - stamps.wall) <= np.timedelta64(1, "D")
+        return whole if same_day[dated].all() else stamps
     return Stamps(stamps.wall.astype("datetime64[D]") + seconds, offsets)
 
 
@@ -115,7 +117,7 @@ def _count_undated(grid: Grid, layout: Layout, undated: np.ndarray) -> int:
     at, positions = layout.roles["date"], np.flatnonzero(undated)
     closes = grid.columns[layout.roles["close"]].take(positions)
     priced = np.isfinite(parse_numbers(closes, ".")[0]) | np.isfinite(parse_numbers(closes, ",")[0])
-    digits = flags(pc.match_substring_regex(grid.columns[at].take(positions).cast(pa.string()), r"\d"))
+    digits = flags(pc.match_substring_regex(grid.columns[at].take(positions).cast(pa.string()), r"[\d#]"))
     at_foot = positions > np.flatnonzero(~undated).max(initial=-1) if not undated.all() else False
     wrong = priced & ~(at_foot & (~digits | _totals(grid)[positions]))
     if wrong.any():
@@ -168,7 +170,7 @@ def _confirm_order(grid: Grid, values: dict[str, np.ndarray]) -> None:
 
 def _by_symbol(grid: Grid, at: int) -> dict[str, np.ndarray]:
     encoded = grid.columns[at].cast(pa.string()).fill_null("").dictionary_encode()
-    codes = [re.sub(r"""^[\s='"]+|[\s"]+$|(?<=\d)\.0$""", "", code) for code in encoded.dictionary.to_pylist()]
+    codes = [re.sub(r"""^(\s|'|=?")+|[\s"]+$|(?<=\d)\.0$""", "", code) for code in encoded.dictionary.to_pylist()]
     named = sorted(set(codes) - {""})
     if len(named) <= 1:
         return {"".join(named): np.arange(len(grid.rows))}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from closecall.data.bars import Adjustment, Frequency
+from closecall.data.clock import DAY
 from closecall.data.traded import Values, adjusted_before
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import price_limits
@@ -13,8 +14,8 @@ from closecall.markets.limits import price_limits
 _SLACK = 0.005
 _TICK = 0.01
 _SPLITS = np.log([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
-# More calendar days than any holiday but the longest.
-_SUSPENSION = np.timedelta64(5, "D")
+# A gap this long between bars may hide a suspension.
+_SUSPENSION_DAYS = 5
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ def true_returns(
 ) -> Returns:
     """`broken` marks the bars that follow one that traded but was dropped, and `idle` those after a suspension."""
     quoted = _log_change(values["close"])
-    new_day = np.diff(dates.astype("datetime64[D]"), prepend=dates[:1].astype("datetime64[D]")).astype(bool)
+    days = dates.astype(np.int64) // DAY
+    elapsed = np.diff(days, prepend=days[0])
+    new_day = elapsed > 0
     gap = np.log(values.get("open", values["close"]) / values["close"]) + quoted
     gap = np.where(np.isnan(gap), quoted, gap)
     adjustment, steps = _stated_steps(values, gap, new_day)
@@ -53,7 +56,7 @@ def true_returns(
         judged, unknown = np.zeros(len(dates), bool), _beside_stray_close(values)
         unknown |= broken & ~(stated & (adjustment == "previous close"))
     # Some resumptions have no limit, so there a vendor's adjustment is believed. Elsewhere it may have missed one.
-    resumed = idle | (np.diff(dates, prepend=dates[:1]) >= _SUSPENSION)
+    resumed = idle | (elapsed >= _SUSPENSION_DAYS)
     doubted = new_day & ~judged & ~unknown & ~(stated & resumed)
     ex_dates = doubted & _past_limit(instrument, frequency, dates, values, log_return, gap, stated)
     if instrument.exchange in (None, "HK", "US") and instrument.kind != "index":

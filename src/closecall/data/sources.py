@@ -1,10 +1,10 @@
 """Opening files and listing folders. A file's first bytes say what it is, because vendors' extensions mislead."""
 
-import gzip
-import io
-import zlib
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
 
 from closecall.core.errors import DataError
 from closecall.core.files import written_in
@@ -16,6 +16,7 @@ from closecall.data.text import read_text
 from closecall.data.workbooks import read_workbook
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".pq", *tongdaxin.SUFFIXES)
+_BEST_PACKING = 1032
 
 
 def price_files(folder: Path) -> list[Path]:
@@ -37,7 +38,7 @@ def price_files(folder: Path) -> list[Path]:
 def read_file(path: Path, symbol: str | None) -> list[Grid]:
     source, content = str(path), _content(path)
     stem, suffix = _split_name(path)
-    if not content.strip():
+    if not content or content.isspace():
         raise DataError(f"{source} is empty. Export the prices again.")
     if suffix in tongdaxin.SUFFIXES:
         instruments = in_file_name(stem) or (spelled(symbol) if symbol else [])
@@ -63,27 +64,30 @@ def _content(path: Path) -> bytes:
         sizes.check_bytes(str(path), path.stat().st_size)
         with path.open("rb") as file:
             content = _bounded(file, path)
-        if content.startswith(b"\x1f\x8b\x08"):
-            # gzip ends with its unpacked size. A file that understates it is stopped while it unpacks.
-            stated = int.from_bytes(content[-4:], "little")
-            if stated <= 1100 * len(content):
-                sizes.check_bytes(str(path), stated)
-            content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), path)
     except FileNotFoundError as error:
         raise DataError(f"{path} does not exist. Check the name and the folder.") from error
-    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise DataError(f"{path} is a damaged gzip file ({error}). Download or pack it again.") from error
     except OSError as error:
         raise DataError(
             f"Cannot read {path}: {error.strerror or error}. "
             "Close any program that has it open, and check its permissions."
         ) from error
-    return content
+    return _unpacked(content, path) if content.startswith(b"\x1f\x8b\x08") else content
 
 
-def _bounded(file: io.BufferedIOBase, path: Path) -> bytes:
+def _unpacked(content: bytes, path: Path) -> bytes:
+    # gzip ends with its unpacked size, unless it was cut short. A file that understates it is stopped as it unpacks.
+    stated = int.from_bytes(content[-4:], "little")
+    if stated <= _BEST_PACKING * len(content):
+        sizes.check_bytes(str(path), stated)
+    try:
+        return _bounded(pa.CompressedInputStream(pa.BufferReader(content), "gzip"), path)
+    except OSError as error:
+        raise DataError(f"{path} is a damaged gzip file ({error}). Download or pack it again.") from error
+
+
+def _bounded(file: BinaryIO, path: Path) -> bytes:
     blocks, size = [], 0
-    while block := file.read(2**22):
+    while block := file.read(2**20):
         size += len(block)
         sizes.check_bytes(str(path), size)
         blocks.append(block)

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +17,11 @@ from closecall.data.headers import Header, find_header, no_header
 from closecall.data.sizes import HEADER_ROWS, check_shape
 
 _SEPARATORS = "\t;,| "
-_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
+# A header cell in quotes may be wrapped over two lines.
+_LINE = re.compile(rb'((?:[^\r\n"]++|"[^"]{0,200}+"|")*+)(?:\r\n|\r|\n|$)')
 _DATED = re.compile(r"\d{8}|\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d\d?[- ][A-Za-z]{3}[- ]\d|[A-Za-z]{3} \d{1,2},? \d{4}")
 _LONGEST_LINE = 100_000
+_MOST_RAGGED = 200_000
 
 
 def read_text(content: bytes, source: str) -> Grid:
@@ -26,22 +29,15 @@ def read_text(content: bytes, source: str) -> Grid:
     decoded = from_bytes(content, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=np.inf).best()
     if decoded is None:
         raise DataError(f"{source} is not text in UTF-8, GBK or UTF-16. Save it as 'CSV UTF-8', or export it again.")
-    # Python's csv module on Windows doubles the carriage return.
-    content = str(decoded).strip("\ufeff\x1a").encode().replace(b"\r\r\n", b"\n")
+    content = str(decoded).strip("\ufeff\x1a").encode()
+    if b"\r\r\n" in content[:1000]:  # As Python's csv module writes on Windows.
+        content = content.replace(b"\r\r\n", b"\n")
     lines, starts = _first_lines(content, source)
-    separator, header = _header(lines, source)
-    below = [line for line in lines[header.height :] if re.search(r"\d", line)]
-    if below and all(len(_split(line, separator)) < len(header.names) for line in below[:5]):
-        # Tongdaxin writes its header with tabs, whatever separates the rows.
-        fitting = (mark for mark in _SEPARATORS if len(_split(below[0], mark)) - len(header.names) in (0, 1))
-        separator = next(fitting, separator)
-    if below and all(_split(line, separator)[len(header.names) :] == [""] for line in below[:2]):
-        # Every row ends with a separator that the header lacks.
-        header = replace(header, names=[*header.names, ""], tickers=header.tickers and [*header.tickers, ""])
+    separator, header = _fitted_to_rows(*_header(lines, source), lines)
     body = content[starts[header.height] :]
     if separator == " ":
         body = re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", body)
-    check_shape(source, body.count(b"\n"), len(header.names))
+    check_shape(source, _count_lines(body), len(header.names))
     columns, rows = _columns(body or b"\n", separator, header, source)
     return Grid(
         source,
@@ -72,22 +68,23 @@ def _first_lines(content: bytes, source: str) -> tuple[list[str], list[int]]:
     return lines, starts
 
 
+def _count_lines(content: bytes) -> int:
+    end = b"\n" if b"\n" in content else b"\r"
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(end))) + (not content.endswith(end))
+
+
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         return line.split()
-    return next(
-        csv.reader(
-            [line[:_LONGEST_LINE].replace("\r", " ").replace("\n", " ")], delimiter=separator, skipinitialspace=True
-        ),
-        [],
-    )
+    unwrapped = " ".join(line.splitlines())
+    return next(csv.reader([unwrapped[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True), [])
 
 
 def _header(lines: list[str], source: str) -> tuple[str, Header]:
     """The separator under which the most columns are known, and the header that it gives."""
     # Most headers are at the very top, and looking there first spares splitting every line four ways.
     # Spaces also part the words of a title, so they are tried last.
-    for separators, depth in ((_SEPARATORS[:-1], 3), (_SEPARATORS[:-1], HEADER_ROWS), (" ", HEADER_ROWS)):
+    for separators, depth in ((_SEPARATORS[:-1], 4), (_SEPARATORS[:-1], HEADER_ROWS), (" ", HEADER_ROWS)):
         head = lines[: depth + 2]
         found = [
             (separator, header)
@@ -101,6 +98,18 @@ def _header(lines: list[str], source: str) -> tuple[str, Header]:
     raise no_header(source, [[line] for line in lines])
 
 
+def _fitted_to_rows(separator: str, header: Header, lines: list[str]) -> tuple[str, Header]:
+    below = list(islice((line for line in lines[header.height :] if re.search(r"\d", line)), 5))
+    if below and all(len(_split(line, separator)) < len(header.names) for line in below):
+        # Tongdaxin writes its header with tabs, whatever separates the rows.
+        fitting = (mark for mark in _SEPARATORS if len(_split(below[0], mark)) - len(header.names) in (0, 1))
+        separator = next(fitting, separator)
+    if below and all(_split(line, separator)[len(header.names) :] == [""] for line in below[:2]):
+        # Every row ends with a separator that the header lacks.
+        header = replace(header, names=[*header.names, ""], tickers=header.tickers and [*header.tickers, ""])
+    return separator, header
+
+
 def _roles(header: Header) -> int:
     return len({meaning(name).role for name in header.names} - {None, "unnamed"})
 
@@ -112,7 +121,7 @@ def _columns(content: bytes, separator: str, header: Header, source: str) -> tup
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         ragged[header.height + row.number] = row.text
-        return "skip"
+        return "skip" if len(ragged) <= _MOST_RAGGED else "error"
 
     try:
         table = pyarrow.csv.read_csv(
@@ -121,7 +130,7 @@ def _columns(content: bytes, separator: str, header: Header, source: str) -> tup
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=set_aside),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
+                null_values=["", "null", "None", "--"],
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
@@ -129,7 +138,7 @@ def _columns(content: bytes, separator: str, header: Header, source: str) -> tup
     except pa.ArrowInvalid as error:
         raise DataError(f"{source} is not a well-formed table ({error}). Export it again.") from error
     rows = header.height + 1 + np.arange(table.num_rows + len(ragged))
-    if b'"' in content and len(rows) < content.count(b"\n") + (not content.endswith(b"\n")):
+    if b'"' in content and len(rows) < _count_lines(content):
         _check_quotes(content.decode(), header, source)
     rows = np.delete(rows, np.array(list(ragged), int) - header.height - 1)
     # Where rows usually end with an empty cell, a stray comma pushes a figure into it.
@@ -149,7 +158,7 @@ def _columns(content: bytes, separator: str, header: Header, source: str) -> tup
 def _check_quotes(body: str, header: Header, source: str) -> None:
     """A quote that is never closed would swallow the bars below it."""
     opened = 0
-    for row, line in enumerate(body.split("\n"), header.height + 1):
+    for row, line in enumerate(body.splitlines(), header.height + 1):
         if opened and _DATED.search(line) and len(re.findall(r"[\d.]+", line)) > 3:
             raise DataError(f'{source}, row {opened}: a quote (") is not closed. Close it or delete it.')
         if line.count('"') % 2:
@@ -158,11 +167,11 @@ def _check_quotes(body: str, header: Header, source: str) -> None:
 
 def _is_bar(line: str, separator: str) -> bool:
     """Whether a row of the wrong length holds a date and figures, as opposed to being a note or a footer."""
-    cells = [cell.strip() for cell in _split(line, separator)]
-    if not cells or cells[0].startswith("#"):
+    cells = [cell.strip(' "') for cell in re.split(r"\s+" if separator == " " else r"[\t;,|]", line.strip())]
+    if cells[0].startswith("#"):
         return False
     figures = sum(bool(_DATED.match(cell) or re.fullmatch(r"[-$]?\d[\d.,]*", cell)) for cell in cells)
-    return figures >= 2 or bool(_DATED.match(cells[0]))
+    return figures >= 3 or bool(_DATED.match(cells[0])) or (figures == 2 and len(cells) == 3)
 
 
 def _fitted(line: str, separator: str, header: Header, room: int, where: str) -> list[str | None]:

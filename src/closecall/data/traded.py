@@ -48,7 +48,8 @@ def compare(values: Values) -> Comparison:
     usable = (abs(traded_move) < _LARGEST_MOVE) & np.isfinite(moves(typical))
 
     def total(series: np.ndarray) -> np.ndarray:
-        return np.convolve(np.where(usable, series, 0), np.r_[0, np.ones(WINDOW)])[: len(series)]
+        sums = np.concatenate([np.zeros(WINDOW + 1), np.where(usable, series, 0).cumsum()])
+        return sums[WINDOW:-1] - sums[: len(series)]
 
     enough = np.where(total(usable) >= FEWEST, 1, np.nan)
     inflation = enough * total(np.minimum(abs(moves(typical)), 1)) / total(abs(traded_move))

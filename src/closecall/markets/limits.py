@@ -36,13 +36,20 @@ def price_limits(instrument: Instrument, dates: np.ndarray, is_st: np.ndarray | 
 
     The first date is taken for the listing day, since a file does not say whether it is.
     """
-    days = dates.astype("datetime64[D]")
-    limits = np.full(len(days), np.nan)
-    age = np.cumsum(np.diff(days, prepend=days[:1]).astype(bool))
+    limits = np.full(len(dates), np.nan)
     for rule in LIMITS.get(instrument.board or instrument.kind or "", ()):
-        first = np.searchsorted(days, np.datetime64(rule.since))
+        first = np.searchsorted(dates, np.datetime64(rule.since).astype(dates.dtype))
         limits[first:] = rule.normal
         if is_st is not None:
             limits[first:][is_st[first:] == 1] = rule.special_treatment
-        limits[first:][age[first:] < rule.free_days] = np.nan
+        limits[first : _after_days(dates, rule.free_days)] = np.nan
     return limits
+
+
+def _after_days(dates: np.ndarray, count: int) -> int:
+    """The position of the first bar after `count` trading days."""
+    position = 0
+    for _ in range(count):
+        if position < len(dates):
+            position = int(np.searchsorted(dates, (dates[position].astype("datetime64[D]") + 1).astype(dates.dtype)))
+    return position
