@@ -8,13 +8,14 @@ from closecall.core.errors import CloseCallError
 if TYPE_CHECKING:
     from closecall.api.commands import compare, demo, forecast, inspect, models, read_bars
 
-__all__ = ["CloseCallError", "compare", "demo", "forecast", "inspect", "models", "read_bars"]
+__all__ = ["CloseCallError", "compare", "demo", "fetch", "forecast", "inspect", "models", "read_bars", "select", "tune"]
+_OWN_MODULE = ("fetch", "select", "tune")
 
 
 def __getattr__(name: str) -> Any:
     # The commands load pandas, which `closecall --help` should not wait for.
     if name in __all__:
-        return getattr(import_module("closecall.api.commands"), name)
+        return getattr(import_module(f"closecall.api.{name if name in _OWN_MODULE else 'commands'}"), name)
     raise AttributeError(f"module 'closecall' has no attribute {name!r}")
 
 

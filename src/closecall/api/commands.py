@@ -12,6 +12,7 @@ from closecall.forecasters.archive import check_model_path
 from closecall.forecasters.registry import find_model, model_names
 from closecall.jobs.compare import run_compare
 from closecall.jobs.forecast import run_forecast
+from closecall.jobs.spec import Spec
 from closecall.report.outputs import COMPARE_FILES, FORECAST_FILES, check_out
 
 
@@ -29,7 +30,7 @@ def forecast(
     `data` is a file, a folder or a DataFrame. `model` is `auto` by default. `save` keeps the trained model in a
     file, and `load` forecasts with such a file instead of training.
     """
-    spec = make_spec(data, {**options, "models": model, "load": load})
+    spec = make_spec(data, {**options, "models": model, "load": load}, Spec)
     if out is not None:
         check_out(as_path(out), FORECAST_FILES, spec)
     if save is not None:
@@ -55,7 +56,7 @@ def compare(
     **options: Unpack[RunOptions],
 ) -> Comparison:
     """Score models on dates that they have not seen, and test each against the last close."""
-    spec = make_spec(data, {**options, "models": models})
+    spec = make_spec(data, {**options, "models": models}, Spec)
     if spec.load:
         raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
     if out is not None:
@@ -69,7 +70,7 @@ def compare(
 
 def read_bars(data: Source | None = None, *, out: Location | None = None, **options: Unpack[ReadOptions]) -> Inspection:
     """Read and clean prices, and say what was understood, dropped and repaired."""
-    spec = make_spec(data, options, trains=False)
+    spec = make_spec(data, options, Spec, trains=False)
     result = Inspection(spec, read(data, spec))
     if out is not None:
         result.save(out)

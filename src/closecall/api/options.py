@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ from closecall.data.load import load_bars
 from closecall.forecasters.registry import AUTO, find_model, make_learner
 from closecall.jobs.spec import FORMAT, Language, Spec
 
+S = TypeVar("S", bound=Spec)
 Location = str | os.PathLike[str]
 Source: TypeAlias = Location | pd.DataFrame
 
@@ -37,6 +38,7 @@ class RunOptions(ReadOptions, total=False):
     settings: Mapping[str, Any] | None
     seed: int | None
     jobs: int | None
+    ray: str | None
 
 
 def as_path(location: Location) -> Path:
@@ -60,7 +62,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     }
 
 
-def _with_settings(spec: Spec, given: Mapping[str, Any]) -> Spec:
+def _with_settings(spec: S, given: Mapping[str, Any]) -> S:
     """Hand each setting to the models that it is meant for, and check them all."""
     if spec.load:
         return spec.model_copy(update={"settings": {"": dict(given)}}) if given else spec
@@ -75,7 +77,7 @@ def _with_settings(spec: Spec, given: Mapping[str, Any]) -> Spec:
             raise SettingError(
                 f"--set {key} is for {model}, but this run has {', '.join(models)}. Add the model, or drop it."
             )
-        if not model and name in Spec.model_fields:
+        if not model and name in type(spec).model_fields:
             raise SettingError(f"{name} is an option, not a model's setting. Pass it as --{name.replace('_', '-')}.")
         meant = [model] if model else [each for each in models if name in fields[each]]
         if not meant:
@@ -89,7 +91,7 @@ def _with_settings(spec: Spec, given: Mapping[str, Any]) -> Spec:
     return spec.model_copy(update={"settings": settings})
 
 
-def make_spec(data: Source | None, options: Mapping[str, Any], *, trains: bool = True) -> Spec:
+def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *, trains: bool = True) -> S:
     """An option that is given outranks the config's."""
     given = {key: value for key, value in options.items() if value is not None}
     settings, config = given.pop("settings", {}), given.pop("config", None)
@@ -108,7 +110,7 @@ def make_spec(data: Source | None, options: Mapping[str, Any], *, trains: bool =
         values["models"] = [name.lower().replace("_", "-") for name in split_list(values["models"])]
     if isinstance(values.get("features"), list | tuple):
         values["features"] = ",".join(map(str, values["features"]))
-    spec = Spec.parse(values, "option")
+    spec = kind.parse(values, "option")
     return _with_settings(spec, settings) if trains else spec
 
 

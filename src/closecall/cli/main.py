@@ -1,13 +1,15 @@
 """The program: arguments in, an exit status out."""
 
 import io
+import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
-from closecall.cli.commands import compare, demo, forecast, inspect, models
+from closecall.cli import commands
 from closecall.core.errors import CloseCallError
 
 app = App(
@@ -19,8 +21,8 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for _place, _command in enumerate([demo, forecast, compare, inspect, models]):
-    app.command(_command, sort_key=_place)
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.command(getattr(import_module(f"{commands.__name__}.{_module.name}"), _module.name))
 
 
 def run(arguments: Sequence[str]) -> int:

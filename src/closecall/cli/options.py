@@ -46,6 +46,8 @@ class Running(Reading):
     "The same seed gives the same result. The default is 0."
     jobs: int | None = None
     "How many threads to use. The default is one a core."
+    ray: str | None = None
+    "The address of a Ray cluster to fit on, as in 127.0.0.1:6379."
 
     def keywords(self) -> dict[str, Any]:
         values = asdict(self)

@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from closecall.core.progress import task
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -26,7 +28,7 @@ _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 
 
 @contextmanager
-def workers(jobs: int | None = None) -> Iterator[None]:
+def workers(jobs: int | None = None, ray: str | None = None) -> Iterator[None]:
     """Give `parallel_map` this many threads; by default, one a core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = _Pool(ThreadPoolExecutor(jobs or cores, thread_name_prefix="closecall"))
@@ -48,22 +50,33 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], label: str = "") -> list[Result]:
     """Apply a function to each item and return the results in order. Outside `workers` it is a plain loop.
+
+    A `label` marks whole fits, which get a progress bar. Their function, items and results must be picklable.
 
     A map inside a map works through its own items, and idle workers take those it has not reached.
     So nesting cannot deadlock, never exceeds the number of workers, and leaves no core unused.
     """
-    pool, items = _pool.get(), list(items)
-    if pool is None:
-        return [function(item) for item in items]
+    items = list(items)
+    with task(label, len(items)) as advance:
+        return _on_threads(function, items, advance)
 
+
+def _on_threads(function: Callable[[Item], Result], items: list[Item], advance: Callable[[], None]) -> list[Result]:
     def work(item: Item) -> Result:
-        _in_worker.set(True)
         checkpoint()
-        return function(item)
+        result = function(item)
+        advance()
+        return result
 
-    futures = [pool.threads.submit(copy_context().run, work, item) for item in items]
+    def work_in_worker(item: Item) -> Result:
+        _in_worker.set(True)
+        return work(item)
+
+    if (pool := _pool.get()) is None:
+        return [work(item) for item in items]
+    futures = [pool.threads.submit(copy_context().run, work_in_worker, item) for item in items]
     if _in_worker.get():
         for index, item in enumerate(items):
             if futures[index].cancel():

@@ -21,4 +21,4 @@ def shown_on(display: Display) -> Iterator[None]:
 
 def task(label: str, steps: int) -> AbstractContextManager[Callable[[], None]]:
     display = _display.get()
-    return display(label, steps) if display else nullcontext(lambda: None)
+    return display(label, steps) if display and label else nullcontext(lambda: None)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ import pandas as pd
 
 from closecall.core.errors import DataError
 from closecall.core.parallel import parallel_map
-from closecall.core.progress import task
 from closecall.core.splits import TEST_SHARE, day, fold_of
 from closecall.evaluation.predictions import prediction_table, settled
 from closecall.features.dataset import WARM_UP, Dataset
@@ -42,6 +42,31 @@ def check_length(data: Dataset, first_refit: np.datetime64) -> None:
         )
 
 
+def inputs_at(data: Dataset, seed: int, refit: np.datetime64) -> Sequence[str]:
+    """The inputs that a fit at this date reads."""
+    if not data.by_committee:
+        return data.names
+    from closecall.features.committee import kept_inputs
+
+    return kept_inputs(data.until(refit), seed)
+
+
+@dataclass(frozen=True)
+class _Fold:
+    name: str
+    learner: Learner[Any]
+    refit: np.datetime64
+    inputs: Sequence[str]
+    rows: np.ndarray  # to forecast from
+
+
+def _run_fold(data: Dataset, seed: int, fold: _Fold) -> tuple[Forecaster, pd.DataFrame | None, float]:
+    started = time.perf_counter()
+    forecaster = fit_forecaster(fold.name, fold.learner, data.until(fold.refit).keeping(fold.inputs), seed)
+    seconds = time.perf_counter() - started
+    return forecaster, prediction_table(forecaster, data, fold.rows) if len(fold.rows) else None, seconds
+
+
 def walk_forward(
     learners: Mapping[str, Learner[Any]], data: Dataset, refits: Sequence[np.datetime64], seed: int
 ) -> Walk:
@@ -49,22 +74,15 @@ def walk_forward(
     check_length(data, refits[0])
     for learner in learners.values():
         learner.check(data.until(refits[0]))
+    inputs = parallel_map(partial(inputs_at, data, seed), refits)
     origins = data.origins[data.ahead[data.origins, 0] >= 0]
     folds = fold_of(data.dates[origins], refits)
-    work = [(name, fold) for name in learners for fold in range(len(refits))]
-
-    with task("fits", len(work)) as advance:
-
-        def run(item: tuple[str, int]) -> tuple[Forecaster, pd.DataFrame | None, float]:
-            (name, fold), started = item, time.perf_counter()
-            forecaster = fit_forecaster(name, learners[name], data.until(refits[fold]), seed)
-            seconds, rows = time.perf_counter() - started, origins[folds == fold]
-            table = prediction_table(forecaster, data, rows) if len(rows) else None
-            advance()
-            return forecaster, table, seconds
-
-        results = parallel_map(run, work)
-
+    work = [
+        _Fold(name, learner, refit, inputs[index], origins[folds == index])
+        for name, learner in learners.items()
+        for index, refit in enumerate(refits)
+    ]
+    results = parallel_map(partial(_run_fold, data, seed), work, "fits")
     history = [
         {"model": forecaster.name, "refit_date": forecaster.seen_until, **epoch}
         for forecaster, _, _ in results

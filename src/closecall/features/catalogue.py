@@ -15,6 +15,9 @@ RAW = "_raw"
 # Marks a column of the user's own, so that no feature's name can ever hide it.
 OWN = "column:"
 
+# With this in a selection, each fit keeps only the inputs that the committee votes for on its training rows.
+COMMITTEE = "committee"
+
 SETS = {
     "base": "return,volume,gap,range,position,volatility",
     "minimal": "return,volume",
@@ -61,15 +64,23 @@ def _expand_built_in(name: str, own_columns: Sequence[str]) -> list[str]:
     stem = name.lower().removesuffix(RAW)
     feature = FEATURES.get(stem) or _lines().get(stem)
     if feature is None:
-        raise unknown("feature", name, [*own_columns, *SETS, *FEATURES])
+        raise unknown("feature", name, [*own_columns, *SETS, COMMITTEE, *FEATURES])
     suffix = RAW if name.lower().endswith(RAW) and feature.unit != "free" else ""
     return [line + suffix for line in (feature.lines if stem in FEATURES else [stem])]
 
 
+def _parts(selection: str) -> list[str]:
+    return [part for part in split_list(selection) if part.lower() != COMMITTEE]
+
+
 def choose(selection: str, own_columns: Sequence[str] = ()) -> list[str]:
-    """The input columns for a selection such as `base,+mine,-rsi`. One that starts with + or - starts from `base`."""
-    parts = split_list(selection)
-    chosen = _expand_built_in("base", ()) if parts and parts[0][0] in "+-" else []
+    """The input columns for a selection such as `base,+mine,-rsi`.
+
+    One that starts with + or - starts from `base`, or from `all` if the committee is to choose among them.
+    """
+    parts = _parts(selection)
+    start = "all" if len(parts) < len(split_list(selection)) else "base"
+    chosen = _expand_built_in(start, ()) if selection.strip(" ,") and (not parts or parts[0][0] in "+-") else []
     for part in parts:
         names = _expand(part.lstrip("+-").strip(), own_columns)
         if part.startswith("-"):
@@ -85,7 +96,7 @@ def choose(selection: str, own_columns: Sequence[str] = ()) -> list[str]:
 
 def named_outright(selection: str, own_columns: Sequence[str]) -> list[str]:
     """The chosen columns that a selection asks for by their own name or their feature's, not through a set."""
-    parts = [part.lstrip("+").strip() for part in split_list(selection) if not part.startswith("-")]
+    parts = [part.lstrip("+").strip() for part in _parts(selection) if not part.startswith("-")]
     asked = {name for part in parts if part.lower() not in SETS for name in _expand(part, own_columns)}
     return [name for name in choose(selection, own_columns) if name in asked]
 

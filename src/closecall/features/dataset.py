@@ -37,6 +37,8 @@ class Dataset:
     volatility: np.ndarray  # trailing, for one bar
     matrix: np.ndarray  # float32 inputs; NaN where unknown
     risk: np.ndarray  # float32, with the columns of `features.risk.MEASURES`
+    # Whether each fit reads only the columns that the committee keeps.
+    by_committee: bool = False
 
     def __len__(self) -> int:
         return len(self.dates)
@@ -45,6 +47,12 @@ class Dataset:
         """The dataset as it stood at that date's close."""
         kept = self.dates <= date
         return replace(self, **{name: getattr(self, name)[kept] for name in _PER_ROW})
+
+    def keeping(self, names: Sequence[str]) -> "Dataset":
+        """The dataset with only these inputs."""
+        if tuple(names) == self.names:
+            return self
+        return replace(self, names=tuple(names), matrix=self.matrix[:, [self.names.index(name) for name in names]])
 
     def filled_names(self) -> list[str]:
         """The inputs that have any value."""

@@ -1,17 +1,19 @@
 """Score models against the last close, walking forward."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from closecall.core.errors import DataError, SettingError
 from closecall.core.parallel import workers
-from closecall.core.splits import day, refit_dates
+from closecall.core.settings import split_list
+from closecall.core.splits import TEST_SHARE, boundary, day, refit_dates
 from closecall.data.bars import Bars
 from closecall.evaluation.metrics import score
 from closecall.evaluation.walk_forward import Walk, walk_forward
-from closecall.features.catalogue import OWN, choose, named_outright
+from closecall.features.catalogue import COMMITTEE, OWN, choose, named_outright
 from closecall.features.dataset import Dataset, build_dataset
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.registry import AUTO, NAIVE, make_learner
@@ -40,6 +42,7 @@ class Plan:
 def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
     own = list(dict.fromkeys(column for bars in stocks for column in bars.own_columns))
     data = build_dataset(stocks, choose(features, own), spec.horizon or 1)
+    data = replace(data, by_committee=COMMITTEE in split_list(features.lower()))
     # A set may name inputs that a file cannot give, and they are passed over. One named outright must be there.
     if missing := [name for name in named_outright(features, own) if name not in data.filled_names()]:
         raise DataError(
@@ -50,13 +53,23 @@ def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
 
 
 def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
-    if not spec.refit_dates:
-        return refit_dates(data.dates, np.datetime64(spec.test_start, "s") if spec.test_start else None, spec.folds)
-    refits = [moment for moment in np.array(spec.refit_dates, "datetime64[s]") if moment < data.dates.max()]
-    if not refits:
+    last, seen = data.dates.max(), np.datetime64(spec.seen_until or datetime.min, "s")
+    if spec.refit_dates:
+        refits = [moment for moment in np.array(spec.refit_dates, "datetime64[s]") if moment < last]
+        if not refits:
+            raise SettingError(
+                f"The config's first refit date, {spec.refit_dates[0]:%Y-%m-%d}, leaves no bar to test on: the last "
+                f"is {day(last)}. Pass --test-start or --folds to choose the dates anew."
+            )
+    elif spec.test_start:
+        refits = refit_dates(data.dates, np.datetime64(spec.test_start, "s"), spec.folds)
+    else:
+        unseen = data.dates[data.dates > max(seen, boundary(data.dates, TEST_SHARE))]
+        refits = refit_dates(data.dates, unseen.min() if len(unseen) else None, spec.folds)
+    if (data.dates[data.dates > refits[0]] <= seen).any():
         raise SettingError(
-            f"The config's first refit date, {spec.refit_dates[0]:%Y-%m-%d}, leaves no bar to test on: the last is "
-            f"{day(data.dates.max())}. Pass --test-start or --folds to choose the dates anew."
+            f"These settings were chosen on the bars up to {day(seen)}, so they cannot be scored from "
+            f"{day(refits[0])} on. Give newer bars, or a --test-start after {day(seen)}."
         )
     return refits
 
@@ -75,5 +88,5 @@ def plan(spec: Spec, stocks: list[Bars]) -> Plan:
 
 def run_compare(spec: Spec, stocks: list[Bars]) -> Run:
     planned = plan(spec, stocks)
-    with workers(spec.jobs):
+    with workers(spec.jobs, spec.ray):
         return planned.scored(walk_forward(planned.learners, planned.data, planned.refits, spec.seed))

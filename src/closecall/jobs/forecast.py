@@ -18,7 +18,7 @@ from closecall.jobs.spec import Spec
 
 
 def run_forecast(spec: Spec, stocks: list[Bars]) -> Run:
-    with workers(spec.jobs):
+    with workers(spec.jobs, spec.ray):
         return run_saved(spec, stocks, Path(spec.load)) if spec.load else _from_scratch(spec, stocks)
 
 

@@ -44,9 +44,12 @@ class Spec(Settings):
     folds: int = Field(1, ge=1, le=1000)
     # The last date that each fit sees. When given, they stand in for `test_start` and `folds`.
     refit_dates: tuple[Moment, ...] = ()
+    # The last date that the choice of these settings has seen. Nothing up to it is ever scored.
+    seen_until: Moment | None = None
     seed: int = Field(0, ge=0, lt=2**31)
     load: str | None = None
     jobs: int | None = Field(None, ge=1, le=512)
+    ray: str | None = None
     lang: Language = "en"
     # By model.
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)

@@ -37,7 +37,7 @@ def check_out(folder: Path, names: Iterable[str], spec: Spec) -> None:
 
 
 def run_toml(spec: Spec, stocks: list[Bars]) -> bytes:
-    values = spec.model_dump(exclude_none=True, exclude={"jobs"})
+    values = spec.model_dump(exclude_none=True, exclude={"jobs", "ray"})
     values |= {key: str(Path(values[key]).absolute()) for key in ("data", "load") if key in values}
     values["refit_dates"] = [moment.date() if moment.time() == time() else moment for moment in spec.refit_dates]
     digest = hashlib.sha256()

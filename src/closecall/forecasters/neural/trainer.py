@@ -10,7 +10,6 @@ import numpy as np
 
 from closecall.core.errors import SettingError, TrainingError
 from closecall.core.parallel import checkpoint, parallel_map
-from closecall.core.progress import task
 from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import Fit, Guess, Learner, State
 from closecall.forecasters.neural.network import Network, Shape
@@ -44,6 +43,13 @@ class _Reader:
     data: Dataset
     inputs: np.ndarray
 
+    def table(self, targets: np.ndarray, training_rows: np.ndarray) -> Table:
+        length = len(self.inputs)
+        is_training = np.zeros(length, np.float32)
+        is_training[training_rows] = 1
+        first = padded(self.data.first.astype(np.int32), length)
+        return jax.device_put(Table(self.inputs, padded(targets, length), is_training, first))
+
     def outputs(self, weights: np.ndarray, rows: np.ndarray, shared: int) -> np.ndarray:
         """(rows, horizon, outputs): the mean, then the quantiles. With `shared` 1, each row ends its own sequence."""
         row_ends = covering_ends(self.data, rows, shared)
@@ -60,7 +66,7 @@ class _Reader:
 
 @dataclass(frozen=True)
 class _Outcome:
-    weights: np.ndarray
+    weights: dict[str, np.ndarray]
     held_outputs: np.ndarray
     history: list[dict[str, float]]
 
@@ -85,23 +91,9 @@ class Trainer(Learner[TrainingSettings]):
             "scaler": fit_scaler(data, training, self.settings.scaling),
             "target": fit_target(data, training, self.settings),
         }
-        reader, targets = self._reader(state, data), encode(state["target"], data)
-        length = len(reader.inputs)
-        is_training = np.zeros(length, np.float32)
-        is_training[training] = 1
-        first = padded(data.first.astype(np.int32), length)
-        table = jax.device_put(Table(reader.inputs, padded(targets, length), is_training, first))
-
-        with task(self.name, self.settings.seeds) as advance:
-
-            def train(member: int) -> _Outcome:
-                rng = np.random.default_rng([seed, member])
-                outcome = self._train(reader, table, training, held, targets[held], rng)
-                advance()
-                return outcome
-
-            outcomes = parallel_map(train, range(self.settings.seeds))
-        state["weights"] = [reader.programs.named(outcome.weights) for outcome in outcomes]
+        members = [(seed, member) for member in range(self.settings.seeds)]
+        outcomes = parallel_map(partial(self._train, state, data, training, held), members, self.name)
+        state["weights"] = [outcome.weights for outcome in outcomes]
         history = [{"seed": index, **epoch} for index, outcome in enumerate(outcomes) for epoch in outcome.history]
         return Fit(state, held, self._average(state, data, held, [one.held_outputs for one in outcomes]), history)
 
@@ -127,14 +119,10 @@ class Trainer(Learner[TrainingSettings]):
         )
 
     def _train(
-        self,
-        reader: _Reader,
-        table: Table,
-        rows: np.ndarray,
-        held: np.ndarray,
-        held_targets: np.ndarray,
-        rng: np.random.Generator,
+        self, state: State, data: Dataset, rows: np.ndarray, held: np.ndarray, seed: tuple[int, int]
     ) -> _Outcome:
+        reader, targets, rng = self._reader(state, data), encode(state["target"], data), np.random.default_rng(seed)
+        table, held_targets = reader.table(targets, rows), targets[held]
         settings, programs, blueprint = self.settings, reader.programs, reader.programs.blueprint
         training, history = programs.start(rng), list[dict[str, float]]()
         best_score, best_epoch = np.inf, 0
@@ -148,7 +136,7 @@ class Trainer(Learner[TrainingSettings]):
 
             outputs = reader.outputs(training.average, held, blueprint.shared)
             if not (np.isfinite(float(training_loss)) and np.isfinite(outputs).all()):
-                raise TrainingError(self._divergence(reader, rows, epoch))
+                raise TrainingError(self._divergence(epoch))
             errors = held_targets - outputs[..., 0]
             scores = {
                 "loss": loss(held_targets, outputs[..., 0], outputs[..., 1:], settings.quantile_weight).mean(),
@@ -161,12 +149,12 @@ class Trainer(Learner[TrainingSettings]):
             )
             if epoch == 0 or scores[settings.stop_on] < best_score:
                 best_score, best_epoch = scores[settings.stop_on], epoch
-                best = _Outcome(np.asarray(training.average), outputs, history)
+                best = _Outcome(programs.named(np.asarray(training.average)), outputs, history)
             elif epoch - best_epoch == settings.patience:
                 break
         return best
 
-    def _divergence(self, reader: _Reader, rows: np.ndarray, epoch: int) -> str:
+    def _divergence(self, epoch: int) -> str:
         return (
             f"its loss stopped being finite in epoch {epoch + 1}, because the weights grew without bound at "
             f"learning_rate = {self.settings.learning_rate:g}. Lower it, as in --set learning_rate=0.001."
