@@ -5,6 +5,7 @@ import pandas as pd
 
 from closecall.core.errors import DataError
 from closecall.data.bars import PRICES, STANDARD_COLUMNS, Adjustment, Bars, Frequency
+from closecall.data.clock import DAY
 from closecall.data.distortion import distorted_start
 from closecall.data.quotes import Quotes
 from closecall.data.returns import Returns, true_returns
@@ -27,7 +28,7 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
     frequency = frequency_of(quotes.stamps.wall, quotes.source)
     dates = quotes.stamps.wall
     if frequency != "intraday":
-        dates = dates.astype("datetime64[D]").astype("datetime64[s]")
+        dates = (dates.view(np.int64) // DAY * DAY).view("datetime64[s]")
     dropped = _rows_to_drop(quotes, instrument, frequency, dates, saved)
     changes = {"undated": quotes.undated} | {key: int(rows.sum()) for key, rows in dropped.items()}
     kept = np.flatnonzero(~np.any(list(dropped.values()), axis=0))
@@ -47,7 +48,7 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
         [columns[name] if name in columns else np.full(len(kept), np.nan) for name in STANDARD_COLUMNS]
         + [column[kept] for column in quotes.own.values()]
     )
-    index = pd.DatetimeIndex(dates[kept].astype("datetime64[us]"), name="date")
+    index = pd.DatetimeIndex((dates[kept].view(np.int64) * 10**6).view("datetime64[us]"), name="date")
     return Bars(
         instrument,
         pd.DataFrame(matrix.T, index=index, columns=[*STANDARD_COLUMNS, *quotes.own], copy=False),
@@ -79,7 +80,7 @@ def _rows_to_drop(
     priced = np.flatnonzero(left & np.isfinite(close) & (close != 0))
     start = 0
     if len(priced) and instrument.kind != "index" and "log_return" not in values:
-        limits = np.nan_to_num(price_limits(instrument, dates[priced]), nan=_NOMINAL_LIMIT) * _LIMITS_A_BAR[frequency]
+        limits = np.fmax(price_limits(instrument, dates[priced]), _NOMINAL_LIMIT) * _LIMITS_A_BAR[frequency]
         start = distorted_start({role: column[priced] for role, column in values.items()}, limits)
     positions = np.arange(len(dates))
     drop("distorted", positions <= (priced[start - 1] if start else -1))
@@ -89,7 +90,7 @@ def _rows_to_drop(
 
 
 def _repeats(quotes: Quotes, dates: np.ndarray, among: np.ndarray) -> np.ndarray:
-    same_date = np.flatnonzero(dates[among][1:] == dates[among][:-1])
+    same_date = np.flatnonzero(np.diff(dates[among].view(np.int64)) == 0)
     earlier, later = among[same_date], among[same_date + 1]
     compared = {role: quotes.values[role] for role in (*reversed(PRICES), "volume") if role in quotes.values}
     for name, column in (compared | quotes.own).items() if len(later) else ():

@@ -22,12 +22,12 @@ _TIME = (
 
 @dataclass(frozen=True)
 class Stamps:
-    """Times as the file writes them and, if it says, how many seconds each is ahead of UTC."""
+    """Times as the file writes them, always in seconds, and, if it says, how many seconds each is ahead of UTC."""
 
     wall: np.ndarray
     offsets: np.ndarray | None = None
 
-    def take(self, positions: np.ndarray) -> "Stamps":
+    def take(self, positions: np.ndarray | slice) -> "Stamps":
         return Stamps(self.wall[positions], None if self.offsets is None else self.offsets[positions])
 
     def local(self, zone: str | None) -> np.ndarray:
@@ -38,7 +38,9 @@ class Stamps:
         if at_midnight.mean() > 0.9:
             return self.wall
         utc = pd.DatetimeIndex(self.wall - np.nan_to_num(self.offsets).astype("timedelta64[s]"), tz="UTC")
-        return np.where(np.isnan(self.offsets), self.wall, utc.tz_convert(zone).tz_localize(None).to_numpy())
+        return np.where(
+            np.isnan(self.offsets), self.wall, utc.tz_convert(zone).tz_localize(None).as_unit("s").to_numpy()
+        )
 
 
 def compose(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:

@@ -39,14 +39,15 @@ def load_bars(
     label = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
     found = _read(source, label, symbol)
     loaded: dict[str, Bars] = {}
-    spans = []
+    spans: list[np.datetime64] = []
     for each in _chosen(list(found), label, symbol) if symbol else found:
-        spans += [each.quotes.stamps.wall.min(), each.quotes.stamps.wall.max()]
         quotes = _between(each.quotes, each.options[0], start, end)
-        if len(quotes.rows):
-            bars = clean(quotes, symbols.settle(quotes, each.options), each.saved)
-            _check_fits(bars, loaded)
-            loaded[bars.symbol] = bars
+        if not len(quotes.rows):
+            spans += [each.quotes.stamps.wall.min(), each.quotes.stamps.wall.max()]
+            continue
+        bars = clean(quotes, symbols.settle(quotes, each.options), each.saved)
+        _check_fits(bars, loaded)
+        loaded[bars.symbol] = bars
     if not loaded:
         first, last = (np.datetime_as_string(stamp, "D") for stamp in (min(spans), max(spans)))
         raise DataError(
@@ -91,18 +92,19 @@ def _chosen(found: list[_Found], label: str, symbol: str) -> list[_Found]:
 def _between(quotes: Quotes, instrument: Instrument, start: date | None, end: date | None) -> Quotes:
     """The rows within the dates, oldest first, on the exchange's clock."""
     wall = quotes.stamps.local(HOURS[instrument.exchange].zone if instrument.exchange else None)
-    days = wall.astype("datetime64[D]")
     if quotes.stamps.offsets is not None and instrument.exchange is None:
-        weekdays = (days.astype(np.int64) + 3) % 7
+        weekdays = pd.DatetimeIndex(wall).day_of_week
         if (weekdays == 6).sum() > 1 and (weekdays == 0).any() and not (weekdays == 4).any():
             raise DataError(
                 f"{quotes.source} has bars on Sundays and none on Fridays, so its times are not the exchange's. "
                 "Pass --symbol to say which exchange it is, or save the dates without a time zone."
             )
-    order = np.argsort(wall, kind="stable")
-    first = np.searchsorted(days[order], np.datetime64(start, "D")) if start else 0
-    last = np.searchsorted(days[order], np.datetime64(end, "D"), side="right") if end else len(order)
-    return replace(quotes, stamps=Stamps(wall)).take(order[first:last])
+    quotes = replace(quotes, stamps=Stamps(wall))
+    if (np.diff(wall.view(np.int64)) < 0).any():
+        quotes = quotes.take(np.argsort(wall, kind="stable"))
+    first = np.searchsorted(quotes.stamps.wall, np.datetime64(start, "D")) if start else None
+    last = np.searchsorted(quotes.stamps.wall, np.datetime64(end, "D") + 1) if end else None
+    return quotes.take(slice(first, last))
 
 
 def _check_fits(bars: Bars, loaded: dict[str, Bars]) -> None:

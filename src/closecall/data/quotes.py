@@ -38,7 +38,7 @@ class Quotes:
     sheet: str
     undated: int = 0
 
-    def take(self, positions: np.ndarray) -> "Quotes":
+    def take(self, positions: np.ndarray | slice) -> "Quotes":
         return replace(
             self,
             rows=self.rows[positions],

@@ -40,7 +40,7 @@ def true_returns(
     """`broken` marks the bars that follow one that traded but was dropped, and `idle` those after a suspension."""
     quoted = _log_change(values["close"])
     days = dates.astype(np.int64) // DAY
-    elapsed = np.diff(days, prepend=days[0])
+    elapsed = np.concatenate([[0], days[1:] - days[:-1]])
     new_day = elapsed > 0
     gap = np.log(values.get("open", values["close"]) / values["close"]) + quoted
     gap = np.where(np.isnan(gap), quoted, gap)
@@ -68,7 +68,8 @@ def true_returns(
 
 
 def _log_change(series: np.ndarray) -> np.ndarray:
-    return np.diff(np.log(np.where(series > 0, series, np.nan)), prepend=np.nan)
+    logs = np.log(np.where(series > 0, series, np.nan))
+    return np.concatenate([[np.nan], logs[1:] - logs[:-1]])
 
 
 def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple[Adjustment | None, np.ndarray]:
@@ -113,15 +114,18 @@ def _past_limit(
     """Falls that the exchange would not have allowed, at the open and at the close alike."""
     is_st = np.where(stated, 0, values["is_st"]) if "is_st" in values else None
     limits = price_limits(instrument, dates, is_st)
-    limit_price = 1 - limits - _TICK / np.roll(values["close"], 1)
-    past = (np.exp(log_return) < limit_price - _SLACK) & (np.exp(gap) < limit_price)
+    at = np.flatnonzero(log_return < -limits)
+    fall, limits = -np.expm1(log_return[at]), limits[at]
+    allowed = limits + _TICK / values["close"][at - 1]
+    past = (fall > allowed + _SLACK) & (-np.expm1(gap[at]) > allowed)
     if frequency == "weekly":
-        past |= np.exp(log_return) < (limit_price - _SLACK) ** 5
+        past |= 1 - fall < (1 - allowed - _SLACK) ** 5
     if past.any():
         # Subtractive adjustment stretches a lawful fall past the limit, though not to twice the limit.
-        at = np.flatnonzero(past)
-        past[at] = ~adjusted_before(values, at) | (np.expm1(log_return[at]) < -2 * limits[at])
-    return past
+        past &= ~adjusted_before(values, at) | (fall > 2 * limits)
+    ex_dates = np.zeros(len(dates), bool)
+    ex_dates[at[past]] = True
+    return ex_dates
 
 
 def _evident_splits(values: Values, log_return: np.ndarray, gap: np.ndarray) -> np.ndarray:

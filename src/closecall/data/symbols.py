@@ -60,7 +60,8 @@ def stated(quotes: Quotes) -> list[Instrument]:
 
 
 def candidates(quotes: Quotes) -> list[Instrument]:
-    return stated(quotes) or in_file_name(quotes.sheet) or in_file_name(quotes.stem) or [Instrument(quotes.stem)]
+    outside = (found for name in (quotes.sheet, quotes.stem) if name and (found := in_file_name(name)))
+    return stated(quotes) or next(outside, [Instrument(quotes.stem)])
 
 
 def picked(quotes: Quotes, symbol: str) -> list[Instrument]:

@@ -70,6 +70,8 @@ def adjusted_before(values: Values, positions: np.ndarray) -> np.ndarray:
 
 def kind_of_adjustment(values: Values) -> Adjustment | None:
     """How the prices were adjusted, if the traded price shows that they were."""
+    if "amount" not in values:
+        return None
     misquote = _misquote(values)
     if (misquote > _SAME_PRICE).sum() <= max(WINDOW, np.isfinite(misquote).sum() / 20):
         return None
