@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -139,5 +140,5 @@ def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) ->
         parts["returns"].append(quotes["log_return"].to_numpy())
         parts["volatility"].append(quotes["volatility"].to_numpy())
         parts["risk"].append(risk_measures(quotes, bars.instrument))
-    arrays = {name: np.concatenate(values) for name, values in parts.items()}
+    arrays: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
     return Dataset(tuple(bars.symbol for bars in stocks), tuple(names), horizon, matrix=matrix, **arrays)

@@ -1,10 +1,11 @@
 """The files that a run leaves under `--out`."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import time
 from importlib.metadata import version
 from pathlib import Path
+from types import MappingProxyType
 
 import pandas as pd
 import tomli_w
@@ -15,7 +16,7 @@ from closecall.data.bars import Bars
 from closecall.jobs.result import Run
 from closecall.jobs.spec import FORMAT, Spec
 from closecall.report import journal
-from closecall.report.blocks import label
+from closecall.report.blocks import Block, label
 from closecall.report.page import page
 from closecall.report.phrases import Phrases
 from closecall.report.reading import title
@@ -59,15 +60,24 @@ def write_bars(spec: Spec, stocks: list[Bars], folder: Path) -> None:
         write_folder(folder, {"bars.csv": csv_bytes(bars_table(stocks)), "run.toml": run_toml(spec, stocks)})
 
 
-def write_run(run: Run, folder: Path) -> None:
-    check_out(folder, FORECAST_FILES if run.outlook else COMPARE_FILES, run.spec)
+def write_run(
+    run: Run,
+    folder: Path,
+    extra_files: Mapping[str, bytes] = MappingProxyType({}),
+    extra_sections: Sequence[list[Block]] = (),
+) -> None:
+    """The extra sections follow the verdict on the page."""
+    check_out(folder, [*(FORECAST_FILES if run.outlook else COMPARE_FILES), *extra_files], run.spec)
     say = Phrases(run.spec.lang)
+    verdict, *sections = page_sections(run, say)
+    labels = [label(bars) for bars in run.stocks]
     contents = {
-        "report.html": page(title(run.stocks, say).text, page_sections(run, say), say, [*map(label, run.stocks)]),
+        "report.html": page(title(run.stocks, say).text, [verdict, *extra_sections, *sections], say, labels),
         "predictions.csv": csv_bytes(run.predictions),
         "metrics.csv": csv_bytes(run.metrics),
         "history.csv": csv_bytes(run.history),
         "run.toml": run_toml(run.spec, run.stocks),
+        **extra_files,
     }
     with locked(folder):
         if run.outlook:
