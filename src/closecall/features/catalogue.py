@@ -9,6 +9,7 @@ from closecall.core.errors import SettingError, unknown
 from closecall.core.settings import split_list
 from closecall.features import indicators, quotes  # noqa: F401 (importing them registers their features)
 from closecall.features.registry import FEATURES, Feature, Unit
+from closecall.features.traits import TRAITS
 from closecall.features.volatility import surprise
 
 RAW = "_raw"
@@ -23,6 +24,7 @@ SETS = {
     "minimal": "return,volume",
     "technical": "ma,expma,volume_ma,macd,kdj,rsi,boll,dmi,obv,obv6,psy,roc,cci,wr,bias,atr,mfi,trix,aroon",
     "all": "base,open,high,low,amount,turnover,vwap,technical",
+    "ranking": ",".join(["base", *TRAITS]),
     "ohlcv": "open_raw,high_raw,low_raw,close_raw,volume_raw",
     "study2": "ohlcv,ma_raw,macd_bar_raw,pdi_raw,mdi_raw,obv_raw,kdj_raw,volume_ma5_raw,psy_raw,rsi6_raw,boll_raw",
     "study3": "ohlcv,previous_close_raw,change_raw,percent_change_raw,turnover_raw,amount_raw,vwap_raw",

@@ -59,7 +59,7 @@ def _percent_change(quotes: pd.DataFrame) -> pd.Series:
 
 
 @register_feature("vwap", unit="price")
-def _vwap(quotes: pd.DataFrame) -> pd.Series:
+def average_price(quotes: pd.DataFrame) -> pd.Series:
     """Amount over volume, in the terms of the adjusted prices.
 
     Vendors count volume in shares or lots and adjust prices but not amounts, so the traded price is brought to
