@@ -1,0 +1,121 @@
+"""The committee's vote, as words, tables and files."""
+
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+
+from closecall.features.catalogue import OWN
+from closecall.features.members import MEMBERS
+from closecall.jobs.select import Screening
+from closecall.report import reading, sections
+from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, Tone, number, when
+from closecall.report.charts import rounded
+from closecall.report.outputs import COMPARE_FILES, write_run
+from closecall.report.phrases import Phrases
+from closecall.report.spreadsheet import csv_bytes
+from closecall.report.verdict import headline
+
+SELECT_FILES = ("votes.csv", *COMPARE_FILES)
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "no evidence": "neutral"}
+_BARS = 15
+# No real input explains this share of the next return.
+_TOO_GOOD = 0.5
+
+
+def _shown(names: pd.Index) -> list[str]:
+    """Own columns lose their mark, unless a built-in input has the same name."""
+    return [name if (bare := name.removeprefix(OWN)) in names else bare for name in names]
+
+
+def votes_table(found: Screening) -> pd.DataFrame:
+    first = ["feature", "kept", "reason", "votes", *MEMBERS, "stability", "contribution"]
+    table = found.votes.assign(feature=_shown(found.votes.index)).reset_index(drop=True)
+    return table[[*first, *table.columns.drop(first)]]
+
+
+def _choice(found: Screening, say: Phrases) -> list[Block]:
+    table = votes_table(found)
+    counts = {"kept": table["kept"].sum(), "total": table["mic_score"].notna().sum()}
+    kept = ",".join(table.loc[table["kept"], "feature"])
+    blocks: list[Block] = [Paragraph(say("select_kept", date=when(found.choices.columns[0]), names=kept, **counts))]
+    if table["reason"][table["kept"]].isin(["anchor", "fallback"]).all():
+        blocks.append(Paragraph(say("select_nothing")))
+    if leaks := list(table.loc[table["contribution"] > _TOO_GOOD, "feature"]):
+        blocks.append(Paragraph(say("select_leak", names=say("comma").join(leaks)), "bad"))
+    return blocks
+
+
+def _helped(found: Screening, say: Phrases) -> Paragraph:
+    gain = found.gain
+    p = gain.p_value if gain.skill >= 0 else gain.p_worse
+    facts = {"model": found.run.spec.models[0], "skill": number(gain.skill, "+.2%")}
+    text = say(f"select_{gain.verdict}") + say("space")
+    text += say("select_gain", p="< 0.001" if p < 0.001 else f"= {p:.3f}", **facts)
+    return Paragraph(text, _TONES[gain.verdict])
+
+
+def _grades(table: pd.DataFrame, folds: int, say: Phrases) -> Table:
+    rows = [
+        [line.feature]
+        + [MISSING if pd.isna(line.mic_score) else say(f"grade_{getattr(line, member)}") for member in MEMBERS]
+        + [str(line.votes), f"{round(line.stability * folds)}/{folds}", number(line.contribution, "+.2%")]
+        + [say(f"reason_{line.reason}")]
+        for line in table.itertuples()
+    ]
+    headers = ["feature", *MEMBERS, "votes", "folds", "contribution", "outcome"]
+    return Table([say(f"select_{header}") for header in headers], rows, {*range(len(MEMBERS) + 1), len(headers) - 1})
+
+
+def _contribution_bars(table: pd.DataFrame, say: Phrases) -> Figure:
+    top = table.nlargest(_BARS, "contribution")
+    names = top["feature"].map(escape)
+    traces = [
+        {"type": "bar", "orientation": "h", "name": say(key), "marker": {"color": colour}, "y": list(names[part])}
+        | {"x": rounded(top["contribution"][part])}
+        for part, key, colour in ((top["kept"], "select_in", "#2563eb"), (~top["kept"], "select_out", "#94a3b8"))
+    ]
+    order = {"type": "category", "categoryarray": list(names[::-1]), "automargin": True, "dtick": 1}
+    return {"data": traces, "layout": {"xaxis": {"tickformat": "+.2~%"}, "yaxis": order, "hovermode": "closest"}}
+
+
+def _stability(choices: pd.DataFrame, say: Phrases) -> list[Block]:
+    ever = choices.set_axis(_shown(choices.index))[choices.any(axis=1).to_numpy()]
+    rows = [[name, *(say("select_in") if kept else MISSING for kept in line)] for name, line in ever.iterrows()]
+    return [
+        Paragraph(say("select_stability"), "heading"),
+        Paragraph(say("select_steady", always=ever.all(axis=1).sum(), ever=len(ever))),
+        Table([say("select_feature"), *map(when, ever.columns)], rows, {0}),
+        Paragraph(say("select_stability_note"), "quiet"),
+    ]
+
+
+def summary(found: Screening, say: Phrases) -> list[Block]:
+    """Only the inputs that some fold kept. The files have them all."""
+    run = found.run
+    return [
+        reading.title(run.stocks, say),
+        *_choice(found, say),
+        _grades(votes_table(found).query("stability > 0"), found.choices.shape[1], say),
+        Paragraph(say("select_legend"), "quiet"),
+        *sections.scores(run.metrics, say),
+        _helped(found, say),
+        headline(run.metrics, say),
+        reading.one_line(run.stocks, say),
+    ]
+
+
+def write_selection(found: Screening, folder: Path) -> None:
+    say, table, folds = Phrases(found.run.spec.lang), votes_table(found), found.choices.shape[1]
+    cards: list[list[Block]] = [
+        [_helped(found, say), *_choice(found, say)],
+        [
+            Paragraph(say("select_grades"), "heading"),
+            _grades(table, folds, say),
+            Paragraph(say("select_legend"), "quiet"),
+            Paragraph(say("select_rule"), "quiet"),
+        ],
+        [Chart(say("select_chart"), [_contribution_bars(table, say)], 360)],
+        _stability(found.choices, say) if folds > 1 else [],
+    ]
+    write_run(found.run, folder, {"votes.csv": csv_bytes(table)}, cards)
