@@ -15,7 +15,7 @@ from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import Forecaster
 
 # Shuffles are repeated until about this many rows have been forecast for an input.
-_ENOUGH_ROWS, _MOST_SHUFFLES = 2_000, 5
+_ENOUGH_ROWS, _MOST_SHUFFLES = 1_400, 5
 _MOST_ROWS = 10_000
 
 
@@ -79,6 +79,4 @@ def contributions(model: Forecaster, data: Dataset, seed: int) -> pd.Series:
         return pd.Series(np.nan, data.names)
     intact = _error(model, data, rows)
     shuffled = parallel_map(partial(_shuffled_errors, model, data, rows, seed), data.names)
-    return pd.Series(
-        [_as_skill(np.mean(np.subtract(each, intact)), data.future[rows]) for each in shuffled], data.names
-    )
+    return pd.Series([_as_skill(np.subtract(each, intact).mean(), data.future[rows]) for each in shuffled], data.names)

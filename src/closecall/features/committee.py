@@ -33,19 +33,24 @@ def _sample(data: Dataset, seed: int) -> np.ndarray:
 
 
 def _scores(data: Dataset, rows: np.ndarray, seed: int, rule: Rule) -> pd.DataFrame:
+    values = data.matrix[rows].astype(float)
     if rule == "study":
         target = data.adjusted[data.ahead[rows, -1]]
+        x = standardised(np.where(np.isnan(values), np.nanmean(values, axis=0), values))
     else:
         target = (data.future[rows, -1] / data.unit[rows, -1]).clip(-4, 4)
-    x = standardised(np.column_stack([tamed(column, np.arange(len(rows))) for column in data.matrix[rows].T]))
+        x = standardised(np.column_stack([tamed(column, np.arange(len(rows))) for column in values.T]))
     scores = parallel_map(lambda member: member(x, standardised(target), seed), MEMBERS.values())
     return pd.DataFrame(dict(zip(MEMBERS, scores, strict=True)), index=data.names)
 
 
 def grade(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each member's top third is strong, its middle third medium and the rest weak. Ties share a grade."""
+    """Each member's top third is strong, its middle third medium and the rest weak.
+
+    Ties share a grade, and a score of zero is always weak.
+    """
     thirds = 3 * (scores.rank(ascending=False) - 1) // len(scores)
-    return thirds.map(lambda third: GRADES[int(third)])
+    return thirds.map(lambda third: GRADES[int(third)]).where(scores > 0, WEAK)
 
 
 def _tested(data: Dataset, rows: np.ndarray, voted: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from closecall.features.mic import mic
 
 # The usual n^0.6 cells would bury a weak relation under what fine grids find in noise, and take far longer.
 _MIC_CELLS, _MIC_CLUMPS = 12, 5
-_TREES, _ROWS_A_TREE = 40, 2_000
+_TREES, _ROWS_A_TREE = 30, 2_000
 
 
 def _pearson(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
@@ -29,9 +29,9 @@ def _lasso(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _rfe(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-    """The rounds that a column survives, as a ridge regression drops its smallest weight again and again."""
+    """The rounds that a column takes part in, as a ridge regression drops its smallest weight again and again."""
     gram, moments = x.T @ x + 0.1 * len(y) * np.eye(x.shape[1]), x.T @ y
-    left, rounds = list(range(len(gram))), np.zeros(len(gram))
+    left, rounds = list(range(len(gram))), np.ones(len(gram))
     while left:
         left.pop(np.abs(np.linalg.solve(gram[np.ix_(left, left)], moments[left])).argmin())
         rounds[left] += 1

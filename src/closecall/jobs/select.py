@@ -60,7 +60,7 @@ def _candidates(spec: SelectSpec, stocks: list[Bars]) -> str:
     """By default every built-in input, and the file's own columns that a list with commas can name."""
     own = (name for bars in stocks for name in bars.own_columns if bars.frame[name].notna().any())
     named = [OWN + name for name in dict.fromkeys(own) if split_list(name) == [name]]
-    features = spec.features or ",".join(["all", *named])
+    features = spec.features or ",".join(["study4" if spec.rule == "study" else "all", *named])
     return features if COMMITTEE in split_list(features.lower()) else f"{features},{COMMITTEE}"
 
 

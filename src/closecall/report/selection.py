@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from closecall.features.catalogue import OWN
+from closecall.features.catalogue import COMMITTEE, OWN
 from closecall.features.members import MEMBERS
 from closecall.jobs.select import Screening
 from closecall.report import reading, sections
@@ -23,14 +23,22 @@ _BARS = 15
 _TOO_GOOD = 0.5
 
 
-def _shown(names: pd.Index) -> list[str]:
-    """Own columns lose their mark, unless a built-in input has the same name."""
-    return [name if (bare := name.removeprefix(OWN)) in names else bare for name in names]
+def _as_typed(name: str, own_columns: list[str]) -> str:
+    """The shortest spelling that `--features` takes for this input. There, a user's column hides a built-in one."""
+    if name in own_columns:
+        return name.upper()
+    bare = name.removeprefix(OWN)
+    return name if bare.startswith(("+", "-")) or bare.lower() == COMMITTEE else bare
+
+
+def _names(found: Screening) -> list[str]:
+    own_columns = [name for bars in found.run.stocks for name in bars.own_columns]
+    return [_as_typed(name, own_columns) for name in found.votes.index]
 
 
 def votes_table(found: Screening) -> pd.DataFrame:
     first = ["feature", "kept", "reason", "votes", *MEMBERS, "stability", "contribution"]
-    table = found.votes.assign(feature=_shown(found.votes.index)).reset_index(drop=True)
+    table = found.votes.assign(feature=_names(found)).reset_index(drop=True)
     return table[[*first, *table.columns.drop(first)]]
 
 
@@ -79,8 +87,8 @@ def _contribution_bars(table: pd.DataFrame, say: Phrases) -> Figure:
     return {"data": traces, "layout": {"xaxis": {"tickformat": "+.2~%"}, "yaxis": order, "hovermode": "closest"}}
 
 
-def _stability(choices: pd.DataFrame, say: Phrases) -> list[Block]:
-    ever = choices.set_axis(_shown(choices.index))[choices.any(axis=1).to_numpy()]
+def _stability(found: Screening, say: Phrases) -> list[Block]:
+    ever = found.choices.set_axis(_names(found))[found.choices.any(axis=1).to_numpy()]
     rows = [[name, *(say("select_in") if kept else MISSING for kept in line)] for name, line in ever.iterrows()]
     return [
         Paragraph(say("select_stability"), "heading"),
@@ -116,6 +124,6 @@ def write_selection(found: Screening, folder: Path) -> None:
             Paragraph(say("select_rule"), "quiet"),
         ],
         [Chart(say("select_chart"), [_contribution_bars(table, say)], 360)],
-        _stability(found.choices, say) if folds > 1 else [],
+        _stability(found, say) if folds > 1 else [],
     ]
     write_run(found.run, folder, {"votes.csv": csv_bytes(table)}, cards)
