@@ -96,5 +96,5 @@ def run_select(spec: SelectSpec, stocks: list[Bars]) -> Screening:
         run = planned.scored(walk_forward(learners, data, refits, spec.seed))
         worth = contributions(fit_forecaster(name, model, data.until(refits[0]), spec.seed), data, spec.seed)
     table = votes[0].assign(stability=choices.mean(axis=1), contribution=worth)
-    table = table.sort_values(["kept", "votes", "contribution"], ascending=False)
+    table = table.sort_values(["kept", "votes"], ascending=False)
     return Screening(run, table, choices.loc[table.index], difference(run.predictions, chosen, name))

@@ -99,12 +99,12 @@ def _stability(found: Screening, say: Phrases) -> list[Block]:
 
 
 def summary(found: Screening, say: Phrases) -> list[Block]:
-    """Only the inputs that some fold kept. The files have them all."""
-    run = found.run
+    """Only the kept inputs, and so without their outcome. The files have them all."""
+    run, kept = found.run, _grades(votes_table(found).query("kept"), found.choices.shape[1], say)
     return [
         reading.title(run.stocks, say),
         *_choice(found, say),
-        _grades(votes_table(found).query("stability > 0"), found.choices.shape[1], say),
+        Table(kept.headers[:-1], [row[:-1] for row in kept.rows], kept.wordy),
         Paragraph(say("select_legend"), "quiet"),
         *sections.scores(run.metrics, say),
         _helped(found, say),
