@@ -3,14 +3,16 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from threading import Event
+from functools import partial
+from threading import Event, Lock
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from closecall.core.cluster import Cluster, connected
 from closecall.core.progress import task
 
 Item = TypeVar("Item")
@@ -20,6 +22,8 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class _Pool:
     threads: ThreadPoolExecutor
+    size: int
+    cluster: Cluster | None
     stopped: Event = field(default_factory=Event)
 
 
@@ -29,9 +33,18 @@ _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 
 @contextmanager
 def workers(jobs: int | None = None, ray: str | None = None) -> Iterator[None]:
-    """Give `parallel_map` this many threads; by default, one a core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = _Pool(ThreadPoolExecutor(jobs or cores, thread_name_prefix="closecall"))
+    """Give `parallel_map` this many threads; by default, one a core. With `ray`, whole fits go to that cluster."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with (
+        nullcontext() if ray is None else connected(ray, partial(_pooled, 1)) as cluster,
+        _pooled(jobs or cores, cluster),
+    ):
+        yield
+
+
+@contextmanager
+def _pooled(size: int, cluster: Cluster | None) -> Iterator[None]:
+    pool = _Pool(ThreadPoolExecutor(size, thread_name_prefix="closecall"), size, cluster)
     token = _pool.set(pool)
     try:
         # Our matrices are too small to gain from BLAS threads, which would only compete with the workers.
@@ -43,6 +56,12 @@ def workers(jobs: int | None = None, ray: str | None = None) -> Iterator[None]:
         pool.threads.shutdown(cancel_futures=True)
 
 
+def worker_count() -> int:
+    """How many whole fits can run at once."""
+    pool = _pool.get()
+    return 1 if pool is None else pool.cluster.cores if pool.cluster else pool.size
+
+
 def checkpoint() -> None:
     """Long loops call this, so that an error elsewhere or Ctrl-C ends them soon."""
     pool = _pool.get()
@@ -50,41 +69,67 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], label: str = "") -> list[Result]:
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    label: str = "",
+    *,
+    on_result: Callable[[int, Result], None] | None = None,
+) -> list[Result]:
     """Apply a function to each item and return the results in order. Outside `workers` it is a plain loop.
 
-    A `label` marks whole fits, which get a progress bar. Their function, items and results must be picklable.
+    A `label` marks whole fits, which get a progress bar and go to the cluster if there is one. Their function, items
+    and results must be picklable. `on_result` gets each item's index and result as soon as it is there, in this
+    process and one at a time.
 
     A map inside a map works through its own items, and idle workers take those it has not reached.
     So nesting cannot deadlock, never exceeds the number of workers, and leaves no core unused.
     """
-    items = list(items)
+    items, pool, lock = list(items), _pool.get(), Lock()
+    results: dict[int, Result] = {}
     with task(label, len(items)) as advance:
-        return _on_threads(function, items, advance)
+
+        def finish(index: int, result: Result) -> None:
+            with lock:
+                results[index] = result
+                if on_result:
+                    on_result(index, result)
+                advance()
+
+        def work(index: int) -> None:
+            checkpoint()
+            finish(index, function(items[index]))
+
+        if pool is None:
+            for index in range(len(items)):
+                work(index)
+        elif label and pool.cluster:
+            with closing(pool.cluster.finished(function, items, checkpoint)) as finished:
+                for index, result in finished:
+                    finish(index, result)
+        else:
+            _on_threads(pool.threads, work, len(items))
+    return [results[index] for index in range(len(items))]
 
 
-def _on_threads(function: Callable[[Item], Result], items: list[Item], advance: Callable[[], None]) -> list[Result]:
-    def work(item: Item) -> Result:
-        checkpoint()
-        result = function(item)
-        advance()
-        return result
-
-    def work_in_worker(item: Item) -> Result:
+def _on_threads(threads: ThreadPoolExecutor, work: Callable[[int], None], count: int) -> None:
+    def work_in_worker(index: int) -> None:
         _in_worker.set(True)
-        return work(item)
+        work(index)
 
-    if (pool := _pool.get()) is None:
-        return [work(item) for item in items]
-    futures = [pool.threads.submit(copy_context().run, work_in_worker, item) for item in items]
+    futures: list[Future[None]] = [threads.submit(copy_context().run, work_in_worker, index) for index in range(count)]
     if _in_worker.get():
-        for index, item in enumerate(items):
-            if futures[index].cancel():
-                futures[index] = Future()
-                futures[index].set_result(work(item))
+        taken = []
+        for index, future in enumerate(futures):
+            if future.cancel():
+                work(index)
+            else:
+                taken.append(future)
+        futures = taken
     else:
         # Windows delivers Ctrl-C only between waits.
         while (waited := wait(futures, timeout=0.2, return_when="FIRST_EXCEPTION")).not_done:
             for future in waited.done:
                 future.result()
-    return [future.result() for future in futures]
+    for future in futures:
+        future.result()

@@ -1,0 +1,1 @@
+"""From a space and an objective to trials, on Optuna."""

@@ -1,0 +1,142 @@
+"""A search's trials, in an Optuna study that outlives the process.
+
+The study is in Optuna's journal format: one line of JSON a change, flushed to disk as it happens.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import optuna
+from filelock import FileLock, Timeout
+from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
+from optuna.trial import FrozenTrial, TrialState, create_trial
+
+from closecall.core.errors import OutputError, SettingError
+from closecall.core.files import MANIFEST, check_folder, locked, write_folder, writing_to
+from closecall.search.space import Distributions
+from closecall.search.trials import Outcome, Proposal
+
+FORMAT = 1
+JOURNAL, STUDY = "search.jsonl", "closecall"
+_START_AGAIN = "choose another folder with --out, or pass --fresh to discard it"
+
+
+class Store:
+    def __init__(self, storage: BaseStorage) -> None:
+        self._storage = storage
+        self.study = optuna.create_study(storage=storage, study_name=STUDY, load_if_exists=True)
+        self._id = storage.get_study_id_from_name(STUDY)
+
+    @property
+    def trials(self) -> list[FrozenTrial]:
+        return self.study.get_trials(deepcopy=False)
+
+    def recall(self, key: str, default: Any = None) -> Any:
+        return self.study.user_attrs.get(key, default)
+
+    def remember(self, key: str, value: Any) -> None:
+        self.study.set_user_attr(key, value)
+
+    def add(self, proposal: Proposal, space: Distributions) -> None:
+        attributes = {"effort": proposal.effort}
+        self.study.add_trial(
+            create_trial(state=TrialState.RUNNING, params=proposal.point, distributions=space, user_attrs=attributes)
+        )
+
+    def keep(self, number: int, outcome: Outcome) -> None:
+        """Save an outcome at once. It is told later, when the trials before it have theirs."""
+        trial_id = self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
+        self._storage.set_trial_user_attr(trial_id, "outcome", asdict(outcome))
+
+    def tell(self, trial: FrozenTrial, outcome: Outcome) -> None:
+        if outcome.loss is None:
+            self.study.tell(trial.number, state=TrialState.FAIL)
+        elif Proposal.of(trial).effort < 1:
+            self.study.tell(trial.number, state=TrialState.PRUNED)
+        else:
+            self.study.tell(trial.number, outcome.loss)
+
+
+class _HeldAlready(JournalFileOpenLock):
+    """Optuna's own lock is a file that a killed run leaves behind. The one in `opened` frees itself."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Optuna logs each study that it creates."""
+    before = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(before)
+
+
+@contextmanager
+def opened(folder: Path | None, identity: Mapping[str, Any], *, fresh: bool = False) -> Iterator[Store]:
+    """The search saved in a folder, or a new one. Without a folder it lives in memory.
+
+    `identity` holds, by the names that a user knows, all that decides a trial's loss and the choice of the next.
+    """
+    with quietly(), ExitStack() as held:
+        if folder is None:
+            yield Store(InMemoryStorage())
+            return
+        path = folder / JOURNAL
+        with locked(folder):
+            try:
+                held.enter_context(FileLock(folder / f"{MANIFEST}.search.lock", timeout=0))
+            except Timeout:
+                raise OutputError(
+                    f"Another search is running in {folder}. Wait for it, or choose another folder with --out."
+                ) from None
+            check_folder(folder, [JOURNAL])
+            if fresh or not path.exists():
+                write_folder(folder, {JOURNAL: b""})
+        with writing_to(path):
+            store = _read(path)
+            if store.trials:
+                _check(store, identity, path)
+            else:
+                for key, value in {"format": FORMAT, "identity": identity, "paced_for": None, "seconds": 0}.items():
+                    store.remember(key, value)
+            yield store
+
+
+def _read(path: Path) -> Store:
+    with path.open("r+b") as file:
+        # A kill can cut the last line short, and the next would be joined to it.
+        file.truncate(file.read().rfind(b"\n") + 1)
+    try:
+        return Store(JournalStorage(JournalFileBackend(str(path), _HeldAlready(str(path)))))
+    except (AssertionError, LookupError, TypeError, ValueError) as error:
+        raise OutputError(f"The search saved in {path} is damaged. Restore it, {_START_AGAIN}.") from error
+
+
+def _check(store: Store, identity: Mapping[str, Any], path: Path) -> None:
+    if (version := store.recall("format")) != FORMAT:
+        raise SettingError(
+            f"{path} has format {version!r}, and this closecall reads {FORMAT}. Upgrade, {_START_AGAIN}."
+        )
+    saved = store.recall("identity")
+    if changes := [_change(name, saved.get(name), now) for name, now in identity.items() if saved.get(name) != now]:
+        raise SettingError(
+            f"{path} holds a search that cannot go on, because {'; '.join(changes)}. Undo that, {_START_AGAIN}."
+        )
+
+
+def _change(name: str, before: Any, now: Any) -> str:
+    if isinstance(before, dict) and isinstance(now, dict):
+        key = next(key for key in (*now, *before) if before.get(key) != now.get(key))
+        return f"the {name} changed ({key} was {before.get(key, 'absent')}, and is now {now.get(key, 'absent')})"
+    return f"the {name} changed (it was {before}, and is now {now})"
