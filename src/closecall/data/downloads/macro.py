@@ -1,0 +1,56 @@
+"""China's CPI, GDP and loan prime rate, with AKShare's own headers and period labels."""
+
+import io
+import re
+from contextlib import redirect_stderr
+from functools import partial
+
+import pandas as pd
+
+from closecall.data.downloads.failures import DownloadError
+from closecall.data.downloads.line import Line, within
+from closecall.data.downloads.source import load_client
+from closecall.data.downloads.store import Saved, Store
+from closecall.data.downloads.update import Update
+
+# The column that names each series' periods.
+SERIES = {"cpi": "月份", "gdp": "季度", "lpr": "TRADE_DATE"}
+PAUSE = 1.0
+_PERIOD = re.compile(r"\d{4}[\w-]+")
+
+
+def update_series(series: str, line: Line, timeout: float, store: Store) -> Update:
+    """The whole series comes each time, and replaces the file only if it has all of the file's periods."""
+    name = f"macro/{series}.csv"
+    saved = store.read(name)
+    request = getattr(load_client("akshare"), f"macro_china_{series}")
+    try:
+        with redirect_stderr(io.StringIO()):  # AKShare draws a progress bar of its own.
+            content = _as_csv(line.call(partial(within, timeout, request)), SERIES[series])
+        periods, before = labels(content), labels(saved.content) if saved else set()
+        if lost := before - periods:
+            raise DownloadError(f"the reply was cut: it lacks {max(lost)}, which the file has")
+    except DownloadError as error:
+        raise DownloadError(f"akshare: {error}. Try again later.") from error
+    store.write(name, Saved(content))
+    first, last = min(periods, key=_in_time), max(periods, key=_in_time)
+    return Update(name, len(periods), len(periods - before), first, last, ("akshare",))
+
+
+def labels(content: bytes) -> set[str]:
+    """The dates or periods, in a downloaded file's first column, of the rows that have a value."""
+    return set(pd.read_csv(io.BytesIO(content), index_col=0).dropna(how="all").index)
+
+
+def _as_csv(table: pd.DataFrame, period: str) -> bytes:
+    # Only plain labels, headers and numbers are kept, so nothing in a reply can run as a spreadsheet's formula.
+    values = table.select_dtypes("number").filter(regex=r"^\w[\w-]*$")
+    periods = [str(label) for label in table.get(period, [""])]
+    if values.dropna(how="all").empty or not all(map(_PERIOD.fullmatch, periods)):
+        raise DownloadError("the reply has no values, or periods that cannot be read")
+    text = values.set_axis(periods).to_csv(index_label=period, float_format="%.15g", lineterminator="\n")
+    return text.encode("utf-8-sig")
+
+
+def _in_time(label: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", label)]
