@@ -99,6 +99,12 @@ def test_suspended_days_are_left_out_and_an_ex_date_among_them_is_kept(source, u
     assert bars.frame.at["2024-03-18", "log_return"] == pytest.approx(true, abs=SINGLE_PRECISION)
 
 
+def test_yahoos_floats_become_the_cents_that_were_traded(use, market):
+    table = market.listed["600519"]
+    market.listed["600519"] = table.assign(**{price: (table[price] * 37).round(2) for price in [*PRICES, "previous"]})
+    market.check(closecall.fetch("600519", source=use("yahoo")).bars, "600519")
+
+
 def test_a_bar_that_is_still_trading_is_not_saved(use, market):
     market.now = pd.Timestamp("2024-06-14 14:50", tz="Asia/Shanghai")
     status = closecall.fetch("600519", source=use("yahoo")).status

@@ -11,6 +11,7 @@ def _akshare(install):
     install("akshare")
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:akshare")
 def test_series_keep_akshares_layout_and_stay_out_of_the_bars_way(market, cli, tmp_path):
     import akshare
 

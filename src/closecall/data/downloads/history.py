@@ -16,7 +16,7 @@ from closecall.data.downloads.failures import DownloadError
 from closecall.markets.instruments import Instrument
 
 _NUMBERS = [*PRICES, "pre_close", "volume", "amount", "turnover_rate", "is_st"]
-_DECIMALS = {"pre_close": 6, "volume": 0, "amount": 2, "turnover_rate": 6, "adj_factor": 10}
+_DECIMALS = {"pre_close": 6, "volume": 0, "amount": 2, "turnover_rate": 6}
 # Yahoo's factor wavers in its last digits. The smallest real dividends move it by five times this.
 _FACTOR_NOISE = 1e-5
 # Vendors round differently, and index levels differ a little among them.
@@ -80,9 +80,10 @@ def joined(held: pd.DataFrame, fresh: pd.DataFrame, start: date, trusted: Sequen
 
 
 def to_csv(history: pd.DataFrame, instrument: Instrument) -> bytes:
-    steps = history["close"].shift() / history["pre_close"]
+    table = history[_NUMBERS].round(_DECIMALS)  # First, so that the factor is the same when the file is read back.
+    steps = table["close"].shift() / table["pre_close"]
     steps.iloc[0] = 1
-    table = history[_NUMBERS].assign(adj_factor=steps.cumprod(), source=history["source"]).round(_DECIMALS)
+    table = table.assign(adj_factor=steps.cumprod().round(10), source=history["source"])
     table.insert(0, "symbol", instrument.symbol)
     table = table.dropna(axis="columns", how="all")
     return table.to_csv(index_label="date", float_format="%.15g", lineterminator="\n").encode()

@@ -12,8 +12,8 @@ from closecall.data.downloads.source import MAINLAND, Source
 from closecall.markets.instruments import Instrument
 
 _COOLING = 15
-# Yahoo's prices are single-precision floats. No exchange here quotes more decimals than this.
-_DECIMALS = 4
+# Yahoo's prices are 32-bit floats. They are good to four decimals below this, and above it only cents are quoted.
+_DEAR = 500
 
 
 class Yahoo(Source):
@@ -34,10 +34,14 @@ class Yahoo(Source):
         later = splits[::-1].cumprod()[::-1] / splits
         table = pd.DataFrame({price: history[price.title()] * later for price in PRICES})
         odd_unit = instrument.kind == "index" and instrument.exchange in MAINLAND
-        return table.round(_DECIMALS).assign(
-            date=history.index.tz_localize(None),
-            volume=np.nan if odd_unit else history["Volume"] / later,
-            factor=history["Adj Close"] / table["close"],
+        return (
+            table.round(4)
+            .where(table < _DEAR, table.round(2))
+            .assign(
+                date=history.index.tz_localize(None),
+                volume=np.nan if odd_unit else history["Volume"] / later,
+                factor=history["Adj Close"] / table["close"],
+            )
         )
 
     def _history(self, client: Any, ticker: str, start: date) -> pd.DataFrame:
