@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from closecall.evaluation.trading.result import Backtest
-from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings, TradingSettings
+from closecall.evaluation.trading.result import Backtest, S
+from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings
 from closecall.report.blocks import Block, Paragraph, Table
 from closecall.report.phrases import Phrases
 
@@ -42,7 +42,7 @@ def portfolio_rule(result: Backtest[PortfolioSettings], say: Phrases) -> Facts:
     return facts + [("currency", say("trading_currency_text"))] * (result.terms["market"].nunique() > 1)
 
 
-def assumptions(result: Backtest[TradingSettings], rule: Facts, say: Phrases) -> list[Block]:
+def assumptions(result: Backtest[S], rule: Facts, say: Phrases) -> list[Block]:
     settings, terms = result.settings, result.terms[result.terms["traded"]]
     facts = [*rule, ("account", say("trading_account_text", capital=settings.capital, rate=settings.risk_free))]
 

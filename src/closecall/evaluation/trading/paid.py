@@ -37,10 +37,16 @@ def offset_and_scale(bars: Bars) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def _volume_unit(ratios: np.ndarray) -> float:
-    """Shares in a unit of volume: a power of 100, read at the end of the file where prices are quoted as traded."""
-    first, last = (np.log10(np.median(end)) / 2 for end in (ratios[:_RECENT], ratios[-_RECENT:]))
-    adjusted_backward = abs(first - round(first)) < min(_SAME_PRICE / 2, abs(last - round(last)))
-    return 100.0 ** round(first if adjusted_backward else last)
+    """The power of ten that the file's units put into amount over volume.
+
+    Forward adjustment leaves the last prices as they traded, and backward adjustment the first. A file cut short of
+    that end shows neither, and is taken to count in shares or lots of 100, whichever is nearer.
+    """
+    first, last = (np.log10(np.median(end)) for end in (ratios[:_RECENT], ratios[-_RECENT:]))
+    for seen, power in ((last, round(last)), (first, 2 * round(first / 2))):
+        if abs(10 ** (seen - power) - 1) < _SAME_PRICE:
+            return 10.0**power
+    return 100.0 ** round(last / 2)
 
 
 def _offset(typical: np.ndarray, paid: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from closecall.evaluation.trading.settings import TradingSettings
 from closecall.evaluation.trading.tape import Tape
 from closecall.markets.fees import market_of
 
-S = TypeVar("S", bound=TradingSettings, covariant=True)
+S = TypeVar("S", bound=TradingSettings)
 
 _SUMMARY = (
     *("first_date", "last_date", *FIGURES, "exposure", "turnover", "trades", "costs", "blocked"),
