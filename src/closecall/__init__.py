@@ -7,9 +7,25 @@ from closecall.core.errors import CloseCallError
 
 if TYPE_CHECKING:
     from closecall.api.commands import compare, demo, forecast, inspect, models, read_bars
+    from closecall.api.fetch import fetch
+    from closecall.api.rank import rank
+    from closecall.api.select import select
+    from closecall.api.tune import tune
 
-__all__ = ["CloseCallError", "compare", "demo", "fetch", "forecast", "inspect", "models", "read_bars", "select", "tune"]
-_OWN_MODULE = ("fetch", "select", "tune")
+__all__ = [
+    "CloseCallError",
+    "compare",
+    "demo",
+    "fetch",
+    "forecast",
+    "inspect",
+    "models",
+    "rank",
+    "read_bars",
+    "select",
+    "tune",
+]
+_OWN_MODULE = ("fetch", "rank", "select", "tune")
 
 
 def __getattr__(name: str) -> Any:

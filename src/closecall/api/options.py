@@ -10,11 +10,11 @@ from typing import Any, TypeAlias, TypedDict, TypeVar
 import pandas as pd
 
 from closecall.core.errors import SettingError, unknown
-from closecall.core.settings import split_list
+from closecall.core.settings import Settings, split_list
 from closecall.data.bars import Bars
 from closecall.data.load import load_bars
 from closecall.forecasters.registry import AUTO, find_model, make_learner
-from closecall.jobs.spec import FORMAT, Language, Spec
+from closecall.jobs.spec import FORMAT, PATHS, Language, Spec
 
 S = TypeVar("S", bound=Spec)
 Location = str | os.PathLike[str]
@@ -57,9 +57,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     values.pop("record", None)
     if "model" in values:
         values["models"] = values.pop("model")
-    return values | {
-        key: path.parent / as_path(values[key]) for key in ("data", "load") if isinstance(values.get(key), str)
-    }
+    return values | {key: path.parent / as_path(values[key]) for key in PATHS if isinstance(values.get(key), str)}
 
 
 def _with_settings(spec: S, given: Mapping[str, Any]) -> S:
@@ -91,6 +89,15 @@ def _with_settings(spec: S, given: Mapping[str, Any]) -> S:
     return spec.model_copy(update={"settings": settings})
 
 
+def _table(kind: type[Settings], name: str, configured: Any, settings: dict[str, Any]) -> Settings:
+    """One of the config's tables, such as [backtest]. The settings that are addressed to it move into it."""
+    if not isinstance(configured, Mapping):
+        raise SettingError(f"{name} should be a table of settings, as in --set {name}.KEY=VALUE, not {configured!r}.")
+    own = [key for key in settings if key.startswith(f"{name}.")]
+    moved = {key.partition(".")[2].replace("-", "_"): settings.pop(key) for key in own}
+    return kind.parse({**configured, **moved}, f"{name} setting")
+
+
 def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *, trains: bool = True) -> S:
     """An option that is given outranks the config's."""
     given = {key: value for key, value in options.items() if value is not None}
@@ -103,13 +110,17 @@ def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *,
     values |= given
     if data is None and not values.get("data"):
         raise SettingError("No prices were given. Name a file or a folder, as in: closecall forecast 600519.SH.csv")
-    for key in ("data", "load"):
+    for key in PATHS:
         if isinstance(values.get(key), str | os.PathLike) and str(values[key]):
             values[key] = str(as_path(values[key]))
     if isinstance(values.get("models"), str):
         values["models"] = [name.lower().replace("_", "-") for name in split_list(values["models"])]
     if isinstance(values.get("features"), list | tuple):
         values["features"] = ",".join(map(str, values["features"]))
+    settings = dict(settings)
+    for table, field in kind.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
+            values[table] = _table(field.annotation, table, values.get(table, {}), settings)
     spec = kind.parse(values, "option")
     return _with_settings(spec, settings) if trains else spec
 

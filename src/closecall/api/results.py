@@ -7,6 +7,8 @@ import pandas as pd
 
 from closecall.api.options import Location, as_path
 from closecall.data.bars import Bars
+from closecall.evaluation.backtest import Backtest
+from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.forecasters.archive import save_model
 from closecall.forecasters.registry import Model
 from closecall.jobs.result import Outlook, Run
@@ -77,6 +79,11 @@ class Comparison(RunResult):
     def history(self) -> pd.DataFrame:
         """The networks' losses by epoch."""
         return self.run.history
+
+    @property
+    def backtest(self) -> Backtest[BacktestSettings]:
+        """With the tables `summary`, `equity` and `trades`."""
+        return self.run.backtest
 
     def blocks(self) -> list[Block]:
         return sections.summary(self.run, Phrases(self.spec.lang))

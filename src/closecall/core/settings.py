@@ -12,6 +12,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
+    def for_rows(cls, rows: int) -> dict[str, Any]:
+        """The defaults that change with the number of training rows."""
+        return {}
+
+    @classmethod
     def parse(cls, values: Mapping[str, Any], kind: str) -> Self:
         """Check a user's values. `kind` names them in a message, such as "lstm setting"."""
         for key in values:

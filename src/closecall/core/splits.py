@@ -33,9 +33,9 @@ def refit_dates(dates: np.ndarray, test_start: np.datetime64 | None, folds: int)
             f"{day(distinct[-1])}. Choose a date between them that leaves bars to learn from."
         )
     origins = distinct[first:-1]
-    if folds > len(origins):
+    if folds > max(len(origins), 1):
         raise SettingError(f"--folds {folds} is more than the {len(origins)} test dates. Use fewer folds.")
-    return [part[0] for part in np.array_split(origins, folds)]
+    return [distinct[first], *(part[0] for part in np.array_split(origins, folds)[1:])]
 
 
 def fold_of(dates: np.ndarray, refits: Sequence[np.datetime64]) -> np.ndarray:

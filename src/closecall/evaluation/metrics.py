@@ -74,8 +74,12 @@ def score(predictions: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.Dat
         | _scores(table, horizon)
         for (symbol, model, horizon), table in predictions.groupby(["symbol", "model", "horizon"], sort=False)
     ]
-    metrics = pd.DataFrame(lines, columns=COLUMNS)
-    tested = metrics["model"] != NAIVE
+    return with_verdicts(pd.DataFrame(lines, columns=COLUMNS))
+
+
+def with_verdicts(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Adjust `p_value` and `p_worse` for all the tests in the table, and judge by them."""
+    metrics, tested = metrics.copy(), metrics["model"] != NAIVE
     for column in ("p_value", "p_worse"):
         metrics.loc[tested, column] = holm(metrics.loc[tested, column].to_numpy(float))
     outcomes = [metrics["p_value"] < LEVEL, metrics["p_worse"] < LEVEL]

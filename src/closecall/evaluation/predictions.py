@@ -29,12 +29,15 @@ def prediction_table(forecaster: Forecaster, data: Dataset, rows: np.ndarray) ->
     return pd.DataFrame(table, columns=COLUMNS)
 
 
-def settled(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """The lines whose outcome is known, stock by stock."""
+def settled_predictions(forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
+    """The lines whose outcome is known."""
+    return prediction_table(forecaster, data, rows).dropna(subset="actual")
+
+
+def by_stock(tables: list[pd.DataFrame]) -> pd.DataFrame:
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
-    table = pd.concat(tables).dropna(subset="actual")
-    return table.sort_values("symbol", kind="stable", ignore_index=True)
+    return pd.concat(tables).sort_values("symbol", kind="stable", ignore_index=True)
 
 
 def log_returns(table: pd.DataFrame, column: str) -> np.ndarray:

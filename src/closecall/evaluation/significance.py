@@ -18,18 +18,23 @@ def hac_lags(count: int, horizon: int) -> int:
     return math.ceil(count ** (1 / 3)) + 2 * (horizon - 1)
 
 
+def standard_error(values: np.ndarray, horizon: int = 1) -> float:
+    """Of the mean of a series whose neighbours may be correlated, by Newey and West's method."""
+    centred, lags = values - values.mean(), hac_lags(len(values), horizon)
+    echoes = sum((1 - lag / (lags + 1)) * centred[lag:] @ centred[:-lag] for lag in range(1, lags + 1))
+    return float(np.sqrt(centred @ centred + 2 * echoes) / len(values))
+
+
 def diebold_mariano(gain: np.ndarray, horizon: int) -> tuple[float, float]:
     """One-sided p-values that the mean of `gain` is above zero, and that it is below.
 
-    The variance is Newey and West's, with the small-sample correction of Harvey, Leybourne and Newbold (1997).
+    It has the small-sample correction of Harvey, Leybourne and Newbold (1997).
     """
     count = len(gain)
     if count < FEWEST * horizon or np.ptp(gain) == 0:
         return 1.0, 1.0
-    centred, lags = gain - gain.mean(), hac_lags(count, horizon)
-    echoes = sum((1 - lag / (lags + 1)) * centred[lag:] @ centred[:-lag] for lag in range(1, lags + 1))
-    statistic = gain.sum() / np.sqrt(centred @ centred + 2 * echoes)
-    statistic *= np.sqrt((count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count)
+    correction = np.sqrt((count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count)
+    statistic = gain.mean() / standard_error(gain, horizon) * correction
     return float(stdtr(count - 1, -statistic)), float(stdtr(count - 1, statistic))
 
 

@@ -1,7 +1,7 @@
 """Fit on the past, forecast what follows, and refit."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,11 +12,12 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.core.parallel import parallel_map
 from closecall.core.splits import TEST_SHARE, day, fold_of
-from closecall.evaluation.predictions import prediction_table, settled
+from closecall.evaluation.predictions import by_stock, settled_predictions
 from closecall.features.dataset import WARM_UP, Dataset
 from closecall.forecasters.forecaster import Forecaster, fit_forecaster
 from closecall.forecasters.learner import Learner
 
+Tabulate = Callable[[Forecaster, Dataset, np.ndarray], pd.DataFrame]
 HISTORY_COLUMNS = ("model", "refit_date", "seed", "epoch", "train_loss", "validation_loss")
 
 
@@ -60,36 +61,43 @@ class _Fold:
     rows: np.ndarray  # to forecast from
 
 
-def _run_fold(data: Dataset, seed: int, fold: _Fold) -> tuple[Forecaster, pd.DataFrame | None, float]:
+def _run_fold(
+    data: Dataset, seed: int, tabulate: Tabulate, fold: _Fold
+) -> tuple[Forecaster, pd.DataFrame | None, float]:
     started = time.perf_counter()
     forecaster = fit_forecaster(fold.name, fold.learner, data.until(fold.refit).keeping(fold.inputs), seed)
     seconds = time.perf_counter() - started
-    return forecaster, prediction_table(forecaster, data, fold.rows) if len(fold.rows) else None, seconds
+    return forecaster, tabulate(forecaster, data, fold.rows) if len(fold.rows) else None, seconds
 
 
 def walk_forward(
-    learners: Mapping[str, Learner[Any]], data: Dataset, refits: Sequence[np.datetime64], seed: int
+    learners: Mapping[str, Learner[Any]],
+    data: Dataset,
+    refits: Sequence[np.datetime64],
+    seed: int,
+    tabulate: Tabulate = settled_predictions,
 ) -> Walk:
     """Fit each model at each refit date on the bars up to it, and forecast from every close until the next."""
     check_length(data, refits[0])
     for learner in learners.values():
         learner.check(data.until(refits[0]))
     inputs = parallel_map(partial(inputs_at, data, seed), refits)
-    origins = data.origins[data.ahead[data.origins, 0] >= 0]
+    # A ranking is wanted from every close, and a forecast only where it can be scored.
+    origins = data.origins if data.ranking else data.origins[data.ahead[data.origins, 0] >= 0]
     folds = fold_of(data.dates[origins], refits)
     work = [
         _Fold(name, learner, refit, inputs[index], origins[folds == index])
         for name, learner in learners.items()
         for index, refit in enumerate(refits)
     ]
-    results = parallel_map(partial(_run_fold, data, seed), work, "fits")
+    results = parallel_map(partial(_run_fold, data, seed, tabulate), work, "fits")
     history = [
         {"model": forecaster.name, "refit_date": forecaster.seen_until, **epoch}
         for forecaster, _, _ in results
         for epoch in forecaster.history
     ]
     return Walk(
-        settled([table for _, table, _ in results if table is not None]),
+        by_stock([table for _, table, _ in results if table is not None]),
         pd.DataFrame(history, columns=HISTORY_COLUMNS),
         {
             name: sum(took for fit, table, took in results if fit.name == name and table is not None)

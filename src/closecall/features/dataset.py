@@ -40,8 +40,8 @@ class Dataset:
     risk: np.ndarray  # float32, with the columns of `features.risk.MEASURES`
     # Whether each fit reads only the columns that the committee keeps.
     by_committee: bool = False
-    # Bars that pass between a row and its first target.
-    delay: int = 0
+    # Whether it ranks stocks (see `cross_section`). The target then comes one bar later, and needs no range.
+    ranking: bool = False
 
     def __len__(self) -> int:
         return len(self.dates)
@@ -79,7 +79,7 @@ class Dataset:
     @cached_property
     def ahead(self) -> np.ndarray:
         """(rows, horizon): the row of each target bar, or -1 if it has not come yet."""
-        rows = np.arange(len(self))[:, None] + self.delay + np.arange(1, self.horizon + 1)
+        rows = np.arange(len(self))[:, None] + self.ranking + np.arange(1, self.horizon + 1)
         return np.where(rows <= self.last[:, None], rows, -1)
 
     @cached_property

@@ -3,7 +3,7 @@
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -38,6 +38,8 @@ class SavedModel:
     frequency: Frequency
     # Rows of metrics.csv from the run that trained it.
     record: list[dict[str, Any]]
+    # By factor. Those that it needs are among the `needed` inputs.
+    factor_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 class _Stored(BaseModel, defer_build=True):
@@ -56,11 +58,12 @@ class _Manifest(BaseModel, defer_build=True):
     needed: list[str]
     horizon: int = Field(ge=1, le=1000)
     frequency: Frequency
-    record: list[dict[str, Any]]
+    record: list[dict[str, Any]] = Field(min_length=1)
+    factor_settings: dict[str, dict[str, Any]] = {}
     forecasters: list[_Stored] = Field(min_length=1)
 
 
-_COPIED = ("features", "inputs", "needed", "horizon", "frequency", "record")
+_COPIED = ("features", "inputs", "needed", "horizon", "frequency", "record", "factor_settings")
 
 
 def _extract(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:

@@ -13,6 +13,8 @@ from closecall.features.dataset import Dataset
 LEVELS = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
 QUANTILES = ("q025", "q10", "q25", "q50", "q75", "q90", "q975")
 VALIDATION_SHARE = 0.15
+# More training rows than any one stock has days. Some defaults change here.
+MANY_ROWS = 20_000
 
 # All that a fit learnt: NumPy arrays and JSON values, nested in dicts and lists. So every model saves the same way.
 State = dict[str, Any]

@@ -57,6 +57,7 @@ def find_model(name: str) -> Model:
     return _MODELS[name]
 
 
-def make_learner(name: str, settings: Mapping[str, Any]) -> Learner[Any]:
+def make_learner(name: str, settings: Mapping[str, Any], rows: int = 0) -> Learner[Any]:
+    """Settings that are not given take the defaults for that many training rows."""
     model = find_model(name)
-    return model.build(model.settings.parse(settings, f"{name} setting"))
+    return model.build(model.settings.parse({**model.settings.for_rows(rows), **settings}, f"{name} setting"))

@@ -11,6 +11,7 @@ from closecall.forecasters.learner import State
 # `clipped` is a z-score held within CLIP deviations, so that one wild bar cannot drive a forecast.
 Scaling = Literal["clipped", "z-score", "min-max"]
 CLIP = 4.0
+_ENOUGH_ROWS = 50_000
 
 
 def centre_and_scale(values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
@@ -24,7 +25,7 @@ def centre_and_scale(values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, 
 
 def fit_scaler(data: Dataset, rows: np.ndarray, scaling: Scaling = "clipped") -> State:
     """Keep the inputs that vary over these rows. A close-only file thereby loses its volume and range inputs."""
-    values = data.matrix[rows]
+    values = data.matrix[rows[:: 1 + len(rows) // _ENOUGH_ROWS]]
     varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
     if not varies.any():
         raise DataError(
@@ -44,6 +45,8 @@ def fit_scaler(data: Dataset, rows: np.ndarray, scaling: Scaling = "clipped") ->
 
 def scaled_inputs(scaler: State, data: Dataset) -> np.ndarray:
     """The chosen inputs of every row. An unknown value becomes the training mean."""
-    scaled = (data.matrix[:, [data.names.index(name) for name in scaler["names"]]] - scaler["centre"]) / scaler["scale"]
-    scaled = np.where(np.isnan(scaled), scaler["missing"], scaled)
-    return np.ascontiguousarray(scaled.clip(-CLIP, CLIP) if scaler["clipped"] else scaled)
+    scaled = data.matrix.take([data.names.index(name) for name in scaler["names"]], axis=1)
+    scaled -= scaler["centre"]
+    scaled /= scaler["scale"]
+    np.copyto(scaled, scaler["missing"], where=np.isnan(scaled))
+    return scaled.clip(-CLIP, CLIP, out=scaled) if scaler["clipped"] else scaled

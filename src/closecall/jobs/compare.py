@@ -11,13 +11,12 @@ from closecall.core.parallel import workers
 from closecall.core.settings import split_list
 from closecall.core.splits import TEST_SHARE, boundary, day, refit_dates
 from closecall.data.bars import Bars
-from closecall.evaluation.metrics import score
 from closecall.evaluation.walk_forward import Walk, walk_forward
 from closecall.features.catalogue import COMMITTEE, OWN, choose, named_outright
 from closecall.features.dataset import Dataset, build_dataset
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.registry import AUTO, NAIVE, make_learner
-from closecall.jobs.result import Run
+from closecall.jobs.result import Run, scored_run
 from closecall.jobs.spec import Spec
 
 
@@ -36,7 +35,7 @@ class Plan:
             raise DataError(
                 f"No forecast after {day(self.refits[0])} has a known outcome. Use an earlier --test-start."
             )
-        return Run(self.spec, self.stocks, walk.predictions, score(walk.predictions, walk.fit_seconds), walk.history)
+        return scored_run(self.spec, self.stocks, walk)
 
 
 def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
@@ -76,10 +75,15 @@ def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
 
 def plan(spec: Spec, stocks: list[Bars]) -> Plan:
     models = tuple(dict.fromkeys(spec.models or [AUTO]))
-    learners = {name: make_learner(name, spec.settings.get(name, {})) for name in (*models, NAIVE)}
+    if spec.backtest.horizon > (spec.horizon or 1):
+        raise SettingError(
+            f"backtest.horizon = {spec.backtest.horizon} is beyond the forecasts. Raise --horizon to it."
+        )
     features = spec.features or "base"
     data = _dataset(spec, stocks, features)
     refits = _refits(spec, data)
+    rows = int(np.sum(data.dates[data.labelled] <= refits[0]))
+    learners = {name: make_learner(name, spec.settings.get(name, {}), rows) for name in (*models, NAIVE)}
     settings = {name: values for name, learner in learners.items() if (values := learner.settings.model_dump())}
     filled = {"models": models, "features": features, "horizon": data.horizon, "settings": settings}
     spec = spec.model_copy(update=filled | {"refit_dates": tuple(moment.item() for moment in refits)})

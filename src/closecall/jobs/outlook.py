@@ -5,7 +5,7 @@ import pandas as pd
 
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
-from closecall.evaluation.predictions import prediction_table
+from closecall.evaluation.predictions import by_stock, prediction_table
 from closecall.features.dataset import WARM_UP, Dataset
 from closecall.forecasters.archive import SavedModel
 from closecall.markets.calendars import next_dates
@@ -29,4 +29,4 @@ def next_closes(model: SavedModel, data: Dataset, stocks: list[Bars]) -> pd.Data
         "status": np.where(data.dates[rows] == data.dates.max(), CURRENT, STALE).repeat(data.horizon),
     }
     tables = [prediction_table(forecaster, data, rows).assign(**extra) for forecaster in model.forecasters]
-    return pd.concat(tables).sort_values("symbol", kind="stable", ignore_index=True)
+    return by_stock(tables)

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from closecall.data.bars import Bars
+from closecall.evaluation.backtest import Backtest, backtest
+from closecall.evaluation.metrics import score
+from closecall.evaluation.trading.settings import BacktestSettings
+from closecall.evaluation.walk_forward import Walk
 from closecall.forecasters.archive import SavedModel
 from closecall.jobs.spec import Spec
 
@@ -26,4 +30,12 @@ class Run:
     predictions: pd.DataFrame
     metrics: pd.DataFrame
     history: pd.DataFrame
+    backtest: Backtest[BacktestSettings]
     outlook: Outlook | None = None
+
+
+def scored_run(spec: Spec, stocks: list[Bars], walk: Walk) -> Run:
+    traded, keys = backtest(walk.predictions, stocks, spec.backtest, spec.seed), ["symbol", "model", "horizon"]
+    metrics = score(walk.predictions, walk.fit_seconds)
+    sharpe = traded.summary.set_index(keys)["sharpe"].reindex(pd.MultiIndex.from_frame(metrics[keys]))
+    return Run(spec, stocks, walk.predictions, metrics.assign(sharpe=sharpe.to_numpy()), walk.history, traded)

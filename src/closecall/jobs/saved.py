@@ -1,5 +1,6 @@
 """Forecast with a saved model, and score it on the dates that it has not seen."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,13 @@ from closecall.core.parallel import parallel_map
 from closecall.core.splits import day
 from closecall.data.bars import Bars
 from closecall.evaluation import metrics
-from closecall.evaluation.predictions import prediction_table, settled
-from closecall.evaluation.walk_forward import HISTORY_COLUMNS
+from closecall.evaluation.predictions import by_stock, settled_predictions
+from closecall.evaluation.walk_forward import HISTORY_COLUMNS, Walk
 from closecall.features.catalogue import OWN
 from closecall.features.dataset import Dataset, build_dataset
 from closecall.forecasters.archive import SavedModel, damaged, load_model
 from closecall.jobs.outlook import next_closes
-from closecall.jobs.result import Outlook, Run
+from closecall.jobs.result import Outlook, Run, scored_run
 from closecall.jobs.spec import Spec
 
 
@@ -70,12 +71,14 @@ def run_saved(spec: Spec, stocks: list[Bars], path: Path) -> Run:
     ]
     try:
         table = next_closes(model, data, stocks)
-        tables = parallel_map(lambda one: prediction_table(one, data, unseen), model.forecasters if len(unseen) else [])
+        tables = parallel_map(
+            lambda one: settled_predictions(one, data, unseen), model.forecasters if len(unseen) else []
+        )
         record = _saved_record(model)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         # The archive was whole, but what it holds is not what a fit leaves.
         raise damaged(path, error) from error
-    predictions = settled(tables)
+    predictions = by_stock(tables)
     if spec.test_start:
         predictions = predictions[predictions["target_date"] >= pd.Timestamp(spec.test_start)]
     predictions, table, record = (
@@ -85,7 +88,8 @@ def run_saved(spec: Spec, stocks: list[Bars], path: Path) -> Run:
         update={"models": (model.forecasters[0].name,), "features": model.features, "horizon": horizon}
     )
     history = pd.DataFrame(columns=HISTORY_COLUMNS)
-    return Run(spec, stocks, predictions, metrics.score(predictions, {}), history, Outlook(table, model, record))
+    run = scored_run(spec, stocks, Walk(predictions, history, {}, {}))
+    return replace(run, outlook=Outlook(table, model, record))
 
 
 def _saved_record(model: SavedModel) -> pd.DataFrame:

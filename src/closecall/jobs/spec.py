@@ -6,8 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, NaiveDatetime, model_validator
 
 from closecall.core.settings import Settings
+from closecall.evaluation.trading.settings import BacktestSettings
 
 FORMAT = 1
+# The options that name a file.
+PATHS = ("data", "load", "members")
 Language = Literal["en", "zh"]
 
 
@@ -51,6 +54,7 @@ class Spec(Settings):
     jobs: int | None = Field(None, ge=1, le=512)
     ray: str | None = None
     lang: Language = "en"
+    backtest: BacktestSettings = Field(default_factory=BacktestSettings)
     # By model.
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
 

@@ -6,6 +6,7 @@ from datetime import time
 from importlib.metadata import version
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 import pandas as pd
 import tomli_w
@@ -13,8 +14,9 @@ import tomli_w
 from closecall.core.errors import OutputError
 from closecall.core.files import check_folder, locked, write_folder
 from closecall.data.bars import Bars
+from closecall.evaluation.backtest import Backtest
 from closecall.jobs.result import Run
-from closecall.jobs.spec import FORMAT, Spec
+from closecall.jobs.spec import FORMAT, PATHS, Spec
 from closecall.report import journal
 from closecall.report.blocks import Block, label
 from closecall.report.page import page
@@ -24,7 +26,8 @@ from closecall.report.sections import page_sections
 from closecall.report.spreadsheet import csv_bytes
 
 INSPECT_FILES = ("bars.csv", "run.toml")
-COMPARE_FILES = ("report.html", "predictions.csv", "metrics.csv", "history.csv", "run.toml")
+TRADING_FILES = ("backtest.csv", "equity.csv", "trades.csv")
+COMPARE_FILES = ("report.html", "predictions.csv", "metrics.csv", "history.csv", *TRADING_FILES, "run.toml")
 FORECAST_FILES = (*COMPARE_FILES, "forecast.csv", journal.NAME)
 
 
@@ -39,7 +42,7 @@ def check_out(folder: Path, names: Iterable[str], spec: Spec) -> None:
 
 def run_toml(spec: Spec, stocks: list[Bars]) -> bytes:
     values = spec.model_dump(exclude_none=True, exclude={"jobs", "ray"})
-    values |= {key: str(Path(values[key]).absolute()) for key in ("data", "load") if key in values}
+    values |= {key: str(Path(values[key]).absolute()) for key in PATHS if key in values}
     values["refit_dates"] = [moment.date() if moment.time() == time() else moment for moment in spec.refit_dates]
     digest = hashlib.sha256()
     for bars in stocks:
@@ -60,6 +63,10 @@ def write_bars(spec: Spec, stocks: list[Bars], folder: Path) -> None:
         write_folder(folder, {"bars.csv": csv_bytes(bars_table(stocks)), "run.toml": run_toml(spec, stocks)})
 
 
+def trading_files(traded: Backtest[Any]) -> dict[str, bytes]:
+    return dict(zip(TRADING_FILES, map(csv_bytes, (traded.summary, traded.equity, traded.trades)), strict=True))
+
+
 def write_run(
     run: Run,
     folder: Path,
@@ -77,6 +84,7 @@ def write_run(
         "metrics.csv": csv_bytes(run.metrics),
         "history.csv": csv_bytes(run.history),
         "run.toml": run_toml(run.spec, run.stocks),
+        **trading_files(run.backtest),
         **extra_files,
     }
     with locked(folder):

@@ -7,7 +7,7 @@ import pandas as pd
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.outlook import STALE
 from closecall.jobs.result import Outlook, Run
-from closecall.report import charts, reading
+from closecall.report import charts, reading, trading
 from closecall.report.blocks import MISSING, Block, Chart, Paragraph, Table, label, number, price, when
 from closecall.report.phrases import Phrases
 from closecall.report.verdict import evidence, headline
@@ -75,7 +75,8 @@ def verdict(run: Run, say: Phrases) -> list[Block]:
 def summary(run: Run, say: Phrases) -> list[Block]:
     """What a person can read in ten seconds."""
     main = next_closes(run, run.outlook, say) if run.outlook else scores(run.metrics, say)
-    return [reading.title(run.stocks, say), *main, *verdict(run, say), reading.one_line(run.stocks, say)]
+    traded = [] if run.outlook else trading.backtest_brief(run.backtest, say)
+    return [reading.title(run.stocks, say), *main, *verdict(run, say), *traded, reading.one_line(run.stocks, say)]
 
 
 def page_sections(run: Run, say: Phrases) -> list[list[Block]]:
@@ -94,5 +95,6 @@ def page_sections(run: Run, say: Phrases) -> list[list[Block]]:
         verdict(run, say),
         latest + (next_closes(run, run.outlook, say) if run.outlook else []),
         record,
+        trading.backtest_blocks(run.backtest, run.stocks, say),
         [Paragraph(say("data"), "heading"), *reading.in_full(run.stocks, say)],
     ]

@@ -1,5 +1,6 @@
 """The blend. It starts as the last close, and moves toward each member in turn as far as held-out rows justify."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,18 +14,16 @@ from closecall.features.dataset import Dataset
 from closecall.forecasters.auto.evidence import earned_weight
 from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges
 from closecall.forecasters.auto.sparse import Sparse
-from closecall.forecasters.learner import VALIDATION_SHARE, Fit, Guess, Learner, State
+from closecall.forecasters.learner import MANY_ROWS, VALIDATION_SHARE, Fit, Guess, Learner, State
 from closecall.forecasters.registry import AUTO, make_learner, register_learner
 from closecall.forecasters.tabular.design import step_targets, to_returns, to_steps
 from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
 
 SPARSE, NETWORK = "sparse", "lstm"
-# Simplest first: a later member gets weight only for what the earlier ones missed.
-QUICK_MEMBERS = (SPARSE, "ridge", "lightgbm")
-# Quick members are refitted where these shares of the training dates remain, to build a long held-out record.
+# The quick members are refitted where these shares of the training dates remain, for a long held-out record.
 _REFITS = (0.6, 0.4, 0.2)
 # A member that is likelier than this to be useless is left out, and need not be saved or run.
-# The sparse one always stays, since it shrinks itself to nothing on noise.
+# The first always stays, since it shrinks itself to nothing on noise.
 _MOST_DOUBT = 0.3
 
 
@@ -43,71 +42,85 @@ class _Record:
     history: list[dict[str, float]]
 
 
+def _member(name: str, settings: Mapping[str, Any], rows: int = 0) -> Learner[Any]:
+    return Sparse(TabularSettings.parse(settings, name)) if name == SPARSE else make_learner(name, settings, rows)
+
+
+def _record(data: Dataset, seed: int, member: Learner[Any]) -> _Record:
+    if not isinstance(member, TabularLearner):
+        fit = member.fit(data, seed)
+        return _Record(fit.state, fit.held_rows, to_steps(fit.held_guess.mean, data, fit.held_rows), fit.history)
+    shares = _REFITS if len(data.labelled) < MANY_ROWS else _REFITS[-1:]
+    splits = [data.split(data.labelled, share) for share in shares]
+    training = [data.labelled, *(earlier for earlier, _ in splits)]
+    final, *trials = parallel_map(lambda rows: member.fit_rows(data, rows, seed), training)
+    steps = np.zeros(data.future.shape)
+    for trial, (_, later) in zip(trials, splits, strict=True):
+        steps[later] = to_steps(member.guess(trial, data, later).mean, data, later)
+    return _Record(final, splits[0][1], steps[splits[0][1]], [])
+
+
 @register_learner(AUTO, AutoSettings)
 class Auto(Learner[AutoSettings]):
     """A blend of sparse effects, ridge, boosted trees and LSTMs, shrunk toward the last close as evidence is weak."""
 
     space = {"units": (8, 16, 32), "seeds": (0, 3, 6)}
 
-    def _member(self, name: str) -> Learner[Any]:
-        if name == SPARSE:
-            return Sparse(TabularSettings(window=10))
-        if name == NETWORK:
-            return make_learner(name, {**self.settings.model_dump(), "validation": _REFITS[-1]})
-        return make_learner(name, {})
-
-    def _record(self, data: Dataset, seed: int, name: str) -> _Record:
-        member = self._member(name)
-        if not isinstance(member, TabularLearner):
-            fit = member.fit(data, seed)
-            return _Record(fit.state, fit.held_rows, to_steps(fit.held_guess.mean, data, fit.held_rows), fit.history)
-        splits = [data.split(data.labelled, share) for share in _REFITS]
-        training = [data.labelled, *(earlier for earlier, _ in splits)]
-        final, *trials = parallel_map(lambda rows: member.fit_rows(data, rows, seed), training)
-        steps = np.zeros(data.future.shape)
-        for trial, (_, later) in zip(trials, splits, strict=True):
-            steps[later] = to_steps(member.guess(trial, data, later).mean, data, later)
-        return _Record(final, splits[0][1], steps[splits[0][1]], [])
+    def _members(self, data: Dataset) -> dict[str, Learner[Any]]:
+        settings: dict[str, dict[str, Any]] = {
+            # Ranking has many weak effects rather than a few strong ones, and the rows to estimate them all.
+            **({} if data.ranking else {SPARSE: {"window": 10}}),
+            "ridge": {},
+            "lightgbm": {},
+        }
+        if self.settings.seeds:
+            settings[NETWORK] = {**self.settings.model_dump(), "validation": _REFITS[-1], "quantile_weight": 0}
+        return {name: _member(name, values, len(data.labelled)) for name, values in settings.items()}
 
     def fit(self, data: Dataset, seed: int) -> Fit:
+        learners = self._members(data)
         # The network takes longest, so it starts first.
-        names = [NETWORK] * bool(self.settings.seeds) + list(QUICK_MEMBERS)
-        records = dict(zip(names, parallel_map(partial(self._record, data, seed), names), strict=True))
-        blend, members = np.zeros(data.future.shape), {}
-        for name in sorted(names, key=NETWORK.__eq__):
-            rows = records[name].rows
-            change, unexplained = records[name].steps - blend[rows], step_targets(data, rows) - blend[rows]
-            doubt, pairs = 1 if name == SPARSE else _MOST_DOUBT, zip(change.T, unexplained.T, strict=True)
+        records = parallel_map(partial(_record, data, seed), reversed(learners.values()))[::-1]
+        blend, members = np.zeros(data.future.shape), []
+        # Simplest first: a later member gets weight only for what the earlier ones missed.
+        for (name, learner), record in zip(learners.items(), records, strict=True):
+            rows, doubt = record.rows, _MOST_DOUBT if members else 1
+            change, unexplained = record.steps - blend[rows], step_targets(data, rows) - blend[rows]
+            pairs = zip(change.T, unexplained.T, strict=True)
             weights = np.array([earned_weight(*pair, data.dates[rows], doubt) for pair in pairs])
             blend[rows] += weights * change
-            if weights.any():
-                members[name] = {"weights": weights, "state": records[name].state}
+            if weights.any() or not members:
+                settings = learner.settings.model_dump()
+                members.append({"name": name, "settings": settings, "weights": weights, "state": record.state})
 
-        errors = _errors(data, self._quick_steps(members, data))
         earlier, held = data.split(data.labelled, VALIDATION_SHARE)
+        if data.ranking:
+            return Fit({"members": members}, held, Guess(blend[held]), records[-1].history)
+        errors = _errors(data, _quick_steps(members, data))
         trial, final = parallel_map(lambda rows: fit_ranges(data, rows, errors), [earlier, data.labelled])
-        history = records[NETWORK].history if NETWORK in records else []
-        return Fit(
-            {"members": members, "ranges": final}, held, _ranged(trial, data, errors, held, blend[held]), history
-        )
+        guess = _ranged(trial, data, errors, held, blend[held])
+        return Fit({"members": members, "ranges": final}, held, guess, records[-1].history)
 
     def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
-        quick = self._quick_steps(state["members"], data)
-        steps = self._moved(quick[rows], NETWORK, state["members"], data, rows)
+        if data.ranking:
+            return Guess(_moved(np.zeros((len(rows), 1)), state["members"], data, rows))
+        quick = _quick_steps(state["members"], data)
+        steps = _moved(quick[rows], [member for member in state["members"] if member["name"] == NETWORK], data, rows)
         return _ranged(state["ranges"], data, _errors(data, quick), rows, steps)
 
-    def _moved(self, steps: np.ndarray, name: str, members: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
-        if name not in members:
-            return steps
-        guess = self._member(name).guess(members[name]["state"], data, rows)
-        return steps + members[name]["weights"] * (to_steps(guess.mean, data, rows) - steps)
 
-    def _quick_steps(self, members: State, data: Dataset) -> np.ndarray:
-        """The blend without the network, for every row. The ranges learn from its errors."""
-        steps = np.zeros(data.future.shape)
-        for name in QUICK_MEMBERS:
-            steps[data.origins] = self._moved(steps[data.origins], name, members, data, data.origins)
-        return steps
+def _moved(steps: np.ndarray, members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
+    for member in members:
+        guess = _member(member["name"], member["settings"]).guess(member["state"], data, rows)
+        steps = steps + member["weights"] * (to_steps(guess.mean, data, rows) - steps)
+    return steps
+
+
+def _quick_steps(members: list[State], data: Dataset) -> np.ndarray:
+    """The blend without the network, for every row. The ranges learn from its errors."""
+    steps, quick = np.zeros(data.future.shape), [member for member in members if member["name"] != NETWORK]
+    steps[data.origins] = _moved(steps[data.origins], quick, data, data.origins)
+    return steps
 
 
 def _errors(data: Dataset, steps: np.ndarray) -> np.ndarray:

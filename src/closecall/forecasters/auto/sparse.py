@@ -18,6 +18,8 @@ from closecall.forecasters.tabular.learner import Columns, TabularLearner, Tabul
 # Trailing sums of the return, and of the other inputs.
 _MAIN_SPANS, _LONG_SPANS, _OTHER_SPANS = (1, 2, 3, 5, 10, 20), (4, 7, 13, 16, 26, 33, 42, 53, 67, 85, 120), (5, 20)
 _MULTIPLIERS = 12
+# With many stocks, the fit draws only as many rows as keep it this small.
+_MOST_CELLS = 1_500_000
 _THRESHOLDS = (0.0, 0.6, 1.2, 1.8)
 _EFFECTS, _SWEEPS = 6, 8
 # The prior: the chance that an effect is absent, and the shares of the target's variance that it may explain.
@@ -78,10 +80,13 @@ class Sparse(TabularLearner[TabularSettings]):
 
     def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
         scale = np.sqrt(np.mean(x * x, axis=0)) + np.float32(1e-6)
-        left, right = _factors(x, scale)
-        weights = single_effects(left, right, y, _log_prior(x.shape[1], left.shape[1], right.shape[1]))
+        rows = np.sort(np.random.default_rng(seed).permutation(len(x))[: max(_MOST_CELLS // x.shape[1], 8000)])
+        left, right = _factors(x[rows], scale)
+        weights = single_effects(left, right, y[rows], _log_prior(x.shape[1], left.shape[1], right.shape[1]))
         return {"scale": scale, "weights": weights}
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        left, right = _factors(x, parameters["scale"])
-        return (left @ parameters["weights"] * right).sum(axis=1, dtype=np.float64)
+        parts = (_factors(x[start : start + 4096], parameters["scale"]) for start in range(0, len(x), 4096))
+        return np.concatenate(
+            [(left @ parameters["weights"] * right).sum(axis=1, dtype=float) for left, right in parts]
+        )

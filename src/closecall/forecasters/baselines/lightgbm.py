@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from closecall.forecasters.learner import Span, State
+from closecall.forecasters.learner import MANY_ROWS, Span, State
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
 from closecall.forecasters.tabular.trees import Tree, pack, sum_of_trees
@@ -16,6 +16,11 @@ class BoostingSettings(TabularSettings):
     learning_rate: float = Field(0.05, gt=0, le=1, description="the weight of each tree")
     column_share: float = Field(0.7, gt=0, le=1, description="of the columns that each tree sees")
     l2: float = Field(20.0, ge=0, description="the penalty on leaf values")
+
+    @classmethod
+    def for_rows(cls, rows: int) -> dict[str, Any]:
+        larger = {"leaves": 31, "leaf_size": min(rows // 300, 1000), "column_share": 0.3, "l2": 100}
+        return larger if rows >= MANY_ROWS else {}
 
 
 @register_learner("lightgbm", BoostingSettings)
@@ -52,13 +57,13 @@ class LightGBM(TabularLearner[BoostingSettings]):
         stop = lightgbm.early_stopping(30, verbose=False)
         trial = lightgbm.train(options, earlier, settings.trees, valid_sets=[later], callbacks=[stop])
         final = lightgbm.train(options, lightgbm.Dataset(x, y), max(trial.best_iteration, 1))
-        return pack(_as_arrays(tree["tree_structure"]) for tree in final.dump_model()["tree_info"])
+        return pack(as_arrays(tree["tree_structure"]) for tree in final.dump_model()["tree_info"])
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
         return sum_of_trees(parameters, x)
 
 
-def _as_arrays(root: dict[str, Any]) -> Tree:
+def as_arrays(root: dict[str, Any]) -> Tree:
     nodes, entries = [root], []
     for node in nodes:
         if "leaf_value" in node:

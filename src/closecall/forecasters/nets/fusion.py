@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from closecall.forecasters.neural.attention import Block, ages, recent_only
 from closecall.forecasters.neural.cells import LSTM
-from closecall.forecasters.neural.layers import Dense, Head, key_stream
+from closecall.forecasters.neural.layers import PASSING, Dense, Head, key_stream
 from closecall.forecasters.neural.network import Network, Shape
 from closecall.forecasters.neural.settings import ATTENTION_SPACE, AttentionSettings
 from closecall.forecasters.neural.trainer import register_network
@@ -31,7 +31,7 @@ class Fusion(Network):
 
     def __init__(self, settings: AttentionSettings, shape: Shape, rng: Generator) -> None:
         width = settings.width
-        self.embed = Dense(shape.inputs, width, rng)
+        self.embed = Dense(shape.inputs, width, rng, PASSING)
         self.lstms = [LSTM(inputs, width, rng) for inputs in [shape.inputs] + [2 * width] * settings.layers]
         self.blocks = [Block(settings, rng, memories=2) for _ in range(settings.layers)]
         self.gate, self.head = Dense(2 * width, 1, rng), Head(width, shape, rng)

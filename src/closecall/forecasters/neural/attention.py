@@ -8,7 +8,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpy.random import Generator
 
-from closecall.forecasters.neural.layers import Dense, dropout, key_stream
+from closecall.forecasters.neural.layers import PASSING, Dense, dropout, key_stream
 from closecall.forecasters.neural.settings import AttentionSettings
 
 
@@ -117,7 +117,7 @@ class Encoder(eqx.Module):
     blocks: list[Block]
 
     def __init__(self, settings: AttentionSettings, inputs: int, rng: Generator) -> None:
-        self.embed = Dense(inputs, settings.width, rng)
+        self.embed = Dense(inputs, settings.width, rng, PASSING)
         self.blocks = [Block(settings, rng) for _ in range(settings.layers)]
 
     def __call__(self, bars: Array, key: Array | None) -> Array:

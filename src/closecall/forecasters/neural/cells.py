@@ -13,7 +13,7 @@ from jax import Array
 from jax.nn import sigmoid
 from numpy.random import Generator
 
-from closecall.forecasters.neural.layers import Dense, dropout, key_stream
+from closecall.forecasters.neural.layers import PASSING, Dense, dropout, key_stream
 
 # The output first, then any other memory.
 Memory = tuple[Array, ...]
@@ -28,7 +28,7 @@ class Recurrent(eqx.Module):
     memories: ClassVar[int] = 1
 
     def __init__(self, inputs: int, units: int, rng: Generator) -> None:
-        self.from_input = Dense(inputs, self.gates * units, rng)
+        self.from_input = Dense(inputs, self.gates * units, rng, PASSING)
         self.from_state = Dense(units, self.gates * units, rng)
 
     @abstractmethod

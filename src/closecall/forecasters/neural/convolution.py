@@ -10,14 +10,15 @@ from numpy.random import Generator
 from pydantic import Field
 
 from closecall.forecasters.neural.cells import LSTM
-from closecall.forecasters.neural.layers import Dense, dropout, lagged
-from closecall.forecasters.neural.settings import TRAINING_SPACE, Dropout, TrainingSettings, Width
+from closecall.forecasters.neural.layers import PASSING, Dense, dropout, lagged
+from closecall.forecasters.neural.settings import L2, TRAINING_SPACE, Dropout, TrainingSettings, Width, Window
 
 CONVOLUTION_SPACE = {**TRAINING_SPACE, "filters": (16, 32, 64), "units": (16, 32, 64), "kernel": (1, 2, 3)}
 
 
 class ConvolutionSettings(TrainingSettings):
-    window: int = Field(10, ge=1, le=2000, description="bars that a forecast reads")
+    window: Window = 10
+    l2: L2 = 5e-4
     filters: Width = Field(16, description="of the convolution")
     kernel: int = Field(2, ge=1, le=64, description="bars that a filter spans")
     kernel_inputs: int = Field(0, ge=0, le=64, description="neighbouring inputs that a filter spans; 0 is all")
@@ -38,7 +39,7 @@ class ConvolvedBiLSTM(eqx.Module):
     def __init__(self, settings: ConvolutionSettings, inputs: int, rng: Generator) -> None:
         span = min(settings.kernel_inputs or inputs, inputs)
         self.settings, self.places = settings, inputs - span + 1
-        self.filters = Dense(settings.kernel * span, settings.filters, rng)
+        self.filters = Dense(settings.kernel * span, settings.filters, rng, PASSING)
         self.forward, self.backward = (LSTM(self.places * settings.filters, settings.units, rng) for _ in range(2))
 
     def convolve(self, bars: Array) -> Array:

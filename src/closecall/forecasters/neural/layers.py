@@ -12,6 +12,10 @@ from numpy.random import Generator
 
 from closecall.forecasters.neural.network import Shape
 
+# The gain at which a layer passes on the variance that it gets. Without it, a signal reaches the output of a deep
+# network so faintly that the input gates close before anything is learnt.
+PASSING = 3**0.5
+
 
 def key_stream(key: Array | None) -> Iterator[Array | None]:
     """As many keys as are asked for; None stays None."""
@@ -28,9 +32,9 @@ class Dense(eqx.Module):
     weight: np.ndarray
     bias: np.ndarray
 
-    def __init__(self, inputs: int, outputs: int, rng: Generator) -> None:
+    def __init__(self, inputs: int, outputs: int, rng: Generator, gain: float = 1) -> None:
         drawn = rng.uniform(-(inputs**-0.5), inputs**-0.5, (inputs + 1, outputs))
-        self.weight, self.bias = drawn[:-1], drawn[-1]
+        self.weight, self.bias = gain * drawn[:-1], drawn[-1]
 
     def __call__(self, values: Array) -> Array:
         return values @ self.weight + self.bias
@@ -45,7 +49,7 @@ class Head(eqx.Module):
 
     def __init__(self, width: int, shape: Shape, rng: Generator, hidden: Sequence[int] = ()) -> None:
         widths = [width, *hidden]
-        self.hidden = [Dense(before, after, rng) for before, after in pairwise(widths)]
+        self.hidden = [Dense(before, after, rng, PASSING) for before, after in pairwise(widths)]
         self.output = Dense(widths[-1], shape.horizon * shape.outputs, rng)
         self.shape = shape
 

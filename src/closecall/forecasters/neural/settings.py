@@ -1,13 +1,15 @@
 """The settings of the one trainer. Each network adds those of its own shape."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from closecall.core.settings import Settings
-from closecall.forecasters.learner import VALIDATION_SHARE, Space, Span
+from closecall.forecasters.learner import MANY_ROWS, VALIDATION_SHARE, Space, Span
 from closecall.forecasters.scaling import Scaling
 
+Window = Annotated[int, Field(ge=1, le=2000, description="bars that a forecast reads, at least")]
+L2 = Annotated[float, Field(ge=0, description="adds l2 * weight to each gradient")]
 Width = Annotated[int, Field(ge=1, le=2048)]
 Depth = Annotated[int, Field(ge=1, le=12)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
@@ -16,7 +18,7 @@ TRAINING_SPACE: Space = {"window": (5, 10, 20, 40), "learning_rate": Span(5e-4, 
 
 
 class TrainingSettings(Settings):
-    window: int = Field(16, ge=1, le=2000, description="bars that a forecast reads, at least")
+    window: Window = 16
     shared_steps: int = Field(16, ge=1, le=512, description="steps of each sequence that give a loss; 1 is textbook")
     batch_size: int = Field(128, ge=1, le=8192, description="forecasts in a batch")
     epochs: int = Field(60, ge=1, le=100_000, description="most passes over the training rows")
@@ -25,7 +27,7 @@ class TrainingSettings(Settings):
     learning_rate: float = Field(0.005, gt=0, description="Adam's")
     decay: float = Field(1.0, gt=0, le=1, description="multiplies the rate every decay_every epochs")
     decay_every: int = Field(10, ge=1, description="epochs")
-    l2: float = Field(2e-3, ge=0, description="adds l2 * weight to each gradient")
+    l2: L2 = 2e-3
     sparsity: float = Field(3e-3, ge=0, description="pull of each input's gate toward zero; 0 removes the gates")
     averaging: float = Field(0.95, ge=0, lt=1, description="memory of the running average of weights that is kept")
     gradient_clip: float = Field(1.0, ge=0, description="largest gradient norm; 0 never clips")
@@ -35,11 +37,20 @@ class TrainingSettings(Settings):
     scaling: Scaling = Field("clipped", description="of the inputs and of a price target")
     validation: float = Field(VALIDATION_SHARE, gt=0, le=0.5, description="share of training dates held out")
 
+    @classmethod
+    def for_rows(cls, rows: int) -> dict[str, Any]:
+        if rows < MANY_ROWS:
+            return {}
+        # More rows bear weaker penalties, and fill an epoch with so many steps that few epochs are needed.
+        batch = min(1 << (rows // 100).bit_length(), 2048)
+        return {"batch_size": batch, "epochs": 20, "patience": 3, "learning_rate": 0.003, "l2": 3e-4, "sparsity": 3e-4}
+
 
 ATTENTION_SPACE: Space = {**TRAINING_SPACE, "width": (16, 32, 64), "heads": (1, 2, 4), "layers": (1, 2)}
 
 
 class AttentionSettings(TrainingSettings):
+    window: Window = 10
     layers: Depth = Field(1, description="of the encoder")
     width: Width = Field(16, description="of the embedding")
     heads: int = Field(2, ge=1, description="of attention")

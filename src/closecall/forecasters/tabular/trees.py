@@ -1,6 +1,7 @@
 """Fitted trees as plain arrays. A saved model then needs neither pickle nor the library that grew them."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,13 +27,17 @@ def pack(trees: Iterable[Tree]) -> State:
 
 
 def sum_of_trees(packed: State, x: np.ndarray) -> np.ndarray:
-    total = np.zeros(len(x))
-    for root in packed["roots"]:
-        node, walking = np.full(len(x), root), np.arange(len(x))
-        # Asking for a later node, not just any, means that even a damaged tree cannot loop.
-        while len(walking := walking[packed["left"][node[walking]] + root > node[walking]]):
-            at = node[walking]
-            goes_left = x[walking, packed["feature"][at]] <= packed["threshold"][at]
-            node[walking] = np.maximum(root + np.where(goes_left, packed["left"][at], packed["right"][at]), at + 1)
-        total += packed["value"][node]
+    left, right, feature, value = (packed[name].tolist() for name in ("left", "right", "feature", "value"))
+    columns, total, roots = np.ascontiguousarray(x.T), np.zeros(len(x)), packed["roots"].tolist()
+    for root, end in pairwise([*roots, len(left)]):
+        # One pass in order hands each node's rows to its children, so even a damaged tree cannot loop.
+        rows_at = {root: np.arange(len(x))}
+        for node in range(root, end):
+            if (rows := rows_at.pop(node, None)) is None or not len(rows):
+                continue
+            if left[node] < 0:
+                total[rows] += value[node]
+            else:
+                goes_left = columns[feature[node]][rows] <= packed["threshold"][node]
+                rows_at[root + left[node]], rows_at[root + right[node]] = rows[goes_left], rows[~goes_left]
     return total

@@ -1,0 +1,88 @@
+"""Stocks against each other: inputs and labels as places among the stocks of the same day."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from closecall.features.dataset import Dataset
+
+# Stocks move in groups. The groups are the leading components of past returns, found anew every so often.
+_GROUPS, _LOOK_BACK, _REFRESH = 10, 240, 20
+_SPANS = (1, 5, 20)
+NAMES = (
+    *(f"{part}_move{bars}" for part in ("group", "own") for bars in _SPANS),
+    "own_risk",
+    "beta",
+    *(f"market_move{bars}" for bars in _SPANS),
+    "weekday",
+)
+
+
+def _places(table: np.ndarray) -> np.ndarray:
+    """Each value's rank in its row, spread evenly with mean zero and variance one."""
+    ranks = pd.DataFrame(table).rank(axis=1).to_numpy()
+    return ((ranks - 0.5) / np.isfinite(table).sum(axis=1, keepdims=True).clip(1) - 0.5) * np.sqrt(12)
+
+
+def _group_moves(excess: np.ndarray) -> np.ndarray:
+    """(dates, stocks): the part of each return that the stock shares with those that it has moved with before."""
+    shared = np.zeros_like(excess)
+    for start in range(2 * _REFRESH, len(excess), _REFRESH):
+        past, coming = excess[max(start - _LOOK_BACK, 0) : start], slice(start, start + _REFRESH)
+        scale = np.sqrt(np.mean(past**2, axis=0))
+        inverse = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+        # The dates' side of the decomposition, whose cost grows only in step with the number of stocks.
+        standard = past * inverse
+        sizes, vectors = np.linalg.eigh(standard @ standard.T)
+        groups = min(_GROUPS, np.count_nonzero(scale) // 4)
+        leading = slice(len(sizes) - groups, None)
+        loadings = standard.T @ vectors[:, leading] / np.sqrt(np.maximum(sizes[leading], 1e-12))
+        shared[coming] = (excess[coming] * inverse) @ loadings @ loadings.T * scale
+    return shared
+
+
+def _mean(table: np.ndarray, bars: int) -> np.ndarray:
+    return pd.DataFrame(table).rolling(bars, min_periods=1).mean().to_numpy()
+
+
+def cross_sectional(data: Dataset, is_member: np.ndarray) -> Dataset:
+    """The dataset for ranking. Only the rows that `is_member` marks are ranked, and forecast from.
+
+    Its label is the place of the return from the next close to the one after: the first that a trade can earn.
+    """
+    days, day = np.unique(data.dates, return_inverse=True)
+
+    def by_day(values: np.ndarray) -> np.ndarray:
+        table = np.full((len(days), len(data.symbols)), np.nan)
+        table[day[is_member], data.stock[is_member]] = values[is_member]
+        return table
+
+    returns = by_day(data.returns)
+    present = np.isfinite(returns)
+    market = np.nansum(returns, axis=1, keepdims=True) / present.sum(axis=1, keepdims=True).clip(1)
+    excess = np.nan_to_num(returns - market).clip(-0.1, 0.1)
+    group = _group_moves(excess) * present
+    parts = [_mean(part, bars) for part in (group, excess - group) for bars in _SPANS]
+    parts += [_mean((excess - group) ** 2, 20), _mean(excess * market, 120)]
+    market_risk = np.sqrt(_mean(market**2, 60)) + 1e-9
+    states = [_mean(market, bars) * np.sqrt(bars) / market_risk for bars in _SPANS]
+    states.append(pd.DatetimeIndex(days).day_of_week.to_numpy()[:, None])
+
+    matrix = np.empty((len(data), len(data.names) + len(NAMES)), np.float32)
+    columns = [*data.matrix.T, *(part[day, data.stock] for part in parts)]
+    for index, values in enumerate(columns):
+        table = by_day(values)
+        # An input that all stocks share, such as an interest rate, has no order and keeps its value.
+        is_shared = (np.fmax.reduce(table, axis=1) == np.fmin.reduce(table, axis=1))[day]
+        matrix[:, index] = np.where(is_shared, values, _places(table)[day, data.stock])
+    matrix[:, len(columns) :] = np.hstack(states)[day]
+    return replace(
+        data,
+        names=(*data.names, *NAMES),
+        matrix=matrix,
+        returns=_places(returns)[day, data.stock],
+        volatility=np.where(is_member & (data.volatility > 0), 1.0, np.nan),
+        horizon=1,
+        ranking=True,
+    )
