@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+import closecall
+from closecall.core.errors import DataError, SettingError
+from closecall.features.catalogue import choose
+from tests.samples import bars, dataset
+
+BASE = choose("base")
+
+
+@pytest.mark.parametrize(
+    ("selection", "expected"),
+    [
+        ("base,+mine,-rsi", [*BASE, "column:mine"]),
+        ("+RSI，-rsi12", [*BASE, "rsi6", "rsi24"]),
+        ("-volume", [name for name in BASE if name != "volume"]),
+        ("return, kdj_raw ,return", ["return", "kdj_k_raw", "kdj_d_raw", "kdj_j_raw"]),
+        ("ohlcv,-volume,-open_raw", ["high_raw", "low_raw", "close_raw"]),
+        ("committee,minimal", ["return", "volume"]),
+        ("committee", choose("all")),
+    ],
+)
+def test_selections(selection, expected):
+    assert choose(selection, ["mine"]) == expected
+
+
+@pytest.mark.parametrize(("selection", "message"), [("base,+mnie", "Did you mean 'mine'"), ("rsi,-rsi", "no input")])
+def test_bad_selections(selection, message):
+    with pytest.raises(SettingError, match=message):
+        choose(selection, ["mine"])
+
+
+def test_a_users_column_is_read_as_it_is():
+    frame = bars().assign(mine=np.arange(400.0))
+    assert dataset(frame, "mine").matrix[:, 0].tolist() == frame["mine"].tolist()
+
+
+def test_a_close_only_file_does_without_the_inputs_that_it_lacks_unless_they_are_named():
+    frame = bars("strong")[["close"]]
+    assert closecall.compare(frame, "ridge").metrics["skill"][0] > 0.1
+    with pytest.raises(DataError, match="asks for volume"):
+        closecall.compare(frame, "ridge", features="return,volume")

@@ -1,0 +1,77 @@
+"""What every registered model must do."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import closecall
+from benchmarks.simulate import recovery
+from closecall.forecasters.learner import QUANTILES
+from closecall.forecasters.registry import find_model, model_names
+from tests.samples import bars, truth
+
+DAYS, HORIZON, FORECASTS = 900, 2, ["forecast", *QUANTILES, "p_up"]
+LEARN_NOTHING = ("naive", "drift")
+TEST_START, CUT = bars(days=DAYS).index[[750, 820]]
+
+# Keeping a model's tests on one worker lets them share its compiled code.
+pytestmark = pytest.mark.parametrize(
+    "model", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in model_names()]
+)
+
+
+def options(model, **changes):
+    quick = {"seeds": 2, "epochs": 25, "trees": 60}
+    settings = {name: value for name, value in quick.items() if name in find_model(model).settings.model_fields}
+    return {"horizon": HORIZON, "test_start": TEST_START, "settings": settings, "jobs": 2} | changes
+
+
+@cache
+def trained(model):
+    return closecall.forecast(bars("strong", DAYS), model, **options(model))
+
+
+def own(table, model):
+    return table[table["model"] == model].reset_index(drop=True)
+
+
+def test_later_bars_change_no_earlier_forecast(model):
+    changed = bars("strong", DAYS)
+    later = changed.index > CUT
+    changed.loc[later] = bars("none", DAYS, seed=5)[later].to_numpy() * 3
+    before = own(trained(model).predictions, model)
+    after = own(closecall.compare(changed.iloc[:-30], model, **options(model)).predictions, model)
+
+    early = before["as_of"] <= CUT
+    count = early.sum()
+    assert count == 72 * HORIZON
+    np.testing.assert_allclose(after[FORECASTS][:count], before[FORECASTS][early], rtol=1e-7)
+    assert not np.allclose(after["q90"][count:], before["q90"][count : len(after)])
+
+
+def test_one_seed_gives_one_result_on_any_number_of_workers(model):
+    again = closecall.compare(bars("strong", DAYS), model, **options(model, jobs=1))
+    pd.testing.assert_frame_equal(again.predictions, trained(model).predictions, check_exact=True)
+
+
+def test_a_saved_model_repeats_its_forecasts(model, tmp_path):
+    trained(model).save_model(tmp_path / "model.zip")
+    loaded = closecall.forecast(bars("strong", DAYS), load=tmp_path / "model.zip")
+    pd.testing.assert_frame_equal(loaded.forecast, trained(model).forecast, check_exact=True)
+    assert loaded.predictions.empty
+
+
+def test_quantiles_are_finite_ordered_and_about_right(model):
+    table = pd.concat([trained(model).predictions, trained(model).forecast])
+    assert np.isfinite(table[FORECASTS]).all(axis=None)
+    assert (np.diff(table[list(QUANTILES)]) > 0).all()
+    assert table["p_up"].between(0, 1, inclusive="neither").all()
+    assert trained(model).metrics["coverage80"].between(0.68, 0.92).all()
+
+
+def test_a_strong_signal_is_learnt(model):
+    table = own(trained(model).predictions, model)
+    found = recovery(table[table["horizon"] == 1], truth("strong", DAYS))
+    assert abs(found) < 0.1 if model in LEARN_NOTHING else found >= 0.5
