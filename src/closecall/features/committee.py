@@ -8,6 +8,7 @@ import pandas as pd
 
 from closecall.core.errors import DataError
 from closecall.core.parallel import parallel_map
+from closecall.data.bars import FACTOR
 from closecall.features.catalogue import OWN
 from closecall.features.dataset import Dataset
 from closecall.features.effects import find_effects, standardised, tamed
@@ -56,8 +57,8 @@ def grade(scores: pd.DataFrame) -> pd.DataFrame:
 def _tested(data: Dataset, rows: np.ndarray, voted: np.ndarray) -> np.ndarray:
     """Each input's reason under the rule `evidence`."""
     effects, names = find_effects(data, rows, np.where(voted, _LEVEL_IF_VOTED, _LEVEL_IF_NOT)), np.array(data.names)
-    # Indicators retell the same bars, so each must add something. A user's column need only be informative.
-    useful = effects.added | (effects.alone & np.char.startswith(names, OWN))
+    # Indicators retell the same bars, so each must add something. Outside data need only be informative.
+    useful = effects.added | (effects.alone & np.array([name.startswith((OWN, FACTOR)) for name in data.names]))
     cases = {
         "confirmed": useful & voted,
         "overruled": useful,
