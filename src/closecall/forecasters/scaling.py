@@ -43,10 +43,10 @@ def fit_scaler(data: Dataset, rows: np.ndarray, scaling: Scaling = "clipped") ->
     }
 
 
-def scaled_inputs(scaler: State, data: Dataset) -> np.ndarray:
-    """The chosen inputs of every row. An unknown value becomes the training mean."""
-    scaled = data.matrix.take([data.names.index(name) for name in scaler["names"]], axis=1)
-    scaled -= scaler["centre"]
-    scaled /= scaler["scale"]
-    np.copyto(scaled, scaler["missing"], where=np.isnan(scaled))
+def scaled_inputs(scaler: State, data: Dataset, which: list[int] | slice = slice(None)) -> np.ndarray:
+    """The chosen inputs of every row, or some of them. An unknown value becomes the training mean."""
+    scaled = data.matrix[:, np.array([data.names.index(name) for name in scaler["names"]])[which]]
+    scaled -= scaler["centre"][which]
+    scaled /= scaler["scale"][which]
+    np.copyto(scaled, scaler["missing"][which], where=np.isnan(scaled))
     return scaled.clip(-CLIP, CLIP, out=scaled) if scaler["clipped"] else scaled

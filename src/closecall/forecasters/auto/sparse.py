@@ -12,7 +12,7 @@ from scipy.special import softmax
 from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import State
 from closecall.forecasters.scaling import CLIP
-from closecall.forecasters.tabular.design import RETURN, lags, sums
+from closecall.forecasters.tabular.design import RETURN, chunks, lags, sums
 from closecall.forecasters.tabular.learner import Columns, TabularLearner, TabularSettings
 
 # Trailing sums of the return, and of the other inputs.
@@ -86,7 +86,7 @@ class Sparse(TabularLearner[TabularSettings]):
         return {"scale": scale, "weights": weights}
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        parts = (_factors(x[start : start + 4096], parameters["scale"]) for start in range(0, len(x), 4096))
+        parts = (_factors(x[part], parameters["scale"]) for part in chunks(len(x)))
         return np.concatenate(
             [(left @ parameters["weights"] * right).sum(axis=1, dtype=float) for left, right in parts]
         )

@@ -38,7 +38,7 @@ class LightGBM(TabularLearner[BoostingSettings]):
     def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
         import lightgbm
 
-        settings, (earlier, later) = self.settings, (lightgbm.Dataset(x[part], y[part]) for part in split)
+        settings = self.settings
         options = {
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.leaf_size,
@@ -54,9 +54,11 @@ class LightGBM(TabularLearner[BoostingSettings]):
             "force_col_wise": True,
             "verbosity": -1,
         }
+        whole = lightgbm.Dataset(x, y, params=options).construct()
+        earlier, later = (whole.subset(np.flatnonzero(part).tolist()) for part in split)
         stop = lightgbm.early_stopping(30, verbose=False)
         trial = lightgbm.train(options, earlier, settings.trees, valid_sets=[later], callbacks=[stop])
-        final = lightgbm.train(options, lightgbm.Dataset(x, y), max(trial.best_iteration, 1))
+        final = lightgbm.train(options, whole, max(trial.best_iteration, 1))
         return pack(as_arrays(tree["tree_structure"]) for tree in final.dump_model()["tree_info"])
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:

@@ -3,11 +3,14 @@ from pydantic import Field
 
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
+from closecall.forecasters.tabular.design import chunks
 from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+
+_ALPHAS = np.logspace(1, 7, 19)
 
 
 class RidgeSettings(TabularSettings):
-    alpha: float = Field(0.0, ge=0, description="the penalty; 0 chooses it by leave-one-out error")
+    alpha: float = Field(0.0, ge=0, description="the penalty; 0 chooses it by generalised cross-validation")
 
 
 @register_learner("ridge", RidgeSettings)
@@ -17,12 +20,17 @@ class Ridge(TabularLearner[RidgeSettings]):
     space = {"window": (1, 2, 5, 10, 20), "alpha": Span(1, 1e6, log=True)}
 
     def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
-        from sklearn.linear_model import RidgeCV
-
-        # The intercept is penalised like the rest: a stock's past drift says little about its next day.
-        model = RidgeCV([self.settings.alpha] if self.settings.alpha else np.logspace(1, 7, 19), fit_intercept=False)
-        weights = model.fit(np.column_stack([np.ones(len(x)), x]), y).coef_
+        # Working from the columns' products keeps memory flat however many stocks there are, which scikit-learn's
+        # RidgeCV does not. The intercept is penalised like the rest: past drift says little about the next day.
+        parts = (np.column_stack([np.ones(len(y[part])), x[part], y[part]]) for part in chunks(len(x)))
+        products = np.sum([part.T @ part for part in parts], axis=0)
+        sizes, axes = np.linalg.eigh(products[:-1, :-1])
+        pulls, alphas = axes.T @ products[:-1, -1], np.array([self.settings.alpha] if self.settings.alpha else _ALPHAS)
+        slopes = pulls / (sizes + alphas[:, None])
+        errors = products[-1, -1] - 2 * slopes @ pulls + slopes**2 @ sizes
+        freedom = len(x) - (sizes / (sizes + alphas[:, None])).sum(axis=1)
+        weights = axes @ slopes[np.argmin(errors / freedom**2)]
         return {"intercept": float(weights[0]), "weights": weights[1:]}
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        return x @ parameters["weights"] + parameters["intercept"]
+        return np.concatenate([x[part] @ parameters["weights"] for part in chunks(len(x))]) + parameters["intercept"]

@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist
 
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
+from closecall.forecasters.tabular.design import chunks
 from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
 
 
@@ -28,7 +29,7 @@ class SVM(TabularLearner[SVMSettings]):
         return {"vectors": model.support_vectors_, "weights": model.dual_coef_[0], "bias": float(model.intercept_[0])}
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        distances = (cdist(x[at : at + 1024], parameters["vectors"], "sqeuclidean") for at in range(0, len(x), 1024))
+        distances = (cdist(x[part], parameters["vectors"], "sqeuclidean") for part in chunks(len(x)))
         gamma = self.settings.gamma / x.shape[1]
         return (
             np.concatenate([np.exp(-gamma * part) @ parameters["weights"] for part in distances]) + parameters["bias"]

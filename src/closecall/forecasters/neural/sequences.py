@@ -12,11 +12,14 @@ BLANK = -1
 
 def bucket(size: int) -> int:
     """A padded length. Few distinct shapes mean few compilations, and cache hits from one stock to the next."""
-    return max(8192, 1 << size.bit_length())
+    step = max(8192, 1 << max(size.bit_length() - 3, 0))
+    return (size // step + 1) * step
 
 
 def padded(values: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
-    return np.pad(values, [(0, length - len(values))] + [(0, 0)] * (values.ndim - 1), constant_values=fill)
+    longer = np.full((length, *values.shape[1:]), fill, values.dtype)
+    longer[: len(values)] = values
+    return longer
 
 
 def sequence_rows(ends: Any, firsts: Any, steps: int) -> Any:

@@ -23,6 +23,11 @@ def to_steps(returns: np.ndarray, data: Dataset, rows: np.ndarray) -> np.ndarray
     return np.diff(returns, axis=1, prepend=0) / data.volatility[rows, None]
 
 
+def chunks(rows: int) -> list[slice]:
+    """Parts small enough that what is computed from one takes little memory."""
+    return [slice(start, start + 2048) for start in range(0, rows, 2048)]
+
+
 def lags(values: np.ndarray, data: Dataset, rows: np.ndarray, count: int) -> np.ndarray:
     """(rows, count): a column's values 1 to `count` bars earlier, zero before a stock's first bar."""
     earlier = rows[:, None] - np.arange(1, count + 1)

@@ -41,7 +41,7 @@ class TabularLearner(Learner[T]):
         return [values[rows]], [earlier, sums(values, data, rows, self.spans)]
 
     def design(self, scaler: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
-        inputs = zip(scaler["names"], scaled_inputs(scaler, data).T, strict=True)
+        inputs = ((name, scaled_inputs(scaler, data, [index])[:, 0]) for index, name in enumerate(scaler["names"]))
         leading, rest = zip(*(self.columns(name, values, data, rows) for name, values in inputs), strict=True)
         return np.column_stack([column for columns in (*leading, *rest) for column in columns])
 
