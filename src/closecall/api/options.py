@@ -12,19 +12,25 @@ import pandas as pd
 from closecall.core.errors import SettingError, unknown
 from closecall.core.settings import Settings, split_list
 from closecall.data.bars import Bars
+from closecall.data.factors.factor import FactorSettings
 from closecall.data.load import load_bars
 from closecall.forecasters.registry import AUTO, find_model, make_learner
+from closecall.jobs.factors import with_factors
 from closecall.jobs.spec import FORMAT, PATHS, Language, Spec
 
 S = TypeVar("S", bound=Spec)
 Location = str | os.PathLike[str]
 Source: TypeAlias = Location | pd.DataFrame
+_FACTORS = "factors."
 
 
 class ReadOptions(TypedDict, total=False):
     symbol: str | None
     start: str | date | None
     end: str | date | None
+    factors: Source | Sequence[Source] | None
+    # As --set: {"window": 20} for every model that has it, {"lstm.window": 20} for one, or {"factors.cpi.lag": 20}.
+    settings: Mapping[str, Any] | None
     config: Location | None
     lang: Language | None
 
@@ -34,8 +40,6 @@ class RunOptions(ReadOptions, total=False):
     test_start: str | date | None
     folds: int | None
     features: str | Sequence[str] | None
-    # As --set: {"window": 20} for every model that has it, or {"lstm.window": 20} for one.
-    settings: Mapping[str, Any] | None
     seed: int | None
     jobs: int | None
     ray: str | None
@@ -57,7 +61,33 @@ def _read_config(path: Path) -> dict[str, Any]:
     values.pop("record", None)
     if "model" in values:
         values["models"] = values.pop("model")
+    if "factors" in values:
+        values["factors"] = [path.parent / each for each in _factor_sources(values["factors"])]
     return values | {key: path.parent / as_path(values[key]) for key in PATHS if isinstance(values.get(key), str)}
+
+
+def _factor_sources(given: Any) -> list[str | pd.DataFrame]:
+    sources = given if isinstance(given, list | tuple) else [given]
+    for each in sources:
+        if not isinstance(each, pd.DataFrame) and not (isinstance(each, str | os.PathLike) and str(each).strip()):
+            raise SettingError(
+                f"Cannot read factors from {type(each).__name__} {str(each)[:40]!r}. Give paths or DataFrames."
+            )
+    return [each if isinstance(each, pd.DataFrame) else str(as_path(each)) for each in sources]
+
+
+def _with_factor_settings(spec: S, given: Mapping[str, Any]) -> S:
+    settings = {name: dict(values) for name, values in spec.factor_settings.items()}
+    for key, value in given.items():
+        name, _, setting = key.removeprefix(_FACTORS).rpartition(".")
+        if not name:
+            raise SettingError(f"--set {key} names no factor. Write {_FACTORS}NAME.lag=45, with a factor or a file.")
+        settings.setdefault(name, {})[setting] = value
+    checked = {
+        name: FactorSettings.parse(values, "factor setting").model_dump(exclude_unset=True, exclude_none=True)
+        for name, values in settings.items()
+    }
+    return spec.model_copy(update={"factor_settings": checked})
 
 
 def _with_settings(spec: S, given: Mapping[str, Any]) -> S:
@@ -121,9 +151,16 @@ def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *,
     for table, field in kind.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
             values[table] = _table(field.annotation, table, values.get(table, {}), settings)
-    spec = kind.parse(values, "option")
+    values["factors"] = _factor_sources(values.get("factors", ()))
+    for_factors = {key: value for key, value in settings.items() if key.startswith(_FACTORS)}
+    settings = {key: value for key, value in settings.items() if key not in for_factors}
+    spec = _with_factor_settings(kind.parse(values, "option"), for_factors)
+    if settings and not trains:
+        raise SettingError(f"--set {next(iter(settings))} is for a model, and this command trains none. Drop it.")
     return _with_settings(spec, settings) if trains else spec
 
 
 def read(data: Source | None, spec: Spec) -> list[Bars]:
-    return load_bars(spec.data or data, symbol=spec.symbol, start=spec.start, end=spec.end)
+    stocks = load_bars(spec.data or data, symbol=spec.symbol, start=spec.start, end=spec.end)
+    # A saved model joins the factors itself, with the settings that it keeps.
+    return stocks if spec.load else with_factors(spec, stocks)

@@ -1,7 +1,7 @@
 """What the Python functions return."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -11,9 +11,10 @@ from closecall.evaluation.backtest import Backtest
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.forecasters.archive import save_model
 from closecall.forecasters.registry import Model
+from closecall.jobs.factors import given_settings
 from closecall.jobs.result import Outlook, Run
 from closecall.jobs.spec import Spec
-from closecall.report import catalogue, outputs, reading, sections
+from closecall.report import catalogue, factors, outputs, reading, sections
 from closecall.report.blocks import Block
 from closecall.report.page import fragment
 from closecall.report.phrases import Phrases
@@ -55,9 +56,14 @@ class Inspection(RunResult):
         """The table of bars.csv."""
         return outputs.bars_table(self.stocks)
 
+    @property
+    def factors(self) -> pd.DataFrame:
+        """Each outside factor's dates, lag and coverage."""
+        return factors.factor_table(self.stocks)
+
     def blocks(self) -> list[Block]:
         say = Phrases(self.spec.lang)
-        return [reading.title(self.stocks, say), *reading.in_full(self.stocks, say)]
+        return [reading.title(self.stocks, say), *reading.in_full(self.stocks, say), *factors.in_full(self.stocks, say)]
 
     def save(self, folder: Location) -> None:
         outputs.write_bars(self.spec, self.stocks, as_path(folder))
@@ -79,6 +85,11 @@ class Comparison(RunResult):
     def history(self) -> pd.DataFrame:
         """The networks' losses by epoch."""
         return self.run.history
+
+    @property
+    def factor_effects(self) -> pd.DataFrame:
+        """Each model's skill with and without the outside factors, and the test of the difference."""
+        return self.run.factor_effects
 
     @property
     def backtest(self) -> Backtest[BacktestSettings]:
@@ -104,7 +115,8 @@ class Forecast(Comparison):
         return self._outlook.table
 
     def save_model(self, path: Location) -> None:
-        save_model(self._outlook.model, as_path(path))
+        settings = self._outlook.model.factor_settings or given_settings(self.run.stocks[0].factors)
+        save_model(replace(self._outlook.model, factor_settings=settings), as_path(path))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -20,13 +20,19 @@ class Reading:
     "The first date to read, as in 2015-01-01."
     end: str | None = None
     "The last date to read."
+    factors: Annotated[tuple[Path, ...], Parameter(show_default=False)] = ()
+    "A file of outside figures, such as CPI, an index or financials. Repeat it for more."
+    set: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    "A setting, as KEY=VALUE, MODEL.KEY=VALUE or factors.NAME.lag=DAYS. Repeat it for more."
     config: Path | None = None
     "A TOML file of options, such as an earlier run's run.toml."
     lang: Literal["en", "zh"] | None = None
     "The language of the result. The default is en."
 
     def keywords(self) -> dict[str, Any]:
-        return asdict(self)
+        values = asdict(self)
+        values["settings"] = dict(map(_pair, values.pop("set")))
+        return values | {"factors": self.factors or None}
 
 
 @Parameter(name="*")
@@ -40,19 +46,12 @@ class Running(Reading):
     "Cut the test into this many parts, and refit before each. The default is 1."
     features: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     "The inputs, as in base,+rsi,-gap. The default is base."
-    set: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
-    "A model's setting, as KEY=VALUE or MODEL.KEY=VALUE. Repeat it for more."
     seed: int | None = None
     "The same seed gives the same result. The default is 0."
     jobs: int | None = None
     "How many threads to use. The default is one a core."
     ray: str | None = None
     "The address of a Ray cluster to fit on, as in 127.0.0.1:6379."
-
-    def keywords(self) -> dict[str, Any]:
-        values = asdict(self)
-        values["settings"] = dict(map(_pair, values.pop("set")))
-        return values
 
 
 READING, RUNNING = Reading(), Running()

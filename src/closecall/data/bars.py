@@ -6,6 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
+from closecall.data.factors.factor import Factor
 from closecall.markets.instruments import Instrument
 
 Frequency = Literal["intraday", "daily", "weekly", "monthly"]
@@ -13,6 +14,8 @@ Adjustment = Literal["previous close", "adjusted close", "factor", "ratio", "sub
 
 PRICES = ("open", "high", "low", "close")
 STANDARD_COLUMNS = (*PRICES, "volume", "amount", "turnover", "is_st", "factor", "log_return")
+# Marks a column that was joined from an outside factor.
+FACTOR = "factor:"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Bars:
     changes: Mapping[str, int] = field(default_factory=dict)
     # The last bar traded so little that it may have been exported in mid-session. It is kept.
     thin_last_bar: bool = False
+    # Outside factors, whose forms `features.factors.attach` has added to the frame as float32 columns.
+    factors: tuple[Factor, ...] = ()
 
     @property
     def symbol(self) -> str:
@@ -48,4 +53,4 @@ class Bars:
 
     @property
     def own_columns(self) -> list[str]:
-        return [column for column in self.frame.columns if column not in STANDARD_COLUMNS]
+        return [name for name in self.frame.columns if name not in STANDARD_COLUMNS and not name.startswith(FACTOR)]

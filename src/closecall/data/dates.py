@@ -8,7 +8,7 @@ from closecall.data.clock import YEARS, Stamps, compose, from_numbers, parse_tim
 from closecall.data.grid import Grid, flags, is_text
 from closecall.data.numbers import plain
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAY = r"\(?((星期|周|週)[一二三四五六日天]|[一二三四五六]|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?)\)?|,日"
 _PARTS = r"^(?P<a>\d{1,4})[-/.年 ]+(?P<b>\d{1,2})[-/.月 ]+(?P<c>\d{1,4})(?:[日.]?[ ,t/-]+|[日.]|$)(?P<time>.*)$"
 # Other forms are first rewritten with the year in front.
@@ -86,8 +86,8 @@ def _tidied(text: pa.Array) -> pa.Array:
     text = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
     text = pc.utf8_trim(pc.replace_substring_regex(text, _WEEKDAY, ""), " \t,'\"=\u200b\u200e\ufeff")
     text = pc.replace_substring_regex(text, r"\p{Pd}", "-")
-    if pc.any(pc.match_substring_regex(text, "|".join(_MONTHS))).as_py():
-        for number, month in enumerate(_MONTHS, 1):
+    if pc.any(pc.match_substring_regex(text, "|".join(MONTHS))).as_py():
+        for number, month in enumerate(MONTHS, 1):
             text = pc.replace_substring_regex(text, rf"{month}[a-z]*", f"<{number}>")
     for pattern, replacement in _REWRITES:
         text = pc.replace_substring_regex(text, pattern, replacement)

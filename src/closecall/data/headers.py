@@ -1,6 +1,7 @@
 """Finding the header among a table's first rows."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from closecall.core.errors import DataError
@@ -24,6 +25,14 @@ class Header:
     assumed: bool = False
 
 
+@dataclass(frozen=True)
+class HeaderRule:
+    """How a kind of table's header is found among its first rows, and the error for a source without one."""
+
+    find: Callable[[list[list[str]]], Header | None]
+    missing: Callable[[str, list[list[str]]], DataError]
+
+
 def find_header(rows: list[list[str]]) -> Header | None:
     rows = [[cell.strip() for cell in row] for row in rows]
     for position, row in enumerate(rows):
@@ -39,7 +48,7 @@ def find_header(rows: list[list[str]]) -> Header | None:
     return None
 
 
-def no_header(source: str, rows: list[list[str]]) -> DataError:
+def _no_header(source: str, rows: list[list[str]]) -> DataError:
     first = next((", ".join(row) for row in rows if "".join(row).strip()), None)
     if first is None:
         return DataError(f"{source} is empty. Export the prices again.")
@@ -47,6 +56,9 @@ def no_header(source: str, rows: list[list[str]]) -> DataError:
         f"{source} has no header that names a date and a close; it begins {first[:80]!r}. "
         "Put a row such as date,open,high,low,close,volume above the bars, and save the file as 'CSV UTF-8'."
     )
+
+
+PRICE_HEADER = HeaderRule(find_header, _no_header)
 
 
 def _known(row: list[str]) -> int:

@@ -57,8 +57,8 @@ def read_quotes(grid: Grid) -> list[Quotes]:
 
 def _read(grid: Grid, ticker: str) -> list[Quotes]:
     layout = find_layout(grid)
-    stamps = _stamps(grid, layout)
-    dateless = np.isnat(stamps.wall) | _totals(grid)
+    stamps = read_stamps(grid, layout.roles["date"], layout.roles.get("time"))
+    dateless = np.isnat(stamps.wall) | total_rows(grid)
     undated = 0
     if dateless.any():
         undated = _count_undated(grid, layout, dateless)
@@ -77,7 +77,9 @@ def _read(grid: Grid, ticker: str) -> list[Quotes]:
     headers = {role: grid.headers[at] for role, at in layout.roles.items() if role in (*LABELS, *values)}
     whole = Quotes(grid.source, grid.rows, stamps, values, own, headers, ticker, "", grid.title, grid.stem, grid.sheet)
     groups = (
-        _by_symbol(grid, layout.roles["symbol"]) if "symbol" in layout.roles else {ticker: np.arange(len(grid.rows))}
+        rows_by_symbol(grid, layout.roles["symbol"])
+        if "symbol" in layout.roles
+        else {ticker: np.arange(len(grid.rows))}
     )
     found = [
         replace(whole.take(rows) if len(groups) > 1 else whole, code=code, name=_name(grid, layout, stamps, rows))
@@ -86,11 +88,11 @@ def _read(grid: Grid, ticker: str) -> list[Quotes]:
     return [replace(found[0], undated=undated), *found[1:]]
 
 
-def _stamps(grid: Grid, layout: Layout) -> Stamps:
-    stamps = parse_dates(grid, layout.roles["date"])
-    if "time" not in layout.roles:
+def read_stamps(grid: Grid, date_at: int, at: int | None) -> Stamps:
+    """A column of dates, with the times of day in the column `at`."""
+    stamps = parse_dates(grid, date_at)
+    if at is None:
         return stamps
-    at = layout.roles["time"]
     seconds, offsets = parse_times(grid.columns[at])
     dated = ~np.isnat(stamps.wall)
     if np.isnat(seconds[dated]).any():
@@ -104,7 +106,7 @@ def _stamps(grid: Grid, layout: Layout) -> Stamps:
     return Stamps(stamps.wall.astype("datetime64[D]") + seconds, offsets)
 
 
-def _totals(grid: Grid) -> np.ndarray:
+def total_rows(grid: Grid) -> np.ndarray:
     """The rows at the foot that are labelled as totals. A sum or a mean of dates can itself look like a date."""
     totals = np.zeros(len(grid.rows), bool)
     foot = grid.columns[0][-5:].to_pylist()
@@ -119,7 +121,7 @@ def _count_undated(grid: Grid, layout: Layout, undated: np.ndarray) -> int:
     priced = np.isfinite(parse_numbers(closes, ".")[0]) | np.isfinite(parse_numbers(closes, ",")[0])
     digits = flags(pc.match_substring_regex(grid.columns[at].take(positions).cast(pa.string()), r"[\d#]"))
     at_foot = positions > np.flatnonzero(~undated).max(initial=-1) if not undated.all() else False
-    wrong = priced & ~(at_foot & (~digits | _totals(grid)[positions]))
+    wrong = priced & ~(at_foot & (~digits | total_rows(grid)[positions]))
     if wrong.any():
         raise grid.cell_error(
             at, positions[wrong.argmax()], "is not a date. Write it as YYYY-MM-DD, or delete the row."
@@ -168,7 +170,7 @@ def _confirm_order(grid: Grid, values: dict[str, np.ndarray]) -> None:
         )
 
 
-def _by_symbol(grid: Grid, at: int) -> dict[str, np.ndarray]:
+def rows_by_symbol(grid: Grid, at: int) -> dict[str, np.ndarray]:
     encoded = grid.columns[at].cast(pa.string()).fill_null("").dictionary_encode()
     codes = [re.sub(r"""^(\s|'|=?")+|[\s"]+$|(?<=\d)\.0$""", "", code) for code in encoded.dictionary.to_pylist()]
     named = sorted(set(codes) - {""})

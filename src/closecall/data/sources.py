@@ -11,6 +11,7 @@ from closecall.core.files import written_in
 from closecall.data import sizes, tongdaxin
 from closecall.data.frames import read_parquet
 from closecall.data.grid import Grid
+from closecall.data.headers import PRICE_HEADER, HeaderRule
 from closecall.data.symbols import in_file_name, spelled
 from closecall.data.text import read_text
 from closecall.data.workbooks import read_workbook
@@ -35,20 +36,20 @@ def price_files(folder: Path) -> list[Path]:
     return paths
 
 
-def read_file(path: Path, symbol: str | None) -> list[Grid]:
+def read_file(path: Path, symbol: str | None, rule: HeaderRule = PRICE_HEADER) -> list[Grid]:
     source, content = str(path), _content(path)
     stem, suffix = _split_name(path)
     if not content or content.isspace():
-        raise DataError(f"{source} is empty. Export the prices again.")
+        raise DataError(f"{source} is empty. Export it again.")
     if suffix in tongdaxin.SUFFIXES:
         instruments = in_file_name(stem) or (spelled(symbol) if symbol else [])
         grids = [tongdaxin.read_tongdaxin(content, source, suffix, instruments)]
     elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        grids = read_workbook(content, source)
+        grids = read_workbook(content, source, rule)
     elif content.startswith(b"PAR1"):
         grids = [read_parquet(content, source)]
     else:
-        grids = [read_text(content, source)]
+        grids = [read_text(content, source, rule)]
     return [replace(grid, stem=stem) for grid in grids]
 
 

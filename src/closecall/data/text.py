@@ -13,18 +13,19 @@ from charset_normalizer import from_bytes
 from closecall.core.errors import DataError
 from closecall.data.columns import meaning
 from closecall.data.grid import Grid
-from closecall.data.headers import Header, find_header, no_header
+from closecall.data.headers import Header, HeaderRule
 from closecall.data.sizes import HEADER_ROWS, check_shape
 
 _SEPARATORS = "\t;,| "
 # A header cell in quotes may be wrapped over two lines.
 _LINE = re.compile(rb'((?:[^\r\n"]++|"[^"]{0,200}+"|")*+)(?:\r\n|\r|\n|$)')
 _DATED = re.compile(r"\d{8}|\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d\d?[- ][A-Za-z]{3}[- ]\d|[A-Za-z]{3} \d{1,2},? \d{4}")
+_PERIOD = re.compile(r"\d{4}([-/.年MQq][\dQq第-]+(月份?|季度)?|\d\d)?")
 _LONGEST_LINE = 100_000
 _MOST_RAGGED = 200_000
 
 
-def read_text(content: bytes, source: str) -> Grid:
+def read_text(content: bytes, source: str, rule: HeaderRule) -> Grid:
     # No threshold: a table of numbers is not prose, and must not be refused for looking unlike it.
     decoded = from_bytes(content, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=np.inf).best()
     if decoded is None:
@@ -33,7 +34,7 @@ def read_text(content: bytes, source: str) -> Grid:
     if b"\r\r\n" in content[:1000]:  # As Python's csv module writes on Windows.
         content = content.replace(b"\r\r\n", b"\n")
     lines, starts = _first_lines(content, source)
-    separator, header = _fitted_to_rows(*_header(lines, source), lines)
+    separator, header = _fitted_to_rows(*_header(lines, source, rule), lines)
     body = content[starts[header.height] :]
     if separator == " ":
         body = re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", body)
@@ -80,7 +81,7 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([unwrapped[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True), [])
 
 
-def _header(lines: list[str], source: str) -> tuple[str, Header]:
+def _header(lines: list[str], source: str, rule: HeaderRule) -> tuple[str, Header]:
     """The separator under which the most columns are known, and the header that it gives."""
     # Most headers are at the very top, and looking there first spares splitting every line four ways.
     # Spaces also part the words of a title, so they are tried last.
@@ -90,12 +91,12 @@ def _header(lines: list[str], source: str) -> tuple[str, Header]:
             (separator, header)
             for separator in separators
             if any(separator in line for line in head)
-            and (header := find_header([_split(line, separator) for line in head]))
+            and (header := rule.find([_split(line, separator) for line in head]))
             and header.height <= depth
         ]
         if found:
             return max(found, key=lambda pair: (not pair[1].assumed, _roles(pair[1])))
-    raise no_header(source, [[line] for line in lines])
+    raise rule.missing(source, [[line] for line in lines])
 
 
 def _fitted_to_rows(separator: str, header: Header, lines: list[str]) -> tuple[str, Header]:
@@ -171,7 +172,8 @@ def _is_bar(line: str, separator: str) -> bool:
     if cells[0].startswith("#"):
         return False
     figures = sum(bool(_DATED.match(cell) or re.fullmatch(r"[-$]?\d[\d.,]*", cell)) for cell in cells)
-    return figures >= 3 or bool(_DATED.match(cells[0])) or (figures == 2 and len(cells) == 3)
+    dated = _DATED.match(cells[0]) or (len(cells) > 1 and _PERIOD.fullmatch(cells[0]))
+    return figures >= 3 or bool(dated) or (figures == 2 and len(cells) == 3)
 
 
 def _fitted(line: str, separator: str, header: Header, room: int, where: str) -> list[str | None]:

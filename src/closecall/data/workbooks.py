@@ -11,14 +11,14 @@ from python_calamine import CalamineError, CalamineSheet, SheetTypeEnum, SheetVi
 
 from closecall.core.errors import DataError
 from closecall.data.grid import Grid
-from closecall.data.headers import find_header, no_header
+from closecall.data.headers import HeaderRule
 from closecall.data.sizes import HEADER_ROWS, check_bytes, check_shape
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[vif]')
 
 
-def read_workbook(content: bytes, source: str) -> list[Grid]:
-    """One grid for each visible sheet that has a header of prices."""
+def read_workbook(content: bytes, source: str, rule: HeaderRule) -> list[Grid]:
+    """One grid for each visible sheet that has a header."""
     try:
         if content.startswith(b"PK"):
             _check_archive(content, source)
@@ -33,9 +33,9 @@ def read_workbook(content: bytes, source: str) -> list[Grid]:
             f"{source} is not a workbook that can be opened ({error}). "
             "If it is a zip archive, unpack it; otherwise save it again as .xlsx, without a password."
         ) from error
-    grids = [grid for sheet in sheets if (grid := _grid(sheet, source, len(sheets) > 1))]
+    grids = [grid for sheet in sheets if (grid := _grid(sheet, source, rule, len(sheets) > 1))]
     if not grids:
-        raise no_header(source, [row for sheet in sheets[:1] for row in _top(sheet)])
+        raise rule.missing(source, [row for sheet in sheets[:1] for row in _top(sheet)])
     return grids
 
 
@@ -60,9 +60,9 @@ def _top(sheet: CalamineSheet) -> list[list[str]]:
     return [list(map(_cell_text, row)) for row in sheet.to_python(nrows=HEADER_ROWS)]
 
 
-def _grid(sheet: CalamineSheet, source: str, among_several: bool) -> Grid | None:
+def _grid(sheet: CalamineSheet, source: str, rule: HeaderRule, among_several: bool) -> Grid | None:
     check_shape(source, sheet.height, sheet.width, sheet=True)
-    header = find_header(_top(sheet))
+    header = rule.find(_top(sheet))
     if header is None or sheet.start is None:
         return None
     body = sheet.to_python()[header.height :]

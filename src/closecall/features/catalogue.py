@@ -1,12 +1,14 @@
 """The names that `--features` takes, and the columns that they stand for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 
 from closecall.core.errors import SettingError, unknown
 from closecall.core.settings import split_list
+from closecall.data.bars import FACTOR
 from closecall.features import indicators, quotes  # noqa: F401 (importing them registers their features)
 from closecall.features.registry import FEATURES, Feature, Unit
 from closecall.features.traits import TRAITS
@@ -18,6 +20,12 @@ OWN = "column:"
 
 # With this in a selection, each fit keeps only the inputs that the committee votes for on its training rows.
 COMMITTEE = "committee"
+# Stands for every outside factor.
+FACTORS = "factors"
+
+# The columns of outside factors, under each name that stands for some: `features.factors.aliases`.
+Aliases = Mapping[str, Sequence[str]]
+_NO_FACTORS: Aliases = MappingProxyType({})
 
 SETS = {
     "base": "return,volume,gap,range,position,volatility",
@@ -54,10 +62,13 @@ def _lines() -> dict[str, Feature]:
     return {line: feature for feature in FEATURES.values() for line in feature.lines}
 
 
-def _expand(name: str, own_columns: Sequence[str]) -> list[str]:
+def _expand(name: str, own_columns: Sequence[str], factors: Aliases) -> list[str]:
     if name.removeprefix(OWN) in own_columns:
         return [OWN + name.removeprefix(OWN)]
-    return _expand_built_in(name, own_columns)
+    # A factor that shares a feature's name needs its prefix.
+    if name.removeprefix(FACTOR) in factors and name not in (*SETS, *FEATURES, *_lines()):
+        return list(factors[name.removeprefix(FACTOR)])
+    return _expand_built_in(name, [*own_columns, *(each for each in factors if FACTOR + each not in factors[FACTORS])])
 
 
 def _expand_built_in(name: str, own_columns: Sequence[str]) -> list[str]:
@@ -75,16 +86,20 @@ def _parts(selection: str) -> list[str]:
     return [part for part in split_list(selection) if part.lower() != COMMITTEE]
 
 
-def choose(selection: str, own_columns: Sequence[str] = ()) -> list[str]:
+def choose(selection: str, own_columns: Sequence[str] = (), factors: Aliases = _NO_FACTORS) -> list[str]:
     """The input columns for a selection such as `base,+mine,-rsi`.
 
     One that starts with + or - starts from `base`, or from `all` if the committee is to choose among them.
+    Every outside factor joins in, unless the selection names those that it wants.
     """
     parts = _parts(selection)
     start = "all" if len(parts) < len(split_list(selection)) else "base"
     chosen = _expand_built_in(start, ()) if selection.strip(" ,") and (not parts or parts[0][0] in "+-") else []
-    for part in parts:
-        names = _expand(part.lstrip("+-").strip(), own_columns)
+    expanded = [(part, _expand(part.lstrip("+-").strip(), own_columns, factors)) for part in parts]
+    if not any(name.startswith(FACTOR) for part, names in expanded if part[0] != "-" for name in names):
+        dropped = {name for _, names in expanded for name in names}
+        expanded.append(("+", [name for name in factors.get(FACTORS, ()) if name not in dropped]))
+    for part, names in expanded:
         if part.startswith("-"):
             chosen = [name for name in chosen if name not in names and name.removesuffix(RAW) not in names]
         else:
@@ -96,15 +111,15 @@ def choose(selection: str, own_columns: Sequence[str] = ()) -> list[str]:
     return chosen
 
 
-def named_outright(selection: str, own_columns: Sequence[str]) -> list[str]:
+def named_outright(selection: str, own_columns: Sequence[str], factors: Aliases = _NO_FACTORS) -> list[str]:
     """The chosen columns that a selection asks for by their own name or their feature's, not through a set."""
     parts = [part.lstrip("+").strip() for part in _parts(selection) if not part.startswith("-")]
-    asked = {name for part in parts if part.lower() not in SETS for name in _expand(part, own_columns)}
-    return [name for name in choose(selection, own_columns) if name in asked]
+    asked = {name for part in parts if part.lower() not in SETS for name in _expand(part, own_columns, factors)}
+    return [name for name in choose(selection, own_columns, factors) if name in asked and not name.startswith(FACTOR)]
 
 
 def is_known(name: str) -> bool:
-    return name.startswith(OWN) or name.removesuffix(RAW) in _lines()
+    return name.startswith((OWN, FACTOR)) or name.removesuffix(RAW) in _lines()
 
 
 def compute(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
@@ -112,7 +127,7 @@ def compute(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
     lines, computed = _lines(), dict[str, pd.Series]()
     matrix = np.full((len(bars), len(names)), np.nan, np.float32)
     for index, name in enumerate(names):
-        if name.startswith(OWN):
+        if name.startswith((OWN, FACTOR)):
             values = bars.get(name.removeprefix(OWN), np.nan)
         else:
             stem = name.removesuffix(RAW)

@@ -11,11 +11,14 @@ from closecall.core.parallel import workers
 from closecall.core.settings import split_list
 from closecall.core.splits import TEST_SHARE, boundary, day, refit_dates
 from closecall.data.bars import Bars
+from closecall.evaluation.factor_effect import factor_effects
 from closecall.evaluation.walk_forward import Walk, walk_forward
 from closecall.features.catalogue import COMMITTEE, OWN, choose, named_outright
 from closecall.features.dataset import Dataset, build_dataset
+from closecall.features.factors import aliases
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.registry import AUTO, NAIVE, make_learner
+from closecall.jobs.factors import check_learnable, narrowed, with_twins
 from closecall.jobs.result import Run, scored_run
 from closecall.jobs.spec import Spec
 
@@ -40,10 +43,11 @@ class Plan:
 
 def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
     own = list(dict.fromkeys(column for bars in stocks for column in bars.own_columns))
-    data = build_dataset(stocks, choose(features, own), spec.horizon or 1)
+    factors = aliases(stocks[0].factors)
+    data = build_dataset(stocks, choose(features, own, factors), spec.horizon or 1)
     data = replace(data, by_committee=COMMITTEE in split_list(features.lower()))
     # A set may name inputs that a file cannot give, and they are passed over. One named outright must be there.
-    if missing := [name for name in named_outright(features, own) if name not in data.filled_names()]:
+    if missing := [name for name in named_outright(features, own, factors) if name not in data.filled_names()]:
         raise DataError(
             f"--features asks for {missing[0].removeprefix(OWN)}, but the bars give no value for it. "
             "Leave it out, or see with `closecall inspect` which columns were read."
@@ -82,6 +86,8 @@ def plan(spec: Spec, stocks: list[Bars]) -> Plan:
     features = spec.features or "base"
     data = _dataset(spec, stocks, features)
     refits = _refits(spec, data)
+    stocks = narrowed(stocks, data)
+    check_learnable(data, stocks[0].factors, refits[-1])
     rows = int(np.sum(data.dates[data.labelled] <= refits[0]))
     learners = {name: make_learner(name, spec.settings.get(name, {}), rows) for name in (*models, NAIVE)}
     settings = {name: values for name, learner in learners.items() if (values := learner.settings.model_dump())}
@@ -93,4 +99,6 @@ def plan(spec: Spec, stocks: list[Bars]) -> Plan:
 def run_compare(spec: Spec, stocks: list[Bars]) -> Run:
     planned = plan(spec, stocks)
     with workers(spec.jobs, spec.ray):
-        return planned.scored(walk_forward(planned.learners, planned.data, planned.refits, spec.seed))
+        walk = walk_forward(planned.learners, planned.data, planned.refits, spec.seed)
+        run = planned.scored(with_twins(walk, planned.learners, planned.data, planned.refits, spec.seed))
+    return replace(run, factor_effects=factor_effects(run.predictions))

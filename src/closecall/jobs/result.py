@@ -1,6 +1,6 @@
 """What a job found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -32,6 +32,8 @@ class Run:
     history: pd.DataFrame
     backtest: Backtest[BacktestSettings]
     outlook: Outlook | None = None
+    # Each model with the outside factors against itself without them.
+    factor_effects: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def scored_run(spec: Spec, stocks: list[Bars], walk: Walk) -> Run:

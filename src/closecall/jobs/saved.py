@@ -9,12 +9,14 @@ import pandas as pd
 from closecall.core.errors import ModelFileError, SettingError
 from closecall.core.parallel import parallel_map
 from closecall.core.splits import day
-from closecall.data.bars import Bars
+from closecall.data.bars import FACTOR, Bars
+from closecall.data.factors.load import load_factors
 from closecall.evaluation import metrics
 from closecall.evaluation.predictions import by_stock, settled_predictions
 from closecall.evaluation.walk_forward import HISTORY_COLUMNS, Walk
 from closecall.features.catalogue import OWN
 from closecall.features.dataset import Dataset, build_dataset
+from closecall.features.factors import attach, columns_of, factor_name
 from closecall.forecasters.archive import SavedModel, damaged, load_model
 from closecall.jobs.outlook import next_closes
 from closecall.jobs.result import Outlook, Run, scored_run
@@ -26,7 +28,8 @@ def _check_options(spec: Spec, model: SavedModel, path: Path) -> None:
     clashes = {
         "--model": spec.models not in ((), (name,)),
         "--features": spec.features not in (None, model.features),
-        "--set": bool(spec.settings),
+        "--factors": bool(spec.factors) and not any(name.startswith(FACTOR) for name in model.inputs),
+        "--set": bool(spec.settings or spec.factor_settings),
         "--folds": spec.folds != 1,
     }
     if clash := next((option for option, given in clashes.items() if given), None):
@@ -41,6 +44,20 @@ def _check_options(spec: Spec, model: SavedModel, path: Path) -> None:
             f"{path} has seen the bars up to {day(seen)}, so --test-start {spec.test_start} would score it on its "
             "own training. Choose a later date, or none."
         )
+
+
+def _with_its_factors(spec: Spec, model: SavedModel, stocks: list[Bars], path: Path) -> list[Bars]:
+    """The bars with the model's own factors, under the lags that it was trained with."""
+    needed = [name for name in model.needed if name.startswith(FACTOR)]
+    given = load_factors(spec.factors, model.factor_settings)
+    offered = {column for factor in given for column in columns_of(factor)}
+    if missing := dict.fromkeys(factor_name(name) for name in needed if name not in offered):
+        gives = f", and --factors gives {', '.join(factor.name for factor in given)}" if given else ""
+        raise ModelFileError(
+            f"{path} needs the factors {', '.join(missing)}{gives}. Pass --factors for each file that it was trained "
+            "with, under the same column and file names."
+        )
+    return attach(stocks, [factor for factor in given if set(columns_of(factor)) & set(needed)])
 
 
 def _check_bars(model: SavedModel, data: Dataset, stocks: list[Bars], path: Path) -> None:
@@ -63,6 +80,7 @@ def _check_bars(model: SavedModel, data: Dataset, stocks: list[Bars], path: Path
 def run_saved(spec: Spec, stocks: list[Bars], path: Path) -> Run:
     model = load_model(path)
     _check_options(spec, model, path)
+    stocks = _with_its_factors(spec, model, stocks, path)
     data = build_dataset(stocks, model.inputs, model.horizon)
     _check_bars(model, data, stocks, path)
     horizon = spec.horizon or model.horizon

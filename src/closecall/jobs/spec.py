@@ -3,7 +3,8 @@
 from datetime import date, datetime, time
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NaiveDatetime, model_validator
+import pandas as pd
+from pydantic import BeforeValidator, Field, InstanceOf, NaiveDatetime, model_validator
 
 from closecall.core.settings import Settings
 from closecall.evaluation.trading.settings import BacktestSettings
@@ -42,6 +43,7 @@ class Spec(Settings):
     end: Day | None = None
     models: tuple[str, ...] = ()
     features: str | None = None
+    factors: tuple[str | InstanceOf[pd.DataFrame], ...] = ()
     horizon: int | None = Field(None, ge=1, le=250)
     test_start: Day | None = None
     folds: int = Field(1, ge=1, le=1000)
@@ -57,6 +59,8 @@ class Spec(Settings):
     backtest: BacktestSettings = Field(default_factory=BacktestSettings)
     # By model.
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    # By a factor's name, or its file's.
+    factor_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _dates_in_order(self) -> Self:

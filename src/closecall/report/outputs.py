@@ -13,7 +13,7 @@ import tomli_w
 
 from closecall.core.errors import OutputError
 from closecall.core.files import check_folder, locked, write_folder
-from closecall.data.bars import Bars
+from closecall.data.bars import FACTOR, Bars
 from closecall.evaluation.backtest import Backtest
 from closecall.jobs.result import Run
 from closecall.jobs.spec import FORMAT, PATHS, Spec
@@ -34,14 +34,22 @@ FORECAST_FILES = (*COMPARE_FILES, "forecast.csv", journal.NAME)
 def check_out(folder: Path, names: Iterable[str], spec: Spec) -> None:
     """Fail before the work, not after it, if these files could not be written."""
     check_folder(folder, names)
-    if spec.data and any((folder / name).resolve() == Path(spec.data).resolve() for name in names):
-        raise OutputError(f"This run would replace its own input, {spec.data}. Choose another folder with --out.")
+    for source in (spec.data, *spec.factors):
+        if isinstance(source, str) and any((folder / name).resolve() == Path(source).resolve() for name in names):
+            raise OutputError(f"This run would replace its own input, {source}. Choose another folder with --out.")
     if journal.NAME in names:
         journal.read_journal(folder / journal.NAME)
 
 
+def factor_entries(spec: Spec) -> dict[str, Any]:
+    """For a config. A DataFrame leaves a path that does not exist, so that a repeat cannot quietly go without it."""
+    paths = [str(Path(each).absolute()) if isinstance(each, str) else "(a DataFrame)" for each in spec.factors]
+    return {"factors": paths, "factor_settings": spec.factor_settings} if paths else {}
+
+
 def run_toml(spec: Spec, stocks: list[Bars]) -> bytes:
-    values = spec.model_dump(exclude_none=True, exclude={"jobs", "ray"})
+    values = spec.model_dump(exclude_none=True, exclude={"jobs", "ray", "factors", "factor_settings"})
+    values |= factor_entries(spec)
     values |= {key: str(Path(values[key]).absolute()) for key in PATHS if key in values}
     values["refit_dates"] = [moment.date() if moment.time() == time() else moment for moment in spec.refit_dates]
     digest = hashlib.sha256()
@@ -54,7 +62,7 @@ def run_toml(spec: Spec, stocks: list[Bars]) -> bytes:
 
 def bars_table(stocks: list[Bars]) -> pd.DataFrame:
     tables = [bars.frame.reset_index().assign(symbol=bars.symbol) for bars in stocks]
-    return pd.concat(tables, ignore_index=True)
+    return pd.concat([table.loc[:, ~table.columns.str.startswith(FACTOR)] for table in tables], ignore_index=True)
 
 
 def write_bars(spec: Spec, stocks: list[Bars], folder: Path) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.outlook import STALE
 from closecall.jobs.result import Outlook, Run
-from closecall.report import charts, reading, trading
+from closecall.report import charts, factors, reading, trading
 from closecall.report.blocks import MISSING, Block, Chart, Paragraph, Table, label, number, price, when
 from closecall.report.phrases import Phrases
 from closecall.report.verdict import evidence, headline
@@ -69,14 +69,15 @@ def verdict(run: Run, say: Phrases) -> list[Block]:
         symbols, seen = record["symbol"].unique(), pd.Timestamp(run.outlook.model.forecasters[0].seen_until)
         stocks = symbols[0] if len(symbols) == 1 else say("stocks", count=len(symbols))
         blocks.append(Paragraph(say("loaded", stocks=stocks, seen=when(seen))))
-    return blocks
+    return blocks + factors.effect(run.factor_effects, say)
 
 
 def summary(run: Run, say: Phrases) -> list[Block]:
     """What a person can read in ten seconds."""
     main = next_closes(run, run.outlook, say) if run.outlook else scores(run.metrics, say)
     traded = [] if run.outlook else trading.backtest_brief(run.backtest, say)
-    return [reading.title(run.stocks, say), *main, *verdict(run, say), *traded, reading.one_line(run.stocks, say)]
+    read = [reading.one_line(run.stocks, say), *factors.one_line(run.stocks, say)]
+    return [reading.title(run.stocks, say), *main, *verdict(run, say), *traded, *read]
 
 
 def page_sections(run: Run, say: Phrases) -> list[list[Block]]:
@@ -96,5 +97,5 @@ def page_sections(run: Run, say: Phrases) -> list[list[Block]]:
         latest + (next_closes(run, run.outlook, say) if run.outlook else []),
         record,
         trading.backtest_blocks(run.backtest, run.stocks, say),
-        [Paragraph(say("data"), "heading"), *reading.in_full(run.stocks, say)],
+        [Paragraph(say("data"), "heading"), *reading.in_full(run.stocks, say), *factors.in_full(run.stocks, say)],
     ]

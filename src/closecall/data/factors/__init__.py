@@ -1,0 +1,1 @@
+"""Outside factors, each value with the moment when it became known."""

@@ -1,0 +1,171 @@
+"""The way in for outside factors: files, folders and DataFrames become dated series."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import DataError
+from closecall.data.bars import Bars
+from closecall.data.factors.closes import finished
+from closecall.data.factors.factor import Factor, FactorSettings
+from closecall.data.factors.header import FACTOR_HEADER, has_figures
+from closecall.data.factors.names import NAMELESS, holds_prices
+from closecall.data.factors.releases import LAGS, days, to_utc
+from closecall.data.factors.series import factor_of, in_order, scored_columns
+from closecall.data.factors.table import Table, read_table
+from closecall.data.frames import read_frame
+from closecall.data.load import load_bars
+from closecall.data.sources import price_files, read_file
+from closecall.data.symbols import in_file_name
+from closecall.markets.exchanges import HOURS
+
+MOST_FACTORS = 500
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A column of a table, or an instrument's returns or one of its bars' own columns."""
+
+    name: str
+    stem: str
+    origin: Table | Bars
+    column: int | str = "log_return"
+
+    @property
+    def source(self) -> str:
+        return self.origin.source if isinstance(self.origin, Bars) else self.origin.grid.source
+
+
+def load_factors(
+    sources: Sequence[str | Path | pd.DataFrame], settings: Mapping[str, Mapping[str, Any]]
+) -> list[Factor]:
+    """Every factor in the sources. `settings` are keyed by a factor's name or its file's, and the first wins."""
+    by_name: dict[str, list[_Found]] = defaultdict(list)
+    for stem, source in _sources(sources):
+        for found in _read(source, stem):
+            by_name[found.name].append(found)
+    named: dict[str, list[_Found]] = {}
+    for name, same in by_name.items():
+        parts = _of_different_stocks(same) if len(same) > 1 else same
+        for key, group in [(name, parts)] if parts else [(f"{each.stem}:{name}", [each]) for each in same]:
+            if named.setdefault(key, group) is not group:
+                raise DataError(
+                    f"{group[0].source} gives a second factor named {key!r}. Rename the column or the file, or drop it."
+                )
+    if len(named) > MOST_FACTORS:
+        raise DataError(
+            f"--factors gives {len(named):,} factors, and the limit is {MOST_FACTORS}. Delete some columns."
+        )
+    return [_merged([_factor(name, found, settings) for found in group]) for name, group in named.items()]
+
+
+def _sources(sources: Sequence[str | Path | pd.DataFrame]) -> Iterator[tuple[str, Path | pd.DataFrame]]:
+    seen = set()
+    for number, source in enumerate(sources, 1):
+        if isinstance(source, pd.DataFrame):
+            yield f"frame{number}", source
+            continue
+        for path in price_files(Path(source)) if os.path.isdir(source) else [Path(source)]:  # noqa: PTH112 (as in load)
+            if (whole := os.path.realpath(path)) not in seen:
+                seen.add(whole)
+                yield "", path
+
+
+def _tidy(name: str) -> str:
+    """A name that can be typed in a list of features, or before the = of a setting."""
+    return re.sub(r"[\s,，=]+", "_", name.strip().lstrip("'+-"))[:100]
+
+
+def _read(source: Path | pd.DataFrame, stem: str) -> Iterator[_Found]:
+    if isinstance(source, pd.DataFrame):
+        grids = [replace(read_frame(source, f"The factor DataFrame {stem}"), stem=stem)]
+    else:
+        grids = read_file(source, None, FACTOR_HEADER)
+    stem = _tidy(grids[0].stem)
+    if any(holds_prices(grid.headers) for grid in grids):
+        for bars in load_bars(source):
+            name = stem if bars.symbol == "series" else _tidy(bars.symbol)
+            yield _Found(name, stem, bars)
+            yield from (_Found(f"{name}:{_tidy(own)}", stem, bars, own) for own in bars.own_columns)
+    # Beside a sheet of data, one without a row of figures is the notes.
+    grids = [grid for grid in grids if has_figures(grid)] or grids[:1]
+    tables = [read_table(grid) for grid in grids if not holds_prices(grid.headers)]
+    for table in tables:
+        columns, whole = scored_columns(table), _tidy(table.grid.sheet) if len(tables) > 1 else stem
+        for at in columns:
+            header = _tidy(table.grid.headers[at])
+            if NAMELESS.fullmatch(header):
+                header = f"{whole}:{header or at + 1}" if len(columns) > 1 else whole
+            yield _Found(header, whole, table, at)
+
+
+def _of_different_stocks(same: list[_Found]) -> list[_Found]:
+    """Columns of one name as the parts of one factor, if each file or sheet describes other stocks. Else none."""
+    parts = []
+    for found in same:
+        if not isinstance(table := found.origin, Table):
+            return []
+        in_name = [each.symbol for each in in_file_name(found.stem)[-1:] if each.kind != "index"]
+        # A word in capitals, such as CPI, is no proof of a US ticker.
+        symbols = table.symbols or tuple(symbol for symbol in in_name if symbol[0].isdigit())
+        if not symbols:
+            return []
+        parts.append(replace(found, origin=replace(table, symbols=symbols)))
+    every = [symbol for part in parts if isinstance(part.origin, Table) for symbol in part.origin.symbols]
+    return parts if len(every) == len(set(every)) else []
+
+
+def _factor(name: str, found: _Found, settings: Mapping[str, Mapping[str, Any]]) -> Factor:
+    given = FactorSettings.parse({**settings.get(found.stem, {}), **settings.get(name, {})}, "factor setting")
+    if isinstance(found.origin, Table):
+        return replace(factor_of(found.origin, int(found.column), name, given), stems=(found.stem,))
+    bars, returns = found.origin, found.column == "log_return"
+    exchange, stamps = bars.instrument.exchange, bars.frame.index.to_numpy("datetime64[s]")
+    zone = HOURS[exchange].zone if exchange else given.zone
+    # Monthly "bars" of no known market may be a statistic that a charting tool exported.
+    statistic = bars.frequency == "monthly" and not exchange
+    lag = given.lag if given.lag is not None else LAGS["month"] * statistic
+    known = finished(bars)
+    if not returns:  # Such figures are worked out after the close.
+        known = np.maximum(known, (known - 1).astype("datetime64[D]") + days(1))
+    values = bars.frame[found.column].to_numpy()
+    rows = np.isfinite(values)
+    return Factor(
+        name,
+        bars.source,
+        (found.stem,),
+        "bars" if returns else "series",
+        "month" if statistic else "close" if exchange and returns else "day",
+        lag,
+        given,
+        bool(zone),
+        (),
+        np.zeros(rows.sum(), int),
+        (to_utc(known, zone) if zone else known)[rows] + days(lag),
+        stamps[rows],
+        values[rows],
+    )
+
+
+def _merged(parts: list[Factor]) -> Factor:
+    if len(parts) == 1:
+        return parts[0]
+    if odd := next((part for part in parts if part.utc != parts[0].utc), None):
+        raise DataError(
+            f"Of {parts[0].source} and {odd.source}, only one states a time zone. Set factors.{odd.name}.zone."
+        )
+    starts = np.cumsum([0, *(len(part.symbols) for part in parts)])
+    whole: dict[str, Any] = {
+        **{key: np.concatenate([getattr(part, key) for part in parts]) for key in ("known", "period", "values")},
+        "stems": tuple(stem for part in parts for stem in part.stems),
+        "symbols": tuple(symbol for part in parts for symbol in part.symbols),
+        "stock": np.concatenate([part.stock + start for part, start in zip(parts, starts, strict=False)]),
+    }
+    return in_order(replace(max(parts, key=lambda part: len(part.values)), **whole))

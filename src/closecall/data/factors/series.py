@@ -1,0 +1,92 @@
+"""One column of a table as a factor: a series of figures, or a stream of scored posts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from closecall.core.errors import DataError
+from closecall.data.factors.copies import without_copies
+from closecall.data.factors.factor import Factor, FactorSettings
+from closecall.data.factors.names import NAMELESS, SCORE, role_of
+from closecall.data.factors.releases import release
+from closecall.data.factors.table import Table
+
+
+def holds_posts(table: Table) -> bool:
+    """Whether each row is one of a day's many items, and not the next value of a series."""
+    if table.described and (table.described.role not in ("date", "time") or table.described.months.any()):
+        return False
+    headers = table.grid.headers
+    wall = table.dates[0].stamps.wall
+    order = np.lexsort((wall, table.stock))
+    wall, same = wall[order], np.diff(table.stock[order]) == 0
+    within_days = np.diff(wall)[same & (np.diff(wall.astype("datetime64[D]")) == np.timedelta64(0))]
+    scored = any(SCORE.search(headers[at]) for at in table.columns)
+    worded = any(role_of(header) == "text" for at, header in enumerate(headers) if at not in table.columns)
+    if worded and scored:
+        return True
+    if len(within_days) < max(len(wall) / 5, 1) or (table.published and table.described and not scored):
+        return False
+    spacings, counts = np.unique(within_days, return_counts=True)
+    if spacings[counts.argmax()] > np.timedelta64(0) and counts.max() > len(within_days) / 2:
+        return False  # Readings at a fixed interval.
+    return scored or worded or len(spacings) > 5
+
+
+def scored_columns(table: Table) -> list[int]:
+    """The columns that become factors. Beside a post's score, its views and likes go on growing after its time."""
+    scores = [at for at in table.columns if SCORE.search(table.grid.headers[at])]
+    return scores if scores and holds_posts(table) else list(table.columns)
+
+
+def factor_of(table: Table, at: int, name: str, settings: FactorSettings) -> Factor:
+    posts = settings.kind == "posts" if settings.kind else holds_posts(table)
+    header, lone = table.grid.headers[at], len(table.columns) == 1
+    table = replace(table, columns={at: table.columns[at]}).take(np.flatnonzero(np.isfinite(table.columns[at])))
+    table = table if posts else without_copies(table, at)
+    values = table.columns[at]
+    # A file's name speaks only for a column that has none of its own, and only if it is the one column.
+    when = release(table, name if lone and NAMELESS.fullmatch(header) else header, settings, posts=posts)
+    factor = Factor(
+        name,
+        table.grid.source,
+        (),
+        "posts" if posts else "series",
+        when.dating,
+        when.lag,
+        settings,
+        when.utc,
+        table.symbols,
+        table.stock,
+        when.known,
+        when.period,
+        values,
+        when.by_month,
+    )
+    return in_order(factor) if posts else _without_repeats(factor, table)
+
+
+def _taken(factor: Factor, rows: np.ndarray) -> Factor:
+    return replace(factor, **{key: getattr(factor, key)[rows] for key in ("stock", "known", "period", "values")})
+
+
+def in_order(factor: Factor) -> Factor:
+    # Values settle ties, so that sums do not depend on the order of the file's rows.
+    return _taken(factor, np.lexsort((factor.values, factor.period, factor.known, factor.stock)))
+
+
+def _without_repeats(factor: Factor, table: Table) -> Factor:
+    """One value for each period and moment. A correction that bears the original's date came later, and is dropped."""
+    order = np.lexsort((table.corrected, factor.period, factor.known, factor.stock))
+    factor, corrected, rows = _taken(factor, order), table.corrected[order], table.grid.rows[order]
+    repeats = np.all([key[1:] == key[:-1] for key in (factor.stock, factor.known, factor.period)], axis=0)
+    clashes = repeats & (corrected[1:] == corrected[:-1]) & (np.diff(factor.values) != 0)
+    if clashes.any():
+        at = clashes.argmax()
+        raise DataError(
+            f"{factor.source}, rows {rows[at]} and {rows[at + 1]}: two values of {factor.name} for "
+            f"{np.datetime_as_string(factor.period[at], 'D')} ({factor.values[at]:.10g} and "
+            f"{factor.values[at + 1]:.10g}). Delete one, or tell them apart with an ann_date, an end_date or a symbol "
+            f"column. If they are scored posts, pass --set factors.{factor.name}.kind=posts."
+        )
+    return _taken(factor, np.flatnonzero(np.r_[True, ~repeats]))

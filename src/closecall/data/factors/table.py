@@ -1,0 +1,135 @@
+"""From a grid of cells to dated columns of numbers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from closecall.core.errors import DataError
+from closecall.data.factors.names import role_of
+from closecall.data.factors.stamps import FLOOR, DateColumn, date_columns, holds_dates
+from closecall.data.grid import Grid, flags
+from closecall.data.numbers import decimal_mark, parse_numbers
+from closecall.data.quotes import rows_by_symbol, total_rows
+from closecall.data.symbols import spelled
+
+# Tushare's consolidated statements, as first filed and as restated. Its other types are other figures.
+_CONSOLIDATED = (1, 4, 5)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The dated rows of a factor table."""
+
+    grid: Grid
+    published: list[DateColumn]
+    described: DateColumn | None
+    columns: dict[int, np.ndarray]  # by position in the grid
+    symbols: tuple[str, ...]
+    stock: np.ndarray
+    # Rows that a vendor marks as later corrections, without saying when they were made.
+    corrected: np.ndarray
+
+    @property
+    def dates(self) -> list[DateColumn]:
+        return [*self.published, *filter(None, [self.described])]
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The grid keeps its headers and row numbers only."""
+        return replace(
+            self,
+            grid=replace(self.grid, columns=[], rows=self.grid.rows[rows]),
+            published=[column.take(rows) for column in self.published],
+            described=self.described and self.described.take(rows),
+            columns={at: values[rows] for at, values in self.columns.items()},
+            stock=self.stock[rows],
+            corrected=self.corrected[rows],
+        )
+
+
+def read_table(grid: Grid) -> Table:
+    if all(column.null_count == len(column) for column in grid.columns):
+        raise DataError(f"{grid.source} has a header but no rows. Export it again, with a wider range of dates.")
+    published, described = date_columns(grid)
+    dates = [*published, *filter(None, [described])]
+    roles = [role_of(header) for header in grid.headers]
+    places = [
+        at
+        for at, role in enumerate(roles)
+        if role in (None, "counter", "text") or (role == "moment" and not holds_dates(grid, at))
+        if all(at != column.at for column in dates)
+    ]
+    dated = np.any([column.dated for column in dates if column.role != FLOOR], axis=0) & ~total_rows(grid)
+    for column in (column for column in dates if column.role != FLOOR):
+        _check_dates(grid, column, dated, places)
+    rows = np.flatnonzero(dated)
+    if "statement" in roles:
+        consolidated = np.isin(_plain(grid, roles.index("statement"))[rows], _CONSOLIDATED)
+        rows = rows[consolidated] if consolidated.any() else rows
+    grid = grid.take(rows)
+    return Table(
+        grid,
+        [column.take(rows) for column in published],
+        described and described.take(rows),
+        _numbers(grid, places),
+        *_stocks(grid, roles.index("symbol") if "symbol" in roles else None),
+        _plain(grid, roles.index("revision")) > 0 if "revision" in roles else np.zeros(len(rows), bool),
+    )
+
+
+def _plain(grid: Grid, at: int) -> np.ndarray:
+    return parse_numbers(grid.columns[at], ".")[0]
+
+
+def _check_dates(grid: Grid, column: DateColumn, dated: np.ndarray, places: list[int]) -> None:
+    """Notes and totals may stand above and below the dated rows. Any other row with figures needs its date."""
+    positions, inside = np.flatnonzero(~column.dated & ~total_rows(grid)), np.flatnonzero(dated)
+    if not len(positions) or not len(inside):
+        return
+    cells = [grid.columns[at].take(positions) for at in places if role_of(grid.headers[at]) is None or len(places) < 3]
+    figures = np.any([np.isfinite(parse_numbers(part, mark)[0]) for part in cells for mark in (".", ",")], axis=0)
+    digits = flags(pc.match_substring_regex(grid.columns[column.at].take(positions).cast(pa.string()), r"[\d#]"))
+    wrong = figures & (digits | (~dated[positions] & (positions > inside[0]) & (positions < inside[-1])))
+    if wrong.any():
+        raise grid.cell_error(
+            column.at, positions[wrong.argmax()], "is not a date. Write it as YYYY-MM-DD, or delete the row."
+        )
+
+
+def _numbers(grid: Grid, places: list[int]) -> dict[int, np.ndarray]:
+    # Prose has commas too, and must have no say in the decimal mark.
+    figures = [at for at in places if _is_numeric(grid.columns[at].drop_null()[:200])]
+    mark, columns = decimal_mark(grid, figures, []) if figures else ".", {}
+    for at in figures:
+        values, wrong = parse_numbers(grid.columns[at], mark)
+        if wrong.any():
+            raise grid.cell_error(at, wrong.argmax(), "is not a number. Correct the cell, or leave it empty.")
+        counts_rows = role_of(grid.headers[at]) == "counter" and not (values % 1 > 0).any()
+        if np.isfinite(values).any() and not (counts_rows and (len(figures) > 1 or (abs(np.diff(values)) == 1).all())):
+            columns[at] = values
+    if not columns:
+        raise DataError(
+            f"{grid.source} has dates but no column of numbers; its columns are: "
+            f"{', '.join(header[:30] for header in grid.headers[:20])}. Add the values, or a score for each post."
+        )
+    return columns
+
+
+def _is_numeric(cells: pa.Array) -> bool:
+    return any(
+        np.isfinite(values).sum() >= wrong.sum() for values, wrong in (parse_numbers(cells, m) for m in (".", ","))
+    )
+
+
+def _stocks(grid: Grid, at: int | None) -> tuple[tuple[str, ...], np.ndarray]:
+    stock = np.zeros(len(grid.rows), int)
+    groups = rows_by_symbol(grid, at) if at is not None else {"": stock}
+    # Of the index and the stock that share a code, it is the stock that files accounts.
+    found = {code: options[-1] for code in groups if (options := spelled(code))}
+    if len(groups) == 1 and all(instrument.kind == "index" for instrument in found.values()):
+        return (), stock  # One index's figures, or a vendor's code for the series.
+    symbols: dict[str, int] = {}
+    for code, rows in groups.items():
+        stock[rows] = symbols.setdefault(found[code].symbol if code in found else code, len(symbols))
+    return tuple(symbols), stock
