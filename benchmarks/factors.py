@@ -1,6 +1,6 @@
 """What useless factors cost `auto`, and how long joining takes.
 
-python -m benchmarks.factors recovery [--signals linear,gated] [--seeds 3] [--first-seed 100]
+python -m benchmarks.factors recovery [--signals A,B] [--seeds 3] [--first-seed 100]
 python -m benchmarks.factors joining [PANEL_FOLDER] [--cpu]
 """
 
@@ -17,6 +17,8 @@ from scipy.signal import lfilter
 
 from benchmarks.reading import Clock, write_bars
 from benchmarks.simulate import RULES, recovery, simulate
+from closecall.core.parallel import workers
+from closecall.data.bars import FACTOR
 from closecall.data.factors.load import load_factors
 from closecall.data.load import load_bars
 from closecall.evaluation.walk_forward import walk_forward
@@ -44,7 +46,9 @@ def recoveries(signal: str, seed: int) -> dict[str, float]:
 
 def _predictions(bars: pd.DataFrame, factors: list[pd.DataFrame]) -> pd.DataFrame:
     planned = plan(Spec(), attach(load_bars(bars), load_factors(factors, {})))
-    return walk_forward(planned.learners, planned.data, planned.refits, 0).predictions
+    assert sum(name.startswith(FACTOR) for name in planned.data.filled_names()) == 20 * len(factors)
+    with workers(1, None):
+        return walk_forward(planned.learners, planned.data, planned.refits, 0).predictions
 
 
 def report_recovery(signals: list[str], seeds: range) -> None:
@@ -79,7 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["recovery", "joining"])
     parser.add_argument("panel", nargs="?", type=Path, help="a folder of price files; simulated if absent")
-    parser.add_argument("--signals", default="linear,gated")
+    parser.add_argument("--signals", default="linear,gated,threshold,slow-reversal,volume-lead,regime")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")

@@ -75,6 +75,11 @@ def test_inspect_shows_factors_and_keeps_them_out_of_the_bars(cli, files, tmp_pa
     assert "月末 + 31 天" in cli("inspect", *files, "--lang", "zh").out
 
 
+def test_a_series_is_a_factor():
+    table = closecall.inspect(STOCK, factors=STOCK["volume"].rename("flow")).factors
+    assert table[["factor", "values", "dated_by", "coverage"]].to_numpy().tolist() == [["flow", 900, "day", 896 / 900]]
+
+
 def test_a_dropped_factor_is_neither_listed_nor_needed(cli, files):
     done = cli("forecast", *files, "--model", "ridge", "--features", "base,-macro", "--save", "m.zip")
     assert "known at each close: 1." in done.out

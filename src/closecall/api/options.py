@@ -28,7 +28,7 @@ class ReadOptions(TypedDict, total=False):
     symbol: str | None
     start: str | date | None
     end: str | date | None
-    factors: Source | Sequence[Source] | None
+    factors: Source | pd.Series | Sequence[Source | pd.Series] | None
     # As --set: {"window": 20} for every model that has it, {"lstm.window": 20} for one, or {"factors.cpi.lag": 20}.
     settings: Mapping[str, Any] | None
     config: Location | None
@@ -67,7 +67,8 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 
 def _factor_sources(given: Any) -> list[str | pd.DataFrame]:
-    sources = given if isinstance(given, list | tuple) else [given]
+    listed = given if isinstance(given, list | tuple) else [given]
+    sources = [each.to_frame() if isinstance(each, pd.Series) else each for each in listed]
     for each in sources:
         if not isinstance(each, pd.DataFrame) and not (isinstance(each, str | os.PathLike) and str(each).strip()):
             raise SettingError(

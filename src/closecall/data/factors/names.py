@@ -20,7 +20,8 @@ _ROLES = {
     "year": "(fiscal)?year|年份?|年度",
     "date": f"(observation|asof|created?|posted){_ON}|(obs|post)(date|time)|ds|dt|week|"
     "(date|time|datetime|timestamp)(utc|gmt)|指标名称|[发發]帖[时時][间間]",
-    "text": "(post|news)?(title|headline|text|content|body|comment|message)|(新闻|帖子|评论)?(标题|標題|内容|正文)|评论",
+    "text": "(post|news)?(title|headline|text|content|body|comment|message)|"
+    "(新闻|帖子|评论)?(标题|標題|内容|正文)|评论",
     "revision": "updateflag",
     "statement": "reporttype",
     "label": "comptype|endtype|(post|user|news|article)id",

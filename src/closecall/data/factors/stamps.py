@@ -88,7 +88,7 @@ def _unnamed(grid: Grid, time: int | None) -> DateColumn:
             return _parsed(grid, at, "date", time)
     for at in (at for at, role in enumerate(roles) if role in DATES):
         _refuse_unreadable(grid, at)
-    raise no_dates(grid.source, [grid.headers])
+    raise no_dates(grid.source, [grid.headers, [str(column[0]) for column in grid.columns]])
 
 
 def _refuse_unreadable(grid: Grid, at: int) -> None:
