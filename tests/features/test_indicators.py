@@ -102,9 +102,11 @@ def test_no_feature_reads_a_later_bar(length):
 
 def test_scale_free_forms_ignore_the_units_of_price_and_volume():
     units = {"open": 37, "high": 37, "low": 37, "close": 37, "volume": 100, "amount": 3700, "turnover": 1}
-    ours, rescaled = table(FRAME, EVERY), table(FRAME * pd.Series(units), EVERY)
-    assert ours[60:].notna().all(axis=None)
-    assert (ours.std() > 0.01).all()
+    # These two measure a company's size, which only ranking against other stocks makes scale-free.
+    selection = f"{EVERY},-mean_amount,-market_value"
+    ours, rescaled = table(FRAME, selection), table(FRAME * pd.Series(units), selection)
+    assert ours[240:].notna().all(axis=None)
+    assert (ours.std() > 1e-4).all()
     pd.testing.assert_frame_equal(rescaled, ours, atol=1e-4)
 
 

@@ -40,6 +40,13 @@ def test_ranges_widen_after_misses_but_only_once_their_target_dates_have_passed(
     assert (np.ptp(after_misses[-1], axis=-1) > 1.3 * np.ptp(usual[-1], axis=-1)).all()
 
 
+def test_a_range_stops_at_the_daily_limit():
+    closes = np.exp(np.log(bars("none", 600)[["close"]]).diff().fillna(0).mul(4).clip(-0.1, 0.095).cumsum()) * 50
+    free, limited = (closecall.compare(closes, symbol=name, **WITHOUT_NETWORK) for name in ("00700.HK", "600519.SH"))
+    highest = [(each.predictions.eval("q975 / last_close")[:90]).max() for each in (free, limited)]
+    assert highest[1] < 1.106 < highest[0]
+
+
 def test_weight_follows_the_evidence():
     rng, dates = np.random.default_rng(0), np.arange(4000)
     signal, noise = 0.3 * rng.normal(size=4000), rng.normal(size=4000)

@@ -12,12 +12,13 @@ from closecall.core.errors import DataError
 from closecall.core.splits import boundary
 from closecall.data.bars import PRICES, Bars
 from closecall.features.catalogue import compute
-from closecall.features.risk import risk_measures
+from closecall.features.risk import daily_limits, risk_measures
 from closecall.features.volatility import trailing_volatility
 
 # A stock's first bars only start its trailing volatility; no forecast is made from them.
 WARM_UP = 20
-_PER_ROW = ("stock", "dates", "close", "adjusted", "returns", "volatility", "matrix", "risk")
+_ROUNDING = 0.005
+_PER_ROW = ("stock", "dates", "close", "adjusted", "returns", "volatility", "limit", "matrix", "risk")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Dataset:
     adjusted: np.ndarray  # the close, continuous across splits
     returns: np.ndarray  # true log return into the bar; NaN where unknown
     volatility: np.ndarray  # trailing, for one bar
+    limit: np.ndarray  # the most that a bar may move, as a fraction; NaN if there is no limit
     matrix: np.ndarray  # float32 inputs; NaN where unknown
     risk: np.ndarray  # float32, with the columns of `features.risk.MEASURES`
     # Whether each fit reads only the columns that the committee keeps.
@@ -141,6 +143,9 @@ def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) ->
         parts["adjusted"].append(quotes["close"].to_numpy())
         parts["returns"].append(quotes["log_return"].to_numpy())
         parts["volatility"].append(quotes["volatility"].to_numpy())
-        parts["risk"].append(risk_measures(quotes, bars.instrument))
+        limits = daily_limits(bars)
+        # Prices are rounded past the limit, and subtractive adjustment stretches moves well past it.
+        parts["limit"].append(limits + (np.nan if bars.adjustment == "subtractive" else _ROUNDING))
+        parts["risk"].append(risk_measures(quotes, limits))
     arrays: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
     return Dataset(tuple(bars.symbol for bars in stocks), tuple(names), horizon, matrix=matrix, **arrays)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from closecall.data.bars import Bars
 from closecall.features.volatility import surprise
-from closecall.markets.instruments import Instrument
 from closecall.markets.limits import price_limits
 
 _HALF_LIVES = (1.5, 5, 20, 80)
@@ -26,7 +26,12 @@ MEASURES = (
 )
 
 
-def risk_measures(quotes: pd.DataFrame, instrument: Instrument) -> np.ndarray:
+def daily_limits(bars: Bars) -> np.ndarray:
+    limits = price_limits(bars.instrument, bars.frame.index.to_numpy(), bars.frame["is_st"].to_numpy())
+    return limits if bars.frequency == "daily" else np.full(len(limits), np.nan)
+
+
+def risk_measures(quotes: pd.DataFrame, limits: np.ndarray) -> np.ndarray:
     """(bars, MEASURES), relative to trailing volatility. NaN where the file cannot give one."""
     returns, volatility, close = quotes["log_return"], quotes["volatility"], quotes["close"]
     move = (returns / volatility.shift()).clip(-4, 4)
@@ -34,7 +39,6 @@ def risk_measures(quotes: pd.DataFrame, instrument: Instrument) -> np.ndarray:
     # Garman and Klass's estimate of the day's deviation, with the night's gap added.
     within = (0.5 * np.log(quotes["high"] / quotes["low"]) ** 2 - (2 * np.log(2) - 1) * body**2).clip(lower=0)
     swing = np.sqrt(within + (returns - body) ** 2).fillna(returns.abs())
-    limits = price_limits(instrument, quotes.index.to_numpy(), quotes["is_st"].to_numpy())
     at_limit = np.sign(returns) * (np.abs(np.abs(np.expm1(returns)) - limits) < 0.005)
     log_volume = np.log(quotes["volume"].where(quotes["volume"] > 0))
     # How large the next move was at this time of day, on earlier days.

@@ -23,7 +23,8 @@ SPARSE, NETWORK = "sparse", "lstm"
 # The quick members are refitted where these shares of the training dates remain, for a long held-out record.
 _REFITS = (0.6, 0.4, 0.2)
 # A member that is likelier than this to be useless is left out, and need not be saved or run.
-# The first always stays, since it shrinks itself to nothing on noise.
+# The first always stays, since it shrinks itself to nothing on noise. So do all in a ranking, where a useless
+# member costs little and an average of unlike ones gains most.
 _MOST_DOUBT = 0.3
 
 
@@ -84,7 +85,7 @@ class Auto(Learner[AutoSettings]):
         blend, members = np.zeros(data.future.shape), []
         # Simplest first: a later member gets weight only for what the earlier ones missed.
         for (name, learner), record in zip(learners.items(), records, strict=True):
-            rows, doubt = record.rows, _MOST_DOUBT if members else 1
+            rows, doubt = record.rows, _MOST_DOUBT if members and not data.ranking else 1
             change, unexplained = record.steps - blend[rows], step_targets(data, rows) - blend[rows]
             pairs = zip(change.T, unexplained.T, strict=True)
             weights = np.array([earned_weight(*pair, data.dates[rows], doubt) for pair in pairs])
@@ -131,4 +132,6 @@ def _errors(data: Dataset, steps: np.ndarray) -> np.ndarray:
 
 def _ranged(ranges: State, data: Dataset, errors: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> Guess:
     mean = to_returns(steps, data, rows)
-    return Guess(mean, mean[..., None] + error_quantiles(ranges, data, errors, rows) * data.unit[rows, :, None])
+    quantiles = mean[..., None] + error_quantiles(ranges, data, errors, rows) * data.unit[rows, :, None]
+    limit, bars = data.limit[rows, None, None], np.arange(1, data.horizon + 1)[:, None]
+    return Guess(mean, np.fmin(np.fmax(quantiles, bars * np.log1p(-limit)), bars * np.log1p(limit)))

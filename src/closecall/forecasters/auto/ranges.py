@@ -10,10 +10,21 @@ from scipy.special import ndtri
 
 from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
-from closecall.features.risk import SHIFTS
+from closecall.features.risk import MEASURES, SHIFTS
 from closecall.forecasters.learner import LEVELS, State
 
-_PENALTY = 100.0
+# How much each measure usually widens a range. A stock's own fit is pulled toward these, as one history is too
+# short to settle them. They are rounded means over fits to stocks and indices before 2017.
+_USUAL = {
+    "swing": 0.05,
+    "swing_1.5": 0.2,
+    "swing_5": 0.3,
+    "swing_20": 0.2,
+    "swing_80": 0.1,
+    "week": -0.08,
+    "friday": 0.1,
+}
+_WIDTH_PULL, _SHIFT_PULL = 400.0, 100.0
 # Rounds the corner of the pinball loss, in volatilities, for the optimiser's sake.
 _ROUNDING = 0.05
 _MISS_HALF_LIFE, _MISS_RESPONSE = 60, 0.45
@@ -36,12 +47,12 @@ def _quantiles(parameters: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.nd
     return width * (shape + (x[:, :_SHIFTS] @ shifts)[:, None]), width
 
 
-def _fit_horizon(x: np.ndarray, errors: np.ndarray, horizon: int) -> np.ndarray:
+def _fit_horizon(x: np.ndarray, errors: np.ndarray, usual: np.ndarray, horizon: int) -> np.ndarray:
     from scipy.optimize import minimize
 
-    start = np.concatenate([np.quantile(errors, LEVELS), np.zeros(_SHIFTS + x.shape[1])])
+    start = np.concatenate([np.quantile(errors, LEVELS), np.zeros(_SHIFTS), usual])
     # Overlapping errors hold less information, so longer horizons are penalised more.
-    penalty = _PENALTY * horizon / len(x) * (np.arange(len(start)) >= len(LEVELS))
+    penalty = np.repeat([0, _SHIFT_PULL, _WIDTH_PULL], [len(LEVELS), _SHIFTS, len(usual)]) * horizon / len(x)
 
     def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         quantiles, width = _quantiles(parameters, x)
@@ -50,8 +61,8 @@ def _fit_horizon(x: np.ndarray, errors: np.ndarray, horizon: int) -> np.ndarray:
         slope = -(LEVELS - 0.5 + 0.5 * miss / size) / miss.size
         scaled = slope * width
         gradient = [scaled.sum(axis=0), scaled.sum(axis=1) @ x[:, :_SHIFTS], (slope * quantiles).sum(axis=1) @ x]
-        value = np.mean((LEVELS - 0.5) * miss + 0.5 * size) + 0.5 * penalty @ parameters**2
-        return value, np.concatenate(gradient) + penalty * parameters
+        value = np.mean((LEVELS - 0.5) * miss + 0.5 * size) + 0.5 * penalty @ (parameters - start) ** 2
+        return value, np.concatenate(gradient) + penalty * (parameters - start)
 
     return minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
 
@@ -62,7 +73,11 @@ def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
     # A measure that never varied gets an infinite scale, which silences it.
     state = {"centre": known.mean().to_numpy(), "scale": known.std().where(lambda s: s > 1e-6, np.inf).to_numpy()}
     x = _measures(state, data)[rows]
-    fitted = parallel_map(lambda step: _fit_horizon(x, errors[rows, step], step + 1), range(data.horizon))
+    usual = np.array([_USUAL.get(name, 0) for name in MEASURES]) * np.nan_to_num(state["scale"], posinf=0)
+    # Today's measures say less about bars further ahead.
+    fitted = parallel_map(
+        lambda bars: _fit_horizon(x, errors[rows, bars - 1], usual / bars**0.2, bars), range(1, data.horizon + 1)
+    )
     return {**state, "parameters": np.stack(fitted)}
 
 
