@@ -55,6 +55,7 @@ def tune(
     particles: int | None = None,
     literal: bool | None = None,
     trial_seeds: int | None = None,
+    trial_patience: int | None = None,
     fresh: bool = False,
     out: Location | None = None,
     **options: Unpack[RunOptions],
@@ -72,7 +73,7 @@ def tune(
     if not model and not (config and _read_config(as_path(config)).get("models")):
         model = DEFAULT_MODEL
     given = {"models": model, "search": search, "trials": trials, "minutes": minutes, "space": space}
-    given |= {"particles": particles, "literal": literal, "trial_seeds": trial_seeds}
+    given |= {"particles": particles, "literal": literal, "trial_seeds": trial_seeds, "trial_patience": trial_patience}
     spec = make_spec(data, {**options, **given}, TuneSpec)
     if trials is not None or minutes is not None:
         # A budget that is given replaces the config's whole budget, and the layout that went with it.

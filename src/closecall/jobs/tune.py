@@ -120,7 +120,8 @@ def run_tune(spec: TuneSpec, stocks: list[Bars], folder: Path | None = None, *, 
     unsearched = {name: value for name, value in untuned.settings.model_dump().items() if name not in space}
     # With shared steps, a forecast reads more bars than its window, and windows would not compare.
     forced: Point = {"shared_steps": 1} if "window" in space and "shared_steps" in unsearched else {}
-    lighter = {"seeds": min(spec.trial_seeds, unsearched["seeds"])} if "seeds" in unsearched else {}
+    caps = {"seeds": spec.trial_seeds, "patience": spec.trial_patience}
+    lighter = {name: min(cap, unsearched[name]) for name, cap in caps.items() if name in unsearched}
 
     with workers(spec.jobs, spec.ray):
         past = planned.data.until(refit).keeping(inputs_at(planned.data, spec.seed, refit))

@@ -19,8 +19,9 @@ class TuneSpec(Spec):
     paced_for: int | None = Field(None, ge=1, le=100_000)
     particles: int | None = Field(None, ge=2, le=1000)
     literal: bool = False
-    # Networks averaged in a trial. The winner is refitted with the model's own `seeds`.
+    # A trial only has to rank its point, so it gets at most these `seeds` and this `patience`. The winner gets all.
     trial_seeds: int = Field(1, ge=1, le=100)
+    trial_patience: int = Field(4, ge=1)
     # Without one, the model's own.
     space: dict[str, Any] | None = None
 

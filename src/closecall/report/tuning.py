@@ -10,7 +10,7 @@ from closecall.jobs.spec import FORMAT
 from closecall.jobs.tune import Tuning
 from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, number
 from closecall.report.charts import rounded
-from closecall.report.outputs import COMPARE_FILES, write_run
+from closecall.report.outputs import COMPARE_FILES, factor_entries, write_run
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
 from closecall.search.methods import SWARMS
@@ -113,6 +113,7 @@ def best_toml(tuning: Tuning) -> bytes:
     spec = tuning.spec
     values = spec.model_dump(include={"symbol", "start", "models", "features", "horizon", "seed"}, exclude_none=True)
     values |= {"data": str(Path(spec.data).absolute())} if spec.data else {}
+    values |= factor_entries(spec)
     values |= {"seen_until": spec.refit_dates[0], "settings": {spec.models[0]: tuning.best_settings}}
     text = tomli_w.dumps({"format": FORMAT, **values})
     return f"# The best settings that the search found. Pass this file to forecast --config.\n{text}".encode(

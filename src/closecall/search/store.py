@@ -28,7 +28,10 @@ _START_AGAIN = "choose another folder with --out, or pass --fresh to discard it"
 class Store:
     def __init__(self, storage: BaseStorage) -> None:
         self._storage = storage
-        self.study = optuna.create_study(storage=storage, study_name=STUDY, load_if_exists=True)
+        # `load_if_exists` would write to the journal even when the search is then refused.
+        self.study = (optuna.load_study if storage.get_all_studies() else optuna.create_study)(
+            storage=storage, study_name=STUDY
+        )
         self._id = storage.get_study_id_from_name(STUDY)
 
     @property
@@ -118,9 +121,12 @@ def _read(path: Path) -> Store:
         # A kill can cut the last line short, and the next would be joined to it.
         file.truncate(file.read().rfind(b"\n") + 1)
     try:
-        return Store(JournalStorage(JournalFileBackend(str(path), _HeldAlready(str(path)))))
-    except (AssertionError, LookupError, TypeError, ValueError) as error:
+        store = Store(JournalStorage(JournalFileBackend(str(path), _HeldAlready(str(path)))))
+        for trial in store.trials:
+            Proposal.of(trial), Outcome.of(trial)
+    except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise OutputError(f"The search saved in {path} is damaged. Restore it, {_START_AGAIN}.") from error
+    return store
 
 
 def _check(store: Store, identity: Mapping[str, Any], path: Path) -> None:

@@ -16,6 +16,7 @@ def tune(
     particles: int | None = None,
     literal: bool | None = None,
     trial_seeds: int | None = None,
+    trial_patience: int | None = None,
     fresh: bool = False,
     options: Running = RUNNING,
 ) -> None:
@@ -33,13 +34,25 @@ def tune(
         particles: The size of a swarm. The default leaves at least ten iterations.
         literal: Use the published form of dmpso, which drifts toward zero. It is for reproductions only.
         trial_seeds: How many networks a trial averages. The default is 1; the winner gets all its seeds.
+        trial_patience: The most epochs that a trial waits for a gain. The default is 4; the winner waits in full.
         fresh: Discard the search saved under --out, and start again.
     """
     from closecall.cli.screen import present, progress_bars
     from closecall.report.tuning import TUNE_FILES
 
-    budget = {"trials": trials, "minutes": minutes, "trial_seeds": trial_seeds}
-    method = {"search": search, "space": space, "particles": particles, "literal": literal}
     with progress_bars():
-        result = closecall.tune(data, model, fresh=fresh, **budget, **method, **options.keywords())
+        result = closecall.tune(
+            data,
+            model,
+            search=search,
+            trials=trials,
+            minutes=minutes,
+            space=space,
+            particles=particles,
+            literal=literal,
+            trial_seeds=trial_seeds,
+            trial_patience=trial_patience,
+            fresh=fresh,
+            **options.keywords(),
+        )
     present(result, options.out, TUNE_FILES)
