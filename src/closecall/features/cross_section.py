@@ -35,7 +35,7 @@ def _group_moves(excess: np.ndarray) -> np.ndarray:
         # The dates' side of the decomposition, whose cost grows only in step with the number of stocks.
         standard = past * inverse
         sizes, vectors = np.linalg.eigh(standard @ standard.T)
-        groups = min(_GROUPS, np.count_nonzero(scale) // 4)
+        groups = min(_GROUPS, int(np.count_nonzero(scale)) // 4)
         leading = slice(len(sizes) - groups, None)
         loadings = standard.T @ vectors[:, leading] / np.sqrt(np.maximum(sizes[leading], 1e-12))
         shared[coming] = (excess[coming] * inverse) @ loadings @ loadings.T * scale

@@ -107,4 +107,6 @@ def run_rank(spec: RankSpec, stocks: list[Bars]) -> Ranking:
     portfolio = top_k(scores, stocks, spec.portfolio, spec.seed)
     metrics = rank_metrics(daily, walk.fit_seconds)
     metrics.insert(metrics.shape[1] - 1, "sharpe", metrics["model"].map(portfolio.summary.set_index("model")["sharpe"]))
-    return Ranking(spec, stocks, scores, daily, metrics, walk.history, portfolio, _today(scores, stocks), absent)
+    return Ranking(
+        spec, planned.stocks, scores, daily, metrics, walk.history, portfolio, _today(scores, stocks), absent
+    )

@@ -9,7 +9,7 @@ from closecall.core.files import locked, write_folder
 from closecall.evaluation.metrics import BETTER
 from closecall.evaluation.ranking import QUINTILES
 from closecall.jobs.rank import Ranking
-from closecall.report import reading, trading
+from closecall.report import factors, reading, trading
 from closecall.report.blocks import Block, Chart, Paragraph, Table, number, when
 from closecall.report.charts import rounded
 from closecall.report.outputs import TRADING_FILES, check_out, run_toml, trading_files
@@ -86,6 +86,7 @@ def summary(ranking: Ranking, say: Phrases) -> list[Block]:
         *_scores(ranking.metrics, say),
         *trading.portfolio_brief(ranking.portfolio, say),
         reading.one_line(ranking.stocks, say),
+        *factors.one_line(ranking.stocks, say),
     ]
 
 
@@ -98,6 +99,7 @@ def write_ranking(ranking: Ranking, folder: Path) -> None:
         _charts(ranking, say),
         trading.portfolio_blocks(ranking.portfolio, say),
         [Paragraph(say("data"), "heading"), *reading.in_full(ranking.stocks, say)],
+        factors.in_full(ranking.stocks, say),
     ]
     tables = {
         "ranking": ranking.today,

@@ -8,7 +8,7 @@ import pandas as pd
 from closecall.features.catalogue import COMMITTEE, OWN
 from closecall.features.members import MEMBERS
 from closecall.jobs.select import Screening
-from closecall.report import reading, sections
+from closecall.report import factors, reading, sections
 from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, Tone, number, when
 from closecall.report.charts import rounded
 from closecall.report.outputs import COMPARE_FILES, write_run
@@ -110,6 +110,7 @@ def summary(found: Screening, say: Phrases) -> list[Block]:
         _helped(found, say),
         headline(run.metrics, say),
         reading.one_line(run.stocks, say),
+        *factors.one_line(run.stocks, say),
     ]
 
 

@@ -82,7 +82,7 @@ class Auto(Learner[AutoSettings]):
         learners = self._members(data)
         # The network takes longest, so it starts first.
         records = parallel_map(partial(_record, data, seed), reversed(learners.values()))[::-1]
-        blend, members = np.zeros(data.future.shape), []
+        blend, members = np.zeros(data.future.shape), list[State]()
         # Simplest first: a later member gets weight only for what the earlier ones missed.
         for (name, learner), record in zip(learners.items(), records, strict=True):
             rows, doubt = record.rows, _MOST_DOUBT if members and not data.ranking else 1
