@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from closecall.evaluation.metrics import WORSE
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.outlook import STALE
 from closecall.jobs.result import Outlook, Run
@@ -43,6 +44,10 @@ def next_closes(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
     return blocks
 
 
+def _shown_p(line: Any) -> float:
+    return line.p_worse if line.verdict == WORSE else line.p_value
+
+
 def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
     keys = {"stock": "symbol", "model": "model", "horizon": "horizon"}
     keys = {header: column for header, column in keys.items() if column == "model" or metrics[column].nunique() > 1}
@@ -55,7 +60,7 @@ def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
             number(line.direction, ".0%"),
             f"{line.coverage80:.0%}",
         ]
-        + ([MISSING, say("baseline")] if line.model == NAIVE else [f"{line.p_value:.3f}", say(line.verdict)])
+        + ([MISSING, say("baseline")] if line.model == NAIVE else [f"{_shown_p(line):.3f}", say(line.verdict)])
         for line in ordered.itertuples()
     ]
     headers = [*map(say, keys), "RMSE", say("skill"), say("direction"), say("held"), "p", say("verdict")]
