@@ -7,7 +7,7 @@ from typing import Unpack
 
 from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, make_spec, read
 from closecall.api.results import Catalogue, Comparison, Forecast, Inspection
-from closecall.core.errors import OutputError, SettingError
+from closecall.core.errors import OutputError
 from closecall.forecasters.archive import check_model_path
 from closecall.forecasters.registry import find_model, model_names
 from closecall.jobs.compare import run_compare
@@ -57,8 +57,6 @@ def compare(
 ) -> Comparison:
     """Score models on dates that they have not seen, and test each against the last close."""
     spec = make_spec(data, {**options, "models": models}, Spec)
-    if spec.load:
-        raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
     if out is not None:
         check_out(as_path(out), COMPARE_FILES, spec)
     run = run_compare(spec, read(data, spec))

@@ -49,7 +49,7 @@ def as_path(location: Location) -> Path:
     return Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser fails on a name such as ~x.csv)
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
@@ -133,7 +133,7 @@ def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *,
     """An option that is given outranks the config's."""
     given = {key: value for key, value in options.items() if value is not None}
     settings, config = given.pop("settings", {}), given.pop("config", None)
-    values = _read_config(as_path(config)) if config else {}
+    values = read_config(as_path(config)) if config else {}
     if given.keys() & {"test_start", "folds"}:
         values.pop("refit_dates", None)
     if data is not None:

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from closecall.api.options import Location, RunOptions, Source, _read_config, as_path, make_spec, read
+from closecall.api.options import Location, RunOptions, Source, as_path, make_spec, read, read_config
 from closecall.api.results import Comparison
 from closecall.jobs.tune import Tuning, run_tune
 from closecall.jobs.tune_spec import DEFAULT_MODEL, TuneSpec
@@ -67,10 +67,10 @@ def tune(
     With `out`, the search is saved there as it goes, and the same call goes on from it unless `fresh` is set.
     """
     if space is not None and not isinstance(space, Mapping):
-        written = _read_config(as_path(space))
+        written = read_config(as_path(space))
         space = written.get("space", written)
     config = options.get("config")
-    if not model and not (config and _read_config(as_path(config)).get("models")):
+    if not model and not (config and read_config(as_path(config)).get("models")):
         model = DEFAULT_MODEL
     given = {"models": model, "search": search, "trials": trials, "minutes": minutes, "space": space}
     given |= {"particles": particles, "literal": literal, "trial_seeds": trial_seeds, "trial_patience": trial_patience}

@@ -1,6 +1,7 @@
 """The program: arguments in, an exit status out."""
 
 import io
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -46,4 +47,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A console that is not UTF-8 shows ? for what it lacks, and does not crash.
             stream.reconfigure(errors="replace")
-    sys.exit(run(sys.argv[1:]))
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would otherwise fail once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    sys.exit(status)

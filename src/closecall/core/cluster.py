@@ -109,7 +109,7 @@ def _check_address(address: str) -> None:
 def connected(address: str, setup: Setup) -> Iterator[Cluster]:
     """Join a running cluster. A connection that the caller has made already is used, and left open."""
     if not find_spec("ray"):
-        raise SettingError('--ray needs Ray, which is not installed. Run: pip install "closecall[ray]"')
+        raise SettingError("--ray needs Ray, which is not installed. Run: pip install ray")
     _check_address(address)
     import ray
 

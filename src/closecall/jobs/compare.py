@@ -78,6 +78,8 @@ def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
 
 
 def plan(spec: Spec, stocks: list[Bars]) -> Plan:
+    if spec.load:
+        raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
     models = tuple(dict.fromkeys(spec.models or [AUTO]))
     if spec.backtest.horizon > (spec.horizon or 1):
         raise SettingError(

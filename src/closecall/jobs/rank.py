@@ -59,8 +59,8 @@ def _membership(path: str | None, data: Dataset) -> tuple[np.ndarray, list[str]]
 
 
 def _check(spec: RankSpec, stocks: list[Bars]) -> None:
-    if spec.load or (spec.horizon or 1) != 1:
-        raise SettingError("rank scores the return from the next close to the one after. Drop --horizon and --load.")
+    if (spec.horizon or 1) != 1:
+        raise SettingError("rank scores the return from the next close to the one after. Drop --horizon.")
     if spec.backtest != BacktestSettings():
         raise SettingError("rank trades a portfolio. Address its settings there, as in --set portfolio.capital=500000.")
     for name in spec.models:

@@ -65,8 +65,6 @@ def _candidates(spec: SelectSpec, stocks: list[Bars]) -> str:
 
 
 def _plan(spec: SelectSpec, stocks: list[Bars]) -> Plan:
-    if spec.load:
-        raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
     planned = plan(spec.model_copy(update={"features": _candidates(spec, stocks)}), stocks)
     name, *others = planned.spec.models
     if others or not planned.learners[name].reads_inputs:

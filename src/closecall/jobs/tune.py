@@ -44,8 +44,6 @@ class Tuning:
 
 
 def _model(spec: TuneSpec) -> Model:
-    if spec.load:
-        raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
     if len(spec.models) > 1:
         raise SettingError(f"tune takes one model, not {', '.join(spec.models)}. Pick one with --model.")
     return find_model(spec.models[0])

@@ -22,7 +22,7 @@ def is_installed(library: str) -> bool:
 
 
 def how_to_install(library: str) -> str:
-    return f'pip install "closecall[{library}]"'
+    return f"pip install {library}"
 
 
 def load_client(library: str) -> Any:

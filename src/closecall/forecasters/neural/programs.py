@@ -3,6 +3,7 @@
 Weights travel as one flat vector, so the optimiser compiles to a few kernels however many layers there are.
 """
 
+import gc
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
@@ -183,9 +184,16 @@ def _compiled_once(function: Any) -> Any:
 
 
 _lock = threading.Lock()
-# Bounded, so that a long search does not keep every shape that it tried.
-_programs = lru_cache(maxsize=16)(Programs)
 _UNCOMPILED = (*Rates._fields, "epochs", "patience", "stop_on", "decay", "decay_every", "seeds", "validation")
+
+
+@lru_cache(maxsize=8)
+def _programs(blueprint: Blueprint) -> Programs:
+    # A long search must not keep every shape that it tried. JAX holds on to their traces, and each is a cycle.
+    if _programs.cache_info().misses % 8 == 0:
+        jax.clear_caches()
+        gc.collect()
+    return Programs(blueprint)
 
 
 def programs_for(network: type[Network], settings: TrainingSettings, shape: Shape) -> Programs:
