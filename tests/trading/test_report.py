@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from closecall.evaluation.backtest import backtest
-from closecall.evaluation.predictions import settled
+from closecall.evaluation.predictions import by_stock
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.report.page import fragment
 from closecall.report.phrases import Phrases
@@ -82,7 +82,7 @@ def test_a_models_name_stays_text():
 
 def test_nothing_traded_shows_nothing_but_the_reason():
     bars = stock([1, 2, 3])
-    for table in (settled([]), forecasts(bars, [0, 0], "naive")):
+    for table in (by_stock([]), forecasts(bars, [0, 0], "naive")):
         result = backtest(table, [bars], BacktestSettings(), 0)
         assert backtest_blocks(result, [bars], EN) == backtest_brief(result, EN) == []
     result = trade(replace(bars, adjustment="subtractive"), [UP])
