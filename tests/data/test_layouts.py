@@ -100,3 +100,28 @@ def test_a_cut_binary_file_is_refused(tmp_path):
 )
 def test_a_file_without_a_header_must_be_in_tongdaxins_order(tmp_path, row):
     assert "Add a first row" in refusal(written(tmp_path, row))
+
+
+def test_unknown_names_are_not_taken_for_a_title_over_tongdaxins_columns(tmp_path):
+    text = "Index,X.Open,X.High,X.Low,X.Close,X.Volume,X.Adjusted\n2024-03-11,20.1,20.5,19.9,20.4,1000,19.3"
+    assert "no header that names a date and a close" in refusal(written(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("header", "amount"),
+    [
+        ("S_INFO_WINDCODE,TRADE_DT,S_DQ_OPEN,S_DQ_HIGH,S_DQ_LOW,S_DQ_CLOSE,S_DQ_VOLUME,S_DQ_AMOUNT", 20_300_000),
+        ("证券代码,交易日期,日开盘价,日最高价,日最低价,日收盘价,日个股交易股数,日个股交易金额", 20_300),
+        ("Indexcd,Trddt,Opnindex,Hiindex,Loindex,Clsindex,volume,amount", 20_300),
+        ("CODES,DATES,OPEN,HIGH,LOW,CLOSE,VOLUME,AMOUNT", 20_300),
+    ],
+)
+def test_the_databases_of_wind_csmar_and_choice(tmp_path, header, amount):
+    bars = one(written(tmp_path, f"{header}\n603999.SH,20240311,20.1,20.55,19.95,20.4,1000,20300"))
+    assert bars.symbol == "603999.SH"
+    assert bars.frame.loc["2024-03-11", [*PRICES, "volume", "amount"]].tolist() == [*BARS[0], 1000, amount]
+
+
+def test_a_day_of_the_month_is_not_the_date(tmp_path):
+    text = "close,year,month,day,datetime\n20.4,2024,3,11,2024-03-11 15:00\n20.5,2024,3,12,2024-03-12 15:00"
+    assert one(written(tmp_path, text)).frame.index[-1] == pd.Timestamp("2024-03-12")

@@ -27,6 +27,10 @@ def subtractive(dividends=55.0):
         ({"pre_close": TRUE["close"].shift() / FACTOR}, "previous close"),
         ({"Adj Close": TRUE["close"] * 0.3}, "adjusted close"),
         ({"adj_factor": FACTOR * 108}, "factor"),
+        ({"last_close": TRUE["close"].shift() / FACTOR}, "previous close"),
+        ({"Adjprcwd": TRUE["close"], "Dretwd": TRUE_RETURNS}, "adjusted close"),
+        ({"收盘价_复权": TRUE["close"], "开盘价_复权": TRUE["open"]}, "adjusted close"),
+        ({"close_hfq": TRUE["close"], "close_qfq": TRUE["close"]}, "adjusted close"),
     ],
 )
 def test_a_vendors_adjustment_gives_true_returns(columns, adjustment):
@@ -40,6 +44,16 @@ def test_a_vendors_adjustment_gives_true_returns(columns, adjustment):
 def test_a_factor_beside_adjusted_prices_is_not_applied_twice():
     bars = one(TRUE.assign(factor=np.where(np.arange(80) < 50, 0.5, 1)))
     np.testing.assert_allclose(bars.frame["log_return"], TRUE_RETURNS, atol=1e-12)
+
+
+def test_a_small_dividend_is_not_added_to_prices_that_already_hold_it():
+    bars = one(TRUE.assign(factor=np.where(np.arange(80) < 50, 0.965, 1)))
+    np.testing.assert_allclose(bars.frame["log_return"], TRUE_RETURNS, atol=1e-12)
+
+
+def test_a_previous_close_that_repeats_the_row_above_hides_no_split():
+    frame = scaled(scaled(TRUE, 50, 1 / 5), 50, 5, ["volume"])
+    assert masked(one(frame.assign(last_close=frame["close"].shift()), symbol="00700")) == [50]
 
 
 def test_the_previous_close_of_a_halted_row_is_ignored():
@@ -121,6 +135,21 @@ def test_the_traded_price_exposes_distortion_that_stays_above_zero():
     bars = one(frame, symbol="600000")
     assert bars.changes["distorted"] > 0
     assert bars.frame["close"].pct_change().abs().max() <= 0.2
+
+
+def test_saved_bars_are_still_known_to_be_subtractive():
+    first = one(subtractive(20.0), symbol="600000")
+    assert first.adjustment == one(first.frame, symbol="600000").adjustment == "subtractive"
+
+
+@pytest.mark.parametrize(("rises", "expected"), [([10, 20], [40, 50]), ([10, 20, 30], [50, 60])])
+def test_without_amounts_rises_past_the_limit_expose_distortion(rises, expected):
+    frame = TRUE[PRICES]
+    for position, ratio in {**dict.fromkeys(rises, 1.15), 40: 0.85, 50: 0.7, 60: 1.4}.items():
+        frame = scaled(frame, position, ratio, PRICES)
+    bars = one(frame, symbol="600000")
+    assert (len(bars.frame), masked(bars)) == (80, expected)
+    assert bars.adjustment == ("subtractive" if len(rises) == 3 else "unadjusted")
 
 
 FILES = {

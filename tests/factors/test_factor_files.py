@@ -51,6 +51,8 @@ FILES = {
     "release left empty": ("end_date,ann_date,roe\n20230930,20231020,1\n20231231,,2", "day", "2024-05-01"),
     "actual announcement": ("ann_date,f_ann_date,end_date,roe\n20230420,20240418,20230331,1", "day", "2024-04-19"),
     "baostock": ("code,pubDate,statDate,roeAvg\nsh.600000,2017-08-30,2017-06-30,0.07", "day", "2017-08-31"),
+    "baostock money": ("statYear,statMonth,m2Month\n2022,12,1\n2023,01,2\n2023,02,3", "month", "2023-05-02"),
+    "csmar": ("Stkcd,Accper,Annodt,Eranb\n600000,2017-12-31,2018-06-29,0.07", "day", "2018-06-30"),
     "unknown release": (
         "date,seen_date,x\n" + "\n".join(f"2023-03-0{day},2023-03-1{day},{day}" for day in (1, 2, 3)),
         "day",
@@ -180,3 +182,10 @@ def test_real_files(file, count, name, values, last_value, last_known):
     assert (len(factors), len(factor.values), known(factor)[-1]) == (count, values, last_known)
     assert last_value is None or factor.values[-1] == pytest.approx(last_value)
     assert factor.kind == ("posts" if "guba" in file else "series")
+
+
+@pytest.mark.parametrize("columns", [("SECUCODE", "SECURITY_CODE"), ("S_INFO_WINDCODE",)])
+def test_accounts_from_eastmoney_and_wind_describe_only_their_stock(columns):
+    codes = dict(zip(columns, ("600519.SH", "600519"), strict=False))
+    frame = pd.DataFrame({**codes, "ORG_CODE": 1, "NOTICE_DATE": ["2023-04-26", "2023-08-03"], "profit": [1.0, 2.0]})
+    assert only(frame).symbols == ("600519.SH",)

@@ -25,5 +25,6 @@ CHANGES: Mapping[str, Change] = {
     "bad_value": Change("repaired", "bars with an impossible price or volume", "根价格或成交量无效的K线"),
     "range": Change("repaired", "bars with prices outside their range", "根价格超出高低价范围的K线"),
     "ex_date": Change("masked", "returns across unadjusted ex-dates", "个未复权除权日的收益率"),
+    "distorted_return": Change("masked", "returns distorted by forward adjustment", "个因前复权失真的收益率"),
     "unknown_return": Change("masked", "returns beside bad or missing bars", "个异常或缺失K线旁的收益率"),
 }

@@ -42,6 +42,7 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
     changes["bad_value"] = _blank_impossible(values)
     returns = true_returns(instrument, frequency, dates[kept], values, broken=broken, idle=idle)
     changes |= {"range": _widen_ranges(values), "ex_date": returns.ex_dates, "unknown_return": returns.unknown}
+    changes["distorted_return"] = returns.distorted
 
     columns = values | {"factor": returns.factor, "log_return": returns.log_return}
     matrix = np.array(
@@ -151,8 +152,10 @@ def _widen_ranges(values: Values) -> int:
 def _adjustment(
     quotes: Quotes, instrument: Instrument, values: Values, returns: Returns, *, trimmed: bool
 ) -> Adjustment:
-    if trimmed:
+    if trimmed or returns.distorted:
         return "subtractive"
+    if "log_return" in values and kind_of_adjustment(values) == "subtractive":
+        return "subtractive"  # closecall's own file keeps the quotes, and so their inflated moves.
     if returns.adjustment:
         return returns.adjustment
     if instrument.kind == "index":

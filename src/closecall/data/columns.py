@@ -7,34 +7,41 @@ from functools import lru_cache
 
 # Names are in lower case, without spaces, punctuation or units. Where a file has two for a role, the earlier wins.
 _NAMES = {
-    "date": "date tradedate tradingdate tradeday tradingday day dtyyyymmdd 日期 交易日期 交易日 datum fecha",
+    "date": "date tradedate tradingdate tradeday tradingday tradedt trddt dates day dtyyyymmdd "
+    "日期 交易日期 交易日 datum fecha",
     "time": "datetime timestamp time tradetime timekey datetimeutc 时间 時間 交易时间 交易時間 日期时间 日期時間",
     "symbol": "tscode symbol ticker windcode thscode orderbookid code stockcode seccode stkcd instrument indexcode "
+    "codes sinfowindcode secucode securitycode indexcd "
     "股票代码 证券代码 代码 指数代码 基金代码 股票代碼 證券代碼 代碼 股票代號 證券代號 股份代號 代號",
     "name": "name stockname secname codename 名称 股票名称 证券名称 简称 股票简称 证券简称 指数名称 "
     "名稱 股票名稱 證券名稱 簡稱",
-    "open": "open openprice openingprice opening opnprc o eröffnung "
-    "开盘 开盘价 开 今开 开盘点位 開盤 開盤價 開市 開市價 開",
-    "high": "high highprice highestprice highest hiprc h 最高 最高价 高 最高点位 最高價 hoch",
-    "low": "low lowprice lowestprice lowest loprc l 最低 最低价 低 最低点位 最低價 tief",
-    "close": "close closeprice closingprice closing closelast clsprc "
-    "收盘 收盘价 收 收盘点位 收市价 收盤 收盤價 收市 收市價 "
+    "open": "open openprice openingprice opening opnprc opnindex sdqopen o eröffnung "
+    "开盘 开盘价 日开盘价 开 今开 开盘点位 開盤 開盤價 開市 開市價 開",
+    "high": "high highprice highestprice highest hiprc hiindex sdqhigh h 最高 最高价 日最高价 高 最高点位 最高價 hoch",
+    "low": "low lowprice lowestprice lowest loprc loindex sdqlow l 最低 最低价 日最低价 低 最低点位 最低價 tief",
+    "close": "close closeprice closingprice closing closelast clsprc clsindex sdqclose "
+    "收盘 收盘价 日收盘价 收 收盘点位 收市价 收盤 收盤價 收市 收市價 "
     "schluss schlusskurs zuletzt last lastprice pxlast 最新价 price c 价格 價格",
-    "volume": "volume vol tradevolume turnovervol dnshrtrd v volumen "
-    "成交量 交易量 总手 總手 成交股数 成交股數 成交数量",
-    "amount": "amount money amt totalturnover turnovervalue dnvaltrd 成交额 成交金额 金额 总金额 成交額 成交金額 金額",
+    "volume": "volume vol tradevolume turnovervol dnshrtrd sdqvolume v volumen "
+    "成交量 交易量 总手 總手 成交股数 成交股數 成交数量 日个股交易股数",
+    "amount": "amount money amt totalturnover turnovervalue dnvaltrd sdqamount "
+    "成交额 成交金额 金额 总金额 成交額 成交金額 金額 日个股交易金额",
     "turnover": "turnoverrate turn turnover 换手率 换手 換手率 換手",
     "is_st": "isst 是否st",
-    "previous_close": "preclose prevclose previousclose precloseprice prevcloseprice "
+    "previous_close": "preclose prevclose previousclose precloseprice prevcloseprice sdqpreclose lastclose "
     "前收盘 前收盘价 前收 昨收 昨收价 昨收盘 前收盤 前收盤價 前收市價",
-    "adjusted_close": "adjclose adjustedclose closeadj 复权收盘价 复权价 調整後收盤價 經調整收市價",
-    "factor": "adjfactor factor adjustfactor hfqfactor 复权因子 復權因子",
+    "adjusted_close": "adjclose adjustedclose closeadj closehfq sdqadjclose adjprcwd "
+    "复权收盘价 复权价 收盘价复权 收盘价后复权 考虑现金红利再投资的收盘价的可比价格 調整後收盤價 經調整收市價",
+    "factor": "adjfactor factor adjustfactor hfqfactor sdqadjfactor 复权因子 復權因子",
     "log_return": "logreturn",
     "trading": "tradestatus",
     # Known, and of no use: these follow from the prices, or describe the export.
     "unused": "change chg pctchg pctchange changepct changepercent percentchange changerate amplitude adjustflag "
     "dividends stocksplits capitalgains repaired dividend dividendamount splitcoefficient divcash splitfactor "
     "adjopen adjhigh adjlow adjvolume openint openinterest per period paused highlimit lowlimit limitup limitdown avg "
+    "openqfq highqfq lowqfq closeqfq precloseqfq openhfq highhfq lowhfq preclosehfq 开盘价复权 最高价复权 最低价复权 "
+    "sdqchange sdqpctchange sdqavgprice sdqadjopen sdqadjhigh sdqadjlow sdqadjpreclose "
+    "dretwd dretnd adjprcnd retindex dsmvosd dsmvtll markettype changeratio avgprice "
     "outstandingshare index level0 id no 序号 涨跌 涨跌额 涨跌幅 涨幅 振幅 均价 总市值 流通市值 成交笔数 成交次数 "
     "结算价 持仓量 星期 漲跌 漲跌額 漲跌幅 漲幅 升跌 升跌幅 成交筆數",
 }

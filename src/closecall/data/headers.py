@@ -44,6 +44,8 @@ def find_header(rows: list[list[str]]) -> Header | None:
                 continue
             return Header(row, position + 1, _title(rows[:position]))
         if position <= 2 and (names := _tongdaxin_names(row)):
+            if position and sum(map(bool, rows[position - 1])) >= len(names) - 1:
+                return None  # A header with other names, which may well mean other columns.
             return Header(names, position, _title(rows[:position]), assumed=True)
     return None
 

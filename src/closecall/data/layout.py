@@ -57,6 +57,8 @@ def find_layout(grid: Grid) -> Layout:
             roles.setdefault("amount", at)  # Beside a turnover rate, it is the money.
         elif role not in LABELS and header not in STANDARD_COLUMNS:
             own[header] = at  # Such as a volatility named vol, beside the volume.
+    if "time" in roles and "month" in own and "date" in roles and meanings[roles["date"]].name == "day":
+        del roles["date"]  # pytdx's day is only the day of the month.
     if "date" not in roles:
         roles["date"] = roles.pop("time") if "time" in roles else _unnamed_dates(grid)
     if "close" not in roles:
@@ -74,7 +76,9 @@ def in_standard_units(values: dict[str, np.ndarray], grid: Grid, layout: Layout)
     names = {role: meaning(grid.headers[at]).name for role, at in layout.roles.items()}
     if "amount" in values:
         tushare = (names["date"], names.get("volume"), names["amount"]) == ("tradedate", "vol", "amount")
-        values["amount"] = values["amount"] * (1000 if tushare else meaning(grid.headers[layout.roles["amount"]]).unit)
+        in_thousands = tushare or names["amount"] == "sdqamount"  # Wind's database.
+        unit = 1000 if in_thousands else meaning(grid.headers[layout.roles["amount"]]).unit
+        values["amount"] = values["amount"] * unit
     if names.get("amount") == "amount" and "volume" not in values and _is_tencent(layout):
         values["volume"] = values.pop("amount")
     if names.get("turnover") == "turnover":

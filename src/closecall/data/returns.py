@@ -6,7 +6,7 @@ import numpy as np
 
 from closecall.data.bars import Adjustment, Frequency
 from closecall.data.clock import DAY
-from closecall.data.traded import Values, adjusted_before
+from closecall.data.traded import Values, adjusted_before, moves
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import price_limits
 
@@ -16,6 +16,8 @@ _TICK = 0.01
 _SPLITS = np.log([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
 # A gap this long between bars may hide a suspension.
 _SUSPENSION_DAYS = 5
+# This many rises past the limit within a year of bars are no slips of the pen.
+_UNLAWFUL_RISES, _YEAR = 3, 250
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Returns:
     adjustment: Adjustment | None
     ex_dates: int
     unknown: int
+    distorted: int
 
 
 def true_returns(
@@ -58,13 +61,20 @@ def true_returns(
     # Some resumptions have no limit, so there a vendor's adjustment is believed. Elsewhere it may have missed one.
     resumed = idle | (elapsed >= _SUSPENSION_DAYS)
     doubted = new_day & ~judged & ~unknown & ~(stated & resumed)
-    ex_dates = doubted & _past_limit(instrument, frequency, dates, values, log_return, gap, stated)
+    limits = price_limits(instrument, dates, np.where(stated, 0, values["is_st"]) if "is_st" in values else None)
+    stretched = distorted = np.zeros(len(dates), bool)
+    if frequency == "daily" and adjustment is None and "amount" not in values:
+        stretched = _after_unlawful_rises(values["close"], np.where(doubted & ~resumed, limits, np.nan))
+        distorted = doubted & stretched & (abs(np.expm1(quoted)) > 2 * limits)
+    ex_dates = doubted & ~distorted & _past_limit(frequency, values, log_return, gap, limits, stretched)
     if instrument.exchange in (None, "HK", "US") and instrument.kind != "index":
-        ex_dates |= doubted & ~stated & _evident_splits(values, log_return, gap)
+        # A previous close may be no more than the row above.
+        ex_dates |= doubted & (~stated | (adjustment == "previous close")) & _evident_splits(values, log_return, gap)
     unknown[0] = False
-    masked = ex_dates | unknown
+    masked = ex_dates | unknown | distorted
     factor = np.exp(np.cumsum(np.where(masked, -quoted, steps)))
-    return Returns(factor, np.where(masked, np.nan, log_return), adjustment, int(ex_dates.sum()), int(unknown.sum()))
+    counts = (int(rows.sum()) for rows in (ex_dates, unknown, distorted))
+    return Returns(factor, np.where(masked, np.nan, log_return), adjustment, *counts)
 
 
 def _log_change(series: np.ndarray) -> np.ndarray:
@@ -86,7 +96,7 @@ def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple
         step = _log_change(values["factor"])
         # Some vendors give the factor beside prices that it has already adjusted. Using it would then open gaps.
         harm = np.cumsum(np.nan_to_num((gap + step) ** 2 - gap**2))
-        steps["factor"] = step if "log_return" in values else np.where(harm > 0.05**2, 0 * step, step)
+        steps["factor"] = step if "log_return" in values else np.where(harm > 0.02**2, 0 * step, step)
     merged = np.full(len(close), np.nan)
     for step in steps.values():
         merged = np.where(np.isfinite(merged), merged, step)
@@ -102,18 +112,22 @@ def _beside_stray_close(values: Values) -> np.ndarray:
     return stray | np.concatenate([[False], stray[:-1]])
 
 
+def _after_unlawful_rises(close: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Where earlier bars show a subtractive adjustment without a traded price: no ex-date makes a price rise."""
+    rises = np.cumsum(moves(close) > limits + _SLACK + _TICK / np.roll(close, 1))
+    earlier = np.concatenate([np.zeros(_YEAR + 1), rises])
+    return np.asarray(earlier[_YEAR:-1] - earlier[: len(close)] >= _UNLAWFUL_RISES)
+
+
 def _past_limit(
-    instrument: Instrument,
     frequency: Frequency,
-    dates: np.ndarray,
     values: Values,
     log_return: np.ndarray,
     gap: np.ndarray,
-    stated: np.ndarray,
+    limits: np.ndarray,
+    stretched: np.ndarray,
 ) -> np.ndarray:
     """Falls that the exchange would not have allowed, at the open and at the close alike."""
-    is_st = np.where(stated, 0, values["is_st"]) if "is_st" in values else None
-    limits = price_limits(instrument, dates, is_st)
     at = np.flatnonzero(log_return < -limits)
     fall, limits = -np.expm1(log_return[at]), limits[at]
     allowed = limits + _TICK / values["close"][at - 1]
@@ -122,8 +136,8 @@ def _past_limit(
         past |= 1 - fall < (1 - allowed - _SLACK) ** 5
     if past.any():
         # Subtractive adjustment stretches a lawful fall past the limit, though not to twice the limit.
-        past &= ~adjusted_before(values, at) | (fall > 2 * limits)
-    ex_dates = np.zeros(len(dates), bool)
+        past &= ~(adjusted_before(values, at) | stretched[at]) | (fall > 2 * limits)
+    ex_dates = np.zeros(len(log_return), bool)
     ex_dates[at[past]] = True
     return ex_dates
 

@@ -14,6 +14,9 @@ _CODE = re.compile(
     r"(?![a-z\d])|(?<!\d)(?:\d{6}|0\d{4})(?!\d)",
     re.IGNORECASE,
 )
+# The moment of an export, whose time could pass for a code. An hour of 00 is left, as Shenzhen's codes begin so.
+_SAVED_AT = re.compile(r"(?<!\d)20\d\d-?[01]\d-?[0-3]\d[-_ T](0[1-9]|1\d|2[0-3])[0-5]\d[0-5]\d(?!\d)")
+_TRADINGVIEW = re.compile(r"(SSE|SZSE|HKEX|NASDAQ|NYSE|AMEX|BATS)_(?:DLY_)?([A-Z\d.]+),")
 _TITLES = (
     re.compile(r"^(?P<code>[\dA-Z]+) +(?P<name>.+?) +\S+[线線](?: +\S+)?$", re.MULTILINE),
     re.compile(r"^(?P<name>.+?) *[(（](?P<code>\d{5,6}(?:\.[A-Z]{2})?)[)）]", re.MULTILINE),
@@ -32,6 +35,9 @@ def spelled(text: str) -> list[Instrument]:
 
 
 def in_file_name(stem: str) -> list[Instrument]:
+    if chart := _TRADINGVIEW.match(stem):
+        return readings(f"{chart[1]}:{chart[2]}")
+    stem = _SAVED_AT.sub("", stem)
     if stem not in _NOT_TICKERS and (whole := readings(stem)):
         return whole
     codes = [found for code in _CODE.findall(stem) if (found := readings(code))]

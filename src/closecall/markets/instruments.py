@@ -53,7 +53,7 @@ _ALIASES = {
     **{name: Instrument(name, "US", "index") for name in ("^GSPC", "^SPX", "^IXIC", "^NDX", "^DJI", "^RUT", "^VIX")},
 }
 _TICKER = r"([A-Z]{1,5}(?:[.-][ABC])?)"
-_US = re.compile(rf"(?:US\.|10[567]\.|74#|NASDAQ:|NYSE:|AMEX:){_TICKER}|{_TICKER}[._](?:US|OQ|O|N)")
+_US = re.compile(rf"(?:US\.|10[567]\.|74#|NASDAQ:|NYSE:|AMEX:|BATS:){_TICKER}|{_TICKER}[._](?:US|OQ|O|N)")
 
 
 def readings(text: str) -> list[Instrument]:

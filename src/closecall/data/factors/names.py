@@ -9,22 +9,22 @@ from closecall.data.columns import meaning
 _ON = "(date|dt|time|datetime|timestamp|at|on|day)?(utc|gmt)?"
 # In lower case, without spaces or punctuation. The first that fits wins.
 _ROLES = {
-    "published": "(f|actual|first|info)?(ann|announced?|announcement|pub|publ|publish|published|publication|released?|"
-    f"notice|declare|disclosure|filing|filed|accepted|available|known){_ON}|.+pubdate|realtimestart|vintagedate|"
-    ".*(公告|[发發][布佈表]|公[布佈]|披露)(日期?|[时時][间間])",
+    "published": "(f|actual|first|info)?(anno?|announced?|announcement|pub|publ|publish|published|publication|"
+    f"released?|notice|declare|disclosure|filing|filed|accepted|available|known){_ON}|.+pubdate|"
+    "realtimestart|vintagedate|.*(公告|[发發][布佈表]|公[布佈]|披露)(日期?|[时時][间間])",
     "period": "enddate|(report|reporting|reference|fiscal|time)?period(end|ending|enddate)?|reportdate|.*statdate|"
-    "statmonth|fiscaldateending|accper|yearmonth|yyyymm|"
+    "fiscaldateending|accper|yearmonth|yyyymm|"
     "报告期|报告日期?|報告期|截止日期?|统计(时间|月份|日期)|年月|期间",
-    "month": "month|月份?|月度",
+    "month": "(stat)?month|月份?|月度",
     "quarter": "(fiscal)?quarter|季度?",
-    "year": "(fiscal)?year|年份?|年度",
+    "year": "(fiscal|stat)?year|年份?|年度",
     "date": f"(observation|asof|created?|posted){_ON}|(obs|post)(date|time)|ds|dt|week|"
     "(date|time|datetime|timestamp)(utc|gmt)|指标名称|[发發]帖[时時][间間]",
     "text": "(post|news)?(title|headline|text|content|body|comment|message)|"
     "(新闻|帖子|评论)?(标题|標題|内容|正文)|评论",
     "revision": "updateflag",
     "statement": "reporttype",
-    "label": "comptype|endtype|(post|user|news|article)id",
+    "label": "comptype|endtype|orgcode|(post|user|news|article)id",
     # Another date, if its cells are dates. It may be the publication's, under a name that is not known here.
     "moment": ".+(date|time|日期|时间)|(updated|revised|restated)(on|at)?|(更新|修订|更正)日",
     "counter": "|id|no|index|level0|unnamed\\d+|序号",
