@@ -118,3 +118,34 @@ def test_models_lists_models_settings_and_sets(cli):
     assert all(word in cli("models").out for word in ("cnn-bilstm-attention", "learning_rate", "study2"))
     assert "decoder_layers" in cli("models", "transformer").out
     assert closecall.models().settings["meaning"].notna().all()
+
+
+def test_a_configs_symbol_does_not_relabel_another_file(cli, prices):
+    cli("forecast", prices, "--model", "drift", "--symbol", "600519.SH")
+    bars(seed=1).to_csv("000858.SZ.csv")
+    assert cli("forecast", prices, "--config", "closecall-out/run.toml", "--out", "same").out.startswith("600519.SH")
+    assert cli("forecast", "000858.SZ.csv", "--config", "closecall-out/run.toml").out.startswith("000858.SZ")
+
+
+def test_inspect_keeps_the_spec_of_the_results_beside_it(cli, prices):
+    cli("compare", prices, "--models", "drift")
+    spec = Path("closecall-out/run.toml").read_bytes()
+    assert cli("inspect", prices).status == 0
+    assert Path("closecall-out/run.toml").read_bytes() == spec
+
+
+def test_a_constant_stock_does_not_cost_the_others():
+    result = closecall.forecast(
+        pd.concat([bars().assign(symbol="AAA"), (bars() * 0 + 5).assign(symbol="BBB")]), "ridge"
+    )
+    assert set(result.forecast["symbol"]) == {"AAA"}
+    assert "never changes: BBB" in result.summary()
+
+
+@pytest.mark.parametrize("model", ["naive", "garch", "auto"])
+def test_a_penny_stock_whose_close_seldom_changes(model):
+    closes = (bars(days=1500)[["close"]] ** 0.5 / 25).round(2)
+    result = closecall.compare(closes, model, settings={"seeds": 0} if model == "auto" else {})
+    table = result.predictions[result.predictions["model"] == model]
+    assert result.metrics["skill"][0] > -0.05
+    assert table["p_up"].mean() == pytest.approx((table["actual"] > table["last_close"] + 1e-9).mean(), abs=0.1)

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import closecall
 from tests.samples import bars
 
 FILES = {
@@ -90,3 +92,11 @@ def test_a_file_of_the_users_is_never_replaced(cli):
     assert Path("bars.csv").read_bytes() == before
     assert cli("inspect", "bars.csv").status == 0
     assert cli("inspect", "closecall-out/bars.csv").refused("its own input")
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"settings": "window=20"}, {"save": True}, {"out": 3}, {"config": {"horizon": 2}}, {"start": pd.NaT}]
+)
+def test_python_arguments_of_the_wrong_kind(arguments):
+    with pytest.raises(closecall.CloseCallError):
+        closecall.forecast(bars(), "drift", **arguments)

@@ -126,3 +126,15 @@ def test_a_spec_saved_in_format_1_runs():
     result = closecall.compare(config=FIXTURES / "format-1" / "run.toml")
     assert (result.spec.models, len(result.spec.refit_dates)) == (("ridge", "drift"), 2)
     assert result.metrics["n"].tolist() == [45, 44] * 3
+
+
+def test_its_record_on_new_bars_outranks_the_saved_one(tmp_path):
+    closecall.forecast(bars("strong", 1500)[:1000], "ridge", save=tmp_path / "m.zip")
+    soon, later = (closecall.forecast(bars("none", 1500)[:days], load=tmp_path / "m.zip") for days in (1010, 1500))
+    assert "ridge beat" in soon.summary()
+    assert "ridge did worse" in later.summary()
+    assert "ridge beat " not in later.summary()
+
+
+def test_the_config_that_trained_it_may_be_given_again(load):
+    assert load("--config", "closecall-out/run.toml", "--end", "2025-01-01").status == 0

@@ -31,9 +31,19 @@ def test_bad_selections(selection, message):
         choose(selection, ["mine"])
 
 
-def test_a_users_column_is_read_as_it_is():
-    frame = bars().assign(mine=np.arange(400.0))
-    assert dataset(frame, "mine").matrix[:, 0].tolist() == frame["mine"].tolist()
+@pytest.mark.parametrize("name", ["mine", "volatility"])
+def test_a_users_column_is_read_as_it_is(name):
+    frame = bars().assign(**{name: np.arange(400.0)})
+    assert dataset(frame, name).matrix[:, 0].tolist() == frame[name].tolist()
+
+
+def test_a_column_that_begins_late_is_used_or_refused():
+    frame = bars().assign(mine=np.random.default_rng(0).normal(size=400))
+    frame.loc[: frame.index[200], "mine"] = np.nan
+    assert len(closecall.compare(frame, features="mine", settings={"seeds": 0}).metrics) == 2
+    frame.loc[: frame.index[350], "mine"] = np.nan
+    with pytest.raises(DataError, match="mine has no value in the training bars"):
+        closecall.compare(frame, "ridge", features="+mine")
 
 
 def test_a_close_only_file_does_without_the_inputs_that_it_lacks_unless_they_are_named():

@@ -153,3 +153,11 @@ def test_what_cannot_be_ranked_is_refused(cli):
     assert cli("rank", "panel.csv", "--set", "backtest.capital=5").refused("portfolio.capital")
     assert cli("rank", "panel.csv", "--members", "others.csv").refused("others.csv", "the most is 0")
     assert cli("rank", "panel.csv", "--members", "bad.csv").refused("row 2", "soon")
+
+
+def test_dates_with_a_lone_stock_are_not_ranked():
+    table = panel().assign(size=1e4 + np.random.default_rng(0).normal(size=16 * len(DATES)))
+    ragged = table[(table["symbol"] == "600000.SH") | table["date"].between(DATES[60], DATES[-2])]
+    result = closecall.rank(ragged, "ridge", **OPTIONS | {"features": "return,size"})
+    assert (len(result.today), result.today["as_of"].max()) == (16, DATES[-2])
+    assert result.scores["score"].abs().max() < 2

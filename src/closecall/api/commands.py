@@ -97,4 +97,4 @@ def demo(
 
 def models(name: str | None = None) -> Catalogue:
     """The models with their settings, and the feature sets. With a `name`, that model alone."""
-    return Catalogue([find_model(each) for each in ([name] if name else model_names())])
+    return Catalogue([find_model(each) for each in ([str(name)] if name else model_names())])

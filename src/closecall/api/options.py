@@ -46,6 +46,8 @@ class RunOptions(ReadOptions, total=False):
 
 
 def as_path(location: Location) -> Path:
+    if not isinstance(location, str | os.PathLike):
+        raise SettingError(f"{location!r:.60} is not a path. Give the name of a file or a folder.")
     return Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser fails on a name such as ~x.csv)
 
 
@@ -133,11 +135,16 @@ def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *,
     """An option that is given outranks the config's."""
     given = {key: value for key, value in options.items() if value is not None}
     settings, config = given.pop("settings", {}), given.pop("config", None)
-    values = read_config(as_path(config)) if config else {}
+    if not isinstance(settings, Mapping) or not all(isinstance(key, str) for key in settings):
+        raise SettingError(f'settings should be a dict, such as {{"window": 20}}, not {settings!r}.')
+    values = {} if config is None else read_config(as_path(config))
     if given.keys() & {"test_start", "folds"}:
         values.pop("refit_dates", None)
     if data is not None:
         given["data"] = data if isinstance(data, str | os.PathLike) else None
+        # The config's symbol belongs to the config's file.
+        if isinstance(own := values.get("data"), Path) and own.resolve() != as_path(given["data"] or "").resolve():
+            values.pop("symbol", None)
     values |= given
     if data is None and not values.get("data"):
         raise SettingError("No prices were given. Name a file or a folder, as in: closecall forecast 600519.SH.csv")

@@ -61,7 +61,7 @@ def display(blocks: Sequence[Block]) -> None:
 
 def present(result: "RunResult", folder: Path, files: Sequence[str], model: Path | None = None) -> None:
     say = Phrases(result.spec.lang)
-    notes = [say("wrote", first=files[0], count=len(files) - 1, folder=folder)] + [say("saved", path=model)] * bool(
-        model
-    )
+    notes = [say("wrote" if len(files) > 1 else "wrote_one", first=files[0], count=len(files) - 1, folder=folder)] + [
+        say("saved", path=model)
+    ] * bool(model)
     display([*result.blocks(), *(Paragraph(note, "quiet") for note in notes)])

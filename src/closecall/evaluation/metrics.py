@@ -44,7 +44,7 @@ def _scores(table: pd.DataFrame, horizon: int) -> dict[str, object]:
     quantiles = np.column_stack([log_returns(table, name) for name in QUANTILES])
     mse, gain = np.mean((actual - forecast) ** 2), squared_error_gain(table)
     called = (np.abs(outcome) > _UNCHANGED) & (expected != 0)
-    p_better, p_worse = diebold_mariano(gain, horizon)
+    p_better, p_worse = diebold_mariano(gain, horizon) if np.abs(outcome).max() > _UNCHANGED else (1.0, 1.0)
     return {
         "n": len(table),
         "mse": mse,

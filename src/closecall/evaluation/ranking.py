@@ -7,16 +7,18 @@ import pandas as pd
 
 from closecall.evaluation.metrics import with_verdicts
 from closecall.evaluation.significance import diebold_mariano, standard_error
+from closecall.features.cross_section import FEWEST_STOCKS
 from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import Forecaster
 
-FEWEST_STOCKS = 10
 QUINTILES = tuple(f"quintile{number}" for number in range(1, 6))
 
 
 def forward_returns(data: Dataset) -> np.ndarray:
     """For each row, the true return from the next close to the one after; NaN unless it traded on both days."""
-    day, rows = np.unique(data.dates, return_inverse=True)[1], np.arange(len(data))
+    dates, stocks = np.unique(data.dates, return_counts=True)
+    # A date on which only a few stocks traded, as on another market's calendar, is no day of this one.
+    day, rows = np.searchsorted(dates[stocks >= FEWEST_STOCKS], data.dates), np.arange(len(data))
     target = np.minimum(rows + 2, data.last)
     return np.where((target == rows + 2) & (day[target] == day + 2), np.expm1(data.returns[target]), np.nan)
 

@@ -128,7 +128,7 @@ def compute(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
     matrix = np.full((len(bars), len(names)), np.nan, np.float32)
     for index, name in enumerate(names):
         if name.startswith((OWN, FACTOR)):
-            values = bars.get(name.removeprefix(OWN), np.nan)
+            values = bars.get(name, np.nan)
         else:
             stem = name.removesuffix(RAW)
             feature = lines[stem]

@@ -7,6 +7,8 @@ import pandas as pd
 
 from closecall.features.dataset import Dataset
 
+# A date with fewer members than this is not ranked.
+FEWEST_STOCKS = 10
 # Stocks move in groups. The groups are the leading components of past returns, found anew every so often.
 _GROUPS, _LOOK_BACK, _REFRESH = 10, 240, 20
 _SPANS = (1, 5, 20)
@@ -52,6 +54,7 @@ def cross_sectional(data: Dataset, is_member: np.ndarray) -> Dataset:
     Its label is the place of the return from the next close to the one after: the first that a trade can earn.
     """
     days, day = np.unique(data.dates, return_inverse=True)
+    is_member = is_member & (np.bincount(day, is_member) >= FEWEST_STOCKS)[day]
 
     def by_day(values: np.ndarray) -> np.ndarray:
         table = np.full((len(days), len(data.symbols)), np.nan)
@@ -74,8 +77,8 @@ def cross_sectional(data: Dataset, is_member: np.ndarray) -> Dataset:
     for index, values in enumerate(columns):
         table = by_day(values)
         # An input that all stocks share, such as an interest rate, has no order and keeps its value.
-        is_shared = (np.fmax.reduce(table, axis=1) == np.fmin.reduce(table, axis=1))[day]
-        matrix[:, index] = np.where(is_shared, values, _places(table)[day, data.stock])
+        is_shared = (np.fmax.reduce(table, axis=1) == np.fmin.reduce(table, axis=1)) & (np.isfinite(table).sum(1) > 1)
+        matrix[:, index] = np.where(is_shared[day], table[day, data.stock], _places(table)[day, data.stock])
     matrix[:, len(columns) :] = np.hstack(states)[day]
     return replace(
         data,

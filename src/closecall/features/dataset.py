@@ -11,13 +11,12 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.core.splits import boundary
 from closecall.data.bars import PRICES, Bars
-from closecall.features.catalogue import compute
-from closecall.features.risk import daily_limits, risk_measures
+from closecall.features.catalogue import OWN, compute
+from closecall.features.risk import binding_limits, daily_limits, risk_measures
 from closecall.features.volatility import trailing_volatility
 
 # A stock's first bars only start its trailing volatility; no forecast is made from them.
 WARM_UP = 20
-_ROUNDING = 0.005
 _PER_ROW = ("stock", "dates", "close", "adjusted", "returns", "volatility", "limit", "matrix", "risk")
 
 
@@ -121,6 +120,7 @@ def _quotes(bars: Bars) -> pd.DataFrame:
     """What features are computed from: the bars with adjusted prices, and their trailing volatility."""
     frame = bars.frame
     prices = {name: frame[name] * frame["factor"] for name in PRICES}
+    frame = frame.rename(columns={name: OWN + name for name in bars.own_columns})
     return frame.assign(**prices, volatility=trailing_volatility(frame["log_return"]))
 
 
@@ -131,11 +131,6 @@ def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) ->
     parts: dict[str, list[np.ndarray]] = {name: [] for name in _PER_ROW if name != "matrix"}
     for index, bars in enumerate(stocks):
         quotes = _quotes(bars)
-        if not (quotes["volatility"] > 0).any() and len(quotes) > WARM_UP:
-            raise DataError(
-                f"The close of {bars.symbol} never changes in its {len(quotes):,} bars, so there is nothing to "
-                "forecast. Check with `closecall inspect` that the right column was read as the close."
-            )
         matrix[edges[index] : edges[index + 1]] = compute(names, quotes)
         parts["stock"].append(np.full(len(quotes), index, np.int32))
         parts["dates"].append(quotes.index.to_numpy("datetime64[s]"))
@@ -144,8 +139,12 @@ def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) ->
         parts["returns"].append(quotes["log_return"].to_numpy())
         parts["volatility"].append(quotes["volatility"].to_numpy())
         limits = daily_limits(bars)
-        # Prices are rounded past the limit, and subtractive adjustment stretches moves well past it.
-        parts["limit"].append(limits + (np.nan if bars.adjustment == "subtractive" else _ROUNDING))
+        parts["limit"].append(binding_limits(quotes["log_return"], limits))
         parts["risk"].append(risk_measures(quotes, limits))
     arrays: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
+    if len(stocks[0].frame) > WARM_UP and not (arrays["volatility"] > 0).any():
+        raise DataError(
+            f"The close of {stocks[0].symbol} never changes in its {len(stocks[0].frame):,} bars, so there is nothing "
+            "to forecast. Check with `closecall inspect` that the right column was read as the close."
+        )
     return Dataset(tuple(bars.symbol for bars in stocks), tuple(names), horizon, matrix=matrix, **arrays)

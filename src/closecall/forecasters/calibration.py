@@ -45,3 +45,16 @@ def chance_of_rise(quantiles: np.ndarray) -> np.ndarray:
     score = scores[upper - 1] - low / np.maximum(high - low, 1e-12) * (scores[upper] - scores[upper - 1])
     # Nothing is known of the far tails, so nothing is ever called certain.
     return ndtr(-score).clip(0.005, 0.995)
+
+
+def chance_of_no_change(data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """(rows, horizon), from the past year. It is large for a cheap stock, whose tick is coarse."""
+    unchanged = np.concatenate([[0], np.cumsum(data.returns == 0)])
+    start = np.maximum(rows - 249, data.first[rows])
+    share = (unchanged[rows + 1] - unchanged[start]) / (rows + 1 - start)
+    return share.clip(max=0.99)[:, None] / np.sqrt(np.arange(1, data.horizon + 1))
+
+
+def within_limits(quantiles: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    limit, bars = limits[:, None, None], np.arange(1, quantiles.shape[1] + 1)[:, None]
+    return np.fmin(np.fmax(quantiles, bars * np.log1p(-limit)), bars * np.log1p(limit))

@@ -7,7 +7,13 @@ import numpy as np
 
 from closecall.core.errors import TrainingError
 from closecall.features.dataset import Dataset
-from closecall.forecasters.calibration import calibrated_quantiles, chance_of_rise, fit_calibration
+from closecall.forecasters.calibration import (
+    calibrated_quantiles,
+    chance_of_no_change,
+    chance_of_rise,
+    fit_calibration,
+    within_limits,
+)
 from closecall.forecasters.learner import Learner, State
 
 
@@ -37,7 +43,8 @@ class Forecaster:
                 f"{self.name} gave a forecast that is not a number. Its inputs may have left the range that it "
                 "learnt from: use scale-free features, or train it again."
             )
-        return Forecast(guess.mean, quantiles, chance_of_rise(quantiles))
+        p_up = chance_of_rise(quantiles) * (1 - chance_of_no_change(data, rows))
+        return Forecast(guess.mean, within_limits(quantiles, data.limit[rows]), p_up)
 
 
 def fit_forecaster(name: str, learner: Learner[Any], data: Dataset, seed: int) -> Forecaster:

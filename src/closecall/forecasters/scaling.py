@@ -23,10 +23,14 @@ def centre_and_scale(values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, 
     return np.nanmean(values, axis=0), np.nanstd(values, axis=0)
 
 
+def varying(values: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+
+
 def fit_scaler(data: Dataset, rows: np.ndarray, scaling: Scaling = "clipped") -> State:
     """Keep the inputs that vary over these rows. A close-only file thereby loses its volume and range inputs."""
     values = data.matrix[rows[:: 1 + len(rows) // _ENOUGH_ROWS]]
-    varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+    varies = varying(values)
     if not varies.any():
         raise DataError(
             f"None of the inputs ({', '.join(data.names)}) varies over the training bars. "

@@ -55,6 +55,17 @@ def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
     return data
 
 
+def _check_own_columns(data: Dataset, last_refit: np.datetime64) -> None:
+    """A column that begins inside the test would be ignored by every fit, and so pass for useless."""
+    own = [name for name in data.names if name.startswith(OWN)]
+    filled = data.keeping(own).until(last_refit).filled_names() if own else []
+    if late := [name for name in own if name not in filled]:
+        raise DataError(
+            f"Your column {late[0].removeprefix(OWN)} has no value in the training bars, which end on "
+            f"{day(last_refit)}. Give a longer history of it, a later --test-start, or more --folds."
+        )
+
+
 def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
     last, seen = data.dates.max(), np.datetime64(spec.seen_until or datetime.min, "s")
     if spec.refit_dates:
@@ -89,8 +100,9 @@ def plan(spec: Spec, stocks: list[Bars]) -> Plan:
     data = _dataset(spec, stocks, features)
     refits = _refits(spec, data)
     stocks = narrowed(stocks, data)
+    _check_own_columns(data, refits[-1])
     check_learnable(data, stocks[0].factors, refits[-1])
-    rows = int(np.sum(data.dates[data.labelled] <= refits[0]))
+    rows = len(data.split_at(data.labelled, refits[0])[0])
     learners = {name: make_learner(name, spec.settings.get(name, {}), rows) for name in (*models, NAIVE)}
     settings = {name: values for name, learner in learners.items() if (values := learner.settings.model_dump())}
     filled = {"models": models, "features": features, "horizon": data.horizon, "settings": settings}

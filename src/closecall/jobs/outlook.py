@@ -9,8 +9,19 @@ from closecall.evaluation.predictions import by_stock, prediction_table
 from closecall.features.dataset import WARM_UP, Dataset
 from closecall.forecasters.archive import SavedModel
 from closecall.markets.calendars import next_dates
+from closecall.markets.exchanges import HOURS
 
 CURRENT, STALE = "ok", "stale"
+
+
+def _statuses(chosen: list[Bars], stocks: list[Bars]) -> list[str]:
+    """A stock whose bars stop before those of others on its calendar is suspended, or its file is old."""
+
+    def calendar(bars: Bars) -> str:
+        return HOURS[bars.instrument.exchange].calendar if bars.instrument.exchange else ""
+
+    latest = {calendar(bars): bars.frame.index[-1] for bars in sorted(stocks, key=lambda bars: bars.frame.index[-1])}
+    return [CURRENT if bars.frame.index[-1] == latest[calendar(bars)] else STALE for bars in chosen]
 
 
 def next_closes(model: SavedModel, data: Dataset, stocks: list[Bars]) -> pd.DataFrame:
@@ -25,8 +36,7 @@ def next_closes(model: SavedModel, data: Dataset, stocks: list[Bars]) -> pd.Data
     extra = {
         "target_date": dates.astype("datetime64[s]"),
         "date_is_estimate": estimated,
-        # A stock whose bars stop before the others' is suspended, or its file is old.
-        "status": np.where(data.dates[rows] == data.dates.max(), CURRENT, STALE).repeat(data.horizon),
+        "status": np.repeat(_statuses(chosen, stocks), data.horizon),
     }
     tables = [prediction_table(forecaster, data, rows).assign(**extra) for forecaster in model.forecasters]
     return by_stock(tables)

@@ -14,10 +14,10 @@ from closecall.data.bars import Bars
 from closecall.data.membership import read_members
 from closecall.evaluation.backtest import Backtest
 from closecall.evaluation.portfolio import top_k
-from closecall.evaluation.ranking import FEWEST_STOCKS, daily_record, forward_returns, rank_metrics, score_table
+from closecall.evaluation.ranking import daily_record, forward_returns, rank_metrics, score_table
 from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings
 from closecall.evaluation.walk_forward import walk_forward
-from closecall.features.cross_section import cross_sectional
+from closecall.features.cross_section import FEWEST_STOCKS, cross_sectional
 from closecall.features.dataset import Dataset
 from closecall.forecasters.registry import make_learner
 from closecall.jobs.compare import plan

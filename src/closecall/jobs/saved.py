@@ -29,8 +29,10 @@ def _check_options(spec: Spec, model: SavedModel, path: Path) -> None:
         "--model": spec.models not in ((), (name,)),
         "--features": spec.features not in (None, model.features),
         "--factors": bool(spec.factors) and not any(name.startswith(FACTOR) for name in model.inputs),
-        "--set": bool(spec.settings or spec.factor_settings),
-        "--folds": spec.folds != 1,
+        # The run.toml of the run that trained it repeats its settings and its test, which is no clash.
+        "--set": spec.settings not in ({}, {name: model.forecasters[0].learner.settings.model_dump()})
+        or spec.factor_settings not in ({}, model.factor_settings),
+        "--folds": spec.folds != 1 and not spec.refit_dates,
     }
     if clash := next((option for option, given in clashes.items() if given), None):
         raise SettingError(f"--load only predicts, with the {name} model in {path} as it was trained. Drop {clash}.")
@@ -39,7 +41,7 @@ def _check_options(spec: Spec, model: SavedModel, path: Path) -> None:
             f"--horizon {spec.horizon} is beyond the {model.horizon} that {path} was trained for. "
             "Ask for fewer bars, or train it again with that horizon."
         )
-    if spec.test_start and np.datetime64(spec.test_start) <= seen:
+    if spec.test_start and not spec.refit_dates and np.datetime64(spec.test_start) <= seen:
         raise SettingError(
             f"{path} has seen the bars up to {day(seen)}, so --test-start {spec.test_start} would score it on its "
             "own training. Choose a later date, or none."

@@ -18,7 +18,7 @@ Language = Literal["en", "zh"]
 def _as_date(value: Any) -> Any:
     """Dates as people type them, year first. pydantic alone would take 20230101 for a count of seconds."""
     if isinstance(value, datetime):
-        return value.date()
+        value = f"{value!s:.10}"
     if not isinstance(value, str | int):
         return value
     text = str(value).strip().replace("/", "-").replace(".", "-")

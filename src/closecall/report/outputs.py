@@ -12,7 +12,7 @@ import pandas as pd
 import tomli_w
 
 from closecall.core.errors import OutputError
-from closecall.core.files import check_folder, locked, write_folder
+from closecall.core.files import check_folder, locked, write_folder, written_in
 from closecall.data.bars import FACTOR, Bars
 from closecall.evaluation.backtest import Backtest
 from closecall.jobs.result import Run
@@ -25,7 +25,7 @@ from closecall.report.reading import title
 from closecall.report.sections import page_sections
 from closecall.report.spreadsheet import csv_bytes
 
-INSPECT_FILES = ("bars.csv", "run.toml")
+INSPECT_FILES = ("bars.csv",)
 TRADING_FILES = ("backtest.csv", "equity.csv", "trades.csv")
 COMPARE_FILES = ("report.html", "predictions.csv", "metrics.csv", "history.csv", *TRADING_FILES, "run.toml")
 FORECAST_FILES = (*COMPARE_FILES, "forecast.csv", journal.NAME)
@@ -68,7 +68,10 @@ def bars_table(stocks: list[Bars]) -> pd.DataFrame:
 def write_bars(spec: Spec, stocks: list[Bars], folder: Path) -> None:
     check_out(folder, INSPECT_FILES, spec)
     with locked(folder):
-        write_folder(folder, {"bars.csv": csv_bytes(bars_table(stocks)), "run.toml": run_toml(spec, stocks)})
+        # An earlier run's results stay in the folder, so the run.toml that repeats them must stay too.
+        is_free = not (folder / "run.toml").exists() or written_in(folder) == {*INSPECT_FILES, "run.toml"}
+        own = {"run.toml": run_toml(spec, stocks)} if is_free else {}
+        write_folder(folder, {"bars.csv": csv_bytes(bars_table(stocks)), **own})
 
 
 def trading_files(traded: Backtest[Any]) -> dict[str, bytes]:

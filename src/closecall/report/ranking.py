@@ -51,9 +51,10 @@ def _scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
 
 
 def _today(ranking: Ranking, say: Phrases, most: int | None = None) -> list[Block]:
-    table = ranking.today[ranking.today["model"] == ranking.spec.models[0]].iloc[:most]
+    table = ranking.today[ranking.today["model"] == ranking.spec.models[0]]
+    counts, table = {"count": len(table), "total": len(ranking.stocks)}, table.iloc[:most]
     rows = [[str(line.rank), f"{line.symbol} {line.name}".strip(), f"{line.score:+.3f}"] for line in table.itertuples()]
-    title = say("rank_today", date=when(table["as_of"].max()), model=ranking.spec.models[0])
+    title = say("rank_today", date=when(table["as_of"].max()), model=ranking.spec.models[0], **counts)
     return [Paragraph(title, "heading"), Table([say("rank_place"), say("stock"), say("rank_score")], rows, {1})]
 
 

@@ -13,6 +13,8 @@ from closecall.report.blocks import MISSING, Block, Chart, Paragraph, Table, lab
 from closecall.report.phrases import Phrases
 from closecall.report.verdict import evidence, headline
 
+_FEWEST_FRESH = 60
+
 
 def _range(line: Any, low: str, high: str) -> str:
     return " - ".join(price(getattr(line, name), line.last_close) for name in (low, high))
@@ -68,12 +70,17 @@ def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
 
 
 def verdict(run: Run, say: Phrases) -> list[Block]:
-    record, models = run.outlook.record if run.outlook else run.metrics, run.spec.models
-    blocks: list[Block] = [headline(record, say), evidence(record, models[0] if len(models) == 1 else None, say)]
+    model = run.spec.models[0] if len(run.spec.models) == 1 else None
+    # Once a loaded model has a record of its own on these bars, that speaks before the one saved with it.
+    is_fresh = not (run.outlook and run.spec.load) or run.metrics["n"].max() >= _FEWEST_FRESH
+    record = run.metrics if is_fresh or not run.outlook else run.outlook.record
+    blocks: list[Block] = [headline(record, say), evidence(record, model, say)]
     if run.outlook and run.spec.load:
-        symbols, seen = record["symbol"].unique(), pd.Timestamp(run.outlook.model.forecasters[0].seen_until)
+        symbols, seen = record["symbol"].unique(), when(pd.Timestamp(run.outlook.model.forecasters[0].seen_until))
         stocks = symbols[0] if len(symbols) == 1 else say("stocks", count=len(symbols))
-        blocks.append(Paragraph(say("loaded", stocks=stocks, seen=when(seen))))
+        blocks.append(
+            Paragraph(say("loaded_fresh", seen=seen) if is_fresh else say("loaded", stocks=stocks, seen=seen))
+        )
     return blocks + factors.effect(run.factor_effects, say)
 
 

@@ -16,6 +16,7 @@ from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges
 from closecall.forecasters.auto.sparse import Sparse
 from closecall.forecasters.learner import MANY_ROWS, VALIDATION_SHARE, Fit, Guess, Learner, State
 from closecall.forecasters.registry import AUTO, make_learner, register_learner
+from closecall.forecasters.scaling import varying
 from closecall.forecasters.tabular.design import step_targets, to_returns, to_steps
 from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
 
@@ -53,6 +54,8 @@ def _record(data: Dataset, seed: int, member: Learner[Any]) -> _Record:
         return _Record(fit.state, fit.held_rows, to_steps(fit.held_guess.mean, data, fit.held_rows), fit.history)
     shares = _REFITS if len(data.labelled) < MANY_ROWS else _REFITS[-1:]
     splits = [data.split(data.labelled, share) for share in shares]
+    # An input may begin too late for the earliest fits.
+    splits = [split for split in splits[:-1] if varying(data.matrix[split[0]]).any()] + splits[-1:]
     training = [data.labelled, *(earlier for earlier, _ in splits)]
     final, *trials = parallel_map(lambda rows: member.fit_rows(data, rows, seed), training)
     steps = np.zeros(data.future.shape)
@@ -132,6 +135,4 @@ def _errors(data: Dataset, steps: np.ndarray) -> np.ndarray:
 
 def _ranged(ranges: State, data: Dataset, errors: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> Guess:
     mean = to_returns(steps, data, rows)
-    quantiles = mean[..., None] + error_quantiles(ranges, data, errors, rows) * data.unit[rows, :, None]
-    limit, bars = data.limit[rows, None, None], np.arange(1, data.horizon + 1)[:, None]
-    return Guess(mean, np.fmin(np.fmax(quantiles, bars * np.log1p(-limit)), bars * np.log1p(limit)))
+    return Guess(mean, mean[..., None] + error_quantiles(ranges, data, errors, rows) * data.unit[rows, :, None])

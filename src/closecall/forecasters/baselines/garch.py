@@ -1,8 +1,9 @@
 import numpy as np
-from arch.univariate import ARX, GARCH, StudentsT
+from arch.univariate import ARX, GARCH, StudentsT, ZeroMean
 from pydantic import Field
 from scipy.signal import lfilter
 
+from closecall.core.errors import TrainingError
 from closecall.core.settings import Settings
 from closecall.forecasters.learner import LEVELS, Guess
 from closecall.forecasters.registry import register_learner
@@ -22,15 +23,27 @@ class GARCHModel(SeriesLearner[GARCHSettings]):
     def estimate(self, returns: np.ndarray) -> np.ndarray:
         # Minute bars move too little for arch's optimiser, so the fit is made in units of the returns' deviation.
         unit = returns.std() or 1.0
-        model = ARX(returns / unit, lags=self.settings.lags, volatility=GARCH(1, 1, 1), distribution=StudentsT())
-        return np.append(model.fit(disp="off", show_warning=False).params, unit)
+        # The mean is fitted first. Fitted jointly, it runs wild on a cheap stock whose close seldom changes.
+        mean = ARX(returns / unit, lags=self.settings.lags).fit(disp="off")
+        model = ZeroMean(mean.resid[self.settings.lags :], volatility=GARCH(1, 1, 1), distribution=StudentsT())
+        *_, alpha, gamma, beta, _ = spread = model.fit(disp="off", show_warning=False).params
+        if not (
+            np.isfinite(spread).all() and alpha + gamma / 2 + beta < 1.01 and min(alpha, alpha + gamma, beta) > -1e-6
+        ):
+            raise TrainingError(
+                f"its variance has no stable fit on these returns, of which {np.mean(returns == 0):.0%} are zero. "
+                "Use auto or naive for this stock."
+            )
+        return np.concatenate([mean.params[:-1], spread.clip(lower=[1e-12, 0, -1, 0, 2.05]), [unit]])
 
     def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Guess:
         # arch's own forecasts bound each variance by that of the whole series, later bars included.
         constant, *slopes, omega, alpha, gamma, beta, freedom, unit = parameters
         scaled, polynomial = returns / unit, [1, *(-slope for slope in slopes)]
         shocks = lfilter(polynomial, 1, scaled) - constant
-        variance = lfilter([1], [1, -beta], omega + (alpha + gamma * (shocks < 0)) * shocks**2, zi=[beta])[0]
+        variance = lfilter([1], [1, -beta], omega + np.maximum(alpha + gamma * (shocks < 0), 0) * shocks**2, zi=[beta])[
+            0
+        ]
 
         means, variances = [scaled[origins - lag] for lag in reversed(range(len(slopes)))], [variance[origins]]
         for _ in range(horizon):
