@@ -23,7 +23,7 @@ from closecall.data.factors.load import load_factors
 from closecall.data.load import load_bars
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.features.factors import attach
-from closecall.jobs.compare import plan
+from closecall.jobs.plan import plan
 from closecall.jobs.spec import Spec
 
 # How much of each day's value carries over to the next.

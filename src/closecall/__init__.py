@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from closecall.core.errors import CloseCallError
 
 if TYPE_CHECKING:
-    from closecall.api.commands import compare, demo, forecast, inspect, models, read_bars
+    from closecall.api.commands import demo, forecast, inspect, models, read_bars
+    from closecall.api.compare import compare
     from closecall.api.fetch import fetch
     from closecall.api.rank import rank
+    from closecall.api.reproduce import reproduce
     from closecall.api.select import select
     from closecall.api.tune import tune
 
@@ -22,10 +24,11 @@ __all__ = [
     "models",
     "rank",
     "read_bars",
+    "reproduce",
     "select",
     "tune",
 ]
-_OWN_MODULE = ("fetch", "rank", "select", "tune")
+_OWN_MODULE = ("compare", "fetch", "rank", "reproduce", "select", "tune")
 
 
 def __getattr__(name: str) -> Any:

@@ -5,15 +5,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Unpack
 
-from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, make_spec, read
-from closecall.api.results import Catalogue, Comparison, Forecast, Inspection
+from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, load_plugins, make_spec, read
+from closecall.api.results import Catalogue, Forecast, Inspection
 from closecall.core.errors import OutputError
 from closecall.forecasters.archive import check_model_path
 from closecall.forecasters.registry import find_model, model_names
-from closecall.jobs.compare import run_compare
 from closecall.jobs.forecast import run_forecast
 from closecall.jobs.spec import Spec
-from closecall.report.outputs import COMPARE_FILES, FORECAST_FILES, check_out
+from closecall.report.outputs import FORECAST_FILES, check_out
 
 
 def forecast(
@@ -48,24 +47,6 @@ def forecast(
     return result
 
 
-def compare(
-    data: Source | None = None,
-    models: str | Sequence[str] | None = None,
-    *,
-    out: Location | None = None,
-    **options: Unpack[RunOptions],
-) -> Comparison:
-    """Score models on dates that they have not seen, and test each against the last close."""
-    spec = make_spec(data, {**options, "models": models}, Spec)
-    if out is not None:
-        check_out(as_path(out), COMPARE_FILES, spec)
-    run = run_compare(spec, read(data, spec))
-    result = Comparison(run.spec, run)
-    if out is not None:
-        result.save(out)
-    return result
-
-
 def read_bars(data: Source | None = None, *, out: Location | None = None, **options: Unpack[ReadOptions]) -> Inspection:
     """Read and clean prices, and say what was understood, dropped and repaired."""
     spec = make_spec(data, options, Spec, trains=False)
@@ -95,6 +76,7 @@ def demo(
     return forecast(Path(arch.origin).parent / "data" / "sp500" / "sp500.csv.gz", model, save=save, out=out, **options)
 
 
-def models(name: str | None = None) -> Catalogue:
+def models(name: str | None = None, *, plugin: Location | Sequence[Location] | None = None) -> Catalogue:
     """The models with their settings, and the feature sets. With a `name`, that model alone."""
+    load_plugins(plugin)
     return Catalogue([find_model(each) for each in ([str(name)] if name else model_names())])

@@ -14,9 +14,11 @@ from closecall.core.settings import Settings, split_list
 from closecall.data.bars import Bars
 from closecall.data.factors.factor import FactorSettings
 from closecall.data.load import load_bars
-from closecall.forecasters.registry import AUTO, find_model, make_learner
+from closecall.forecasters.registry import find_model, make_learner
 from closecall.jobs.factors import with_factors
+from closecall.jobs.plugins import load_plugin
 from closecall.jobs.spec import FORMAT, PATHS, Language, Spec
+from closecall.jobs.variants import chosen_names, definitions
 
 S = TypeVar("S", bound=Spec)
 Location = str | os.PathLike[str]
@@ -43,12 +45,19 @@ class RunOptions(ReadOptions, total=False):
     seed: int | None
     jobs: int | None
     ray: str | None
+    plugin: Location | Sequence[Location] | None
+    paper: bool | None
 
 
 def as_path(location: Location) -> Path:
     if not isinstance(location, str | os.PathLike):
         raise SettingError(f"{location!r:.60} is not a path. Give the name of a file or a folder.")
     return Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser fails on a name such as ~x.csv)
+
+
+def load_plugins(files: Location | Sequence[Location] | None) -> list[str]:
+    listed = [] if files is None else files if isinstance(files, list | tuple) else [files]
+    return [load_plugin(as_path(file)) for file in listed]
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -97,9 +106,11 @@ def _with_settings(spec: S, given: Mapping[str, Any]) -> S:
     """Hand each setting to the models that it is meant for, and check them all."""
     if spec.load:
         return spec.model_copy(update={"settings": {"": dict(given)}}) if given else spec
-    models = spec.models or (AUTO,)
+    models, defined = chosen_names(spec), definitions(spec)
     settings = {name: dict(spec.settings.get(name, {})) for name in (*spec.settings, *models)}
-    fields = {name: find_model(name).settings.model_fields for name in settings}
+    fields = {
+        name: find_model(defined[name]["model"] if name in defined else name).settings.model_fields for name in settings
+    }
     # A setting for one model outranks the same for all.
     for key, value in sorted(given.items(), key=lambda item: "." in item[0]):
         model, _, name = key.rpartition(".")
@@ -108,9 +119,9 @@ def _with_settings(spec: S, given: Mapping[str, Any]) -> S:
             raise SettingError(
                 f"--set {key} is for {model}, but this run has {', '.join(models)}. Add the model, or drop it."
             )
-        if not model and name in type(spec).model_fields:
-            raise SettingError(f"{name} is an option, not a model's setting. Pass it as --{name.replace('_', '-')}.")
         meant = [model] if model else [each for each in models if name in fields[each]]
+        if not meant and name in type(spec).model_fields:
+            raise SettingError(f"{name} is an option, not a model's setting. Pass it as --{name.replace('_', '-')}.")
         if not meant:
             raise unknown(
                 f"{' or '.join(models)} setting", name, dict.fromkeys(key for each in models for key in fields[each])
@@ -118,7 +129,8 @@ def _with_settings(spec: S, given: Mapping[str, Any]) -> S:
         for each in meant:
             settings[each][name] = value
     for name, values in settings.items():
-        make_learner(name, values)
+        if name not in defined:
+            make_learner(name, values)
     return spec.model_copy(update={"settings": settings})
 
 
@@ -138,6 +150,10 @@ def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *,
     if not isinstance(settings, Mapping) or not all(isinstance(key, str) for key in settings):
         raise SettingError(f'settings should be a dict, such as {{"window": 20}}, not {settings!r}.')
     values = {} if config is None else read_config(as_path(config))
+    given["plugins"] = load_plugins(given.pop("plugin", None))
+    named = values.get("plugins", [])
+    if absent := [name for name in (named if isinstance(named, list) else [named]) if name not in given["plugins"]]:
+        raise SettingError(f"The config needs the plugin {absent[0]}. If you trust that file, pass it with --plugin.")
     if given.keys() & {"test_start", "folds"}:
         values.pop("refit_dates", None)
     if data is not None:
@@ -152,7 +168,10 @@ def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *,
         if isinstance(values.get(key), str | os.PathLike) and str(values[key]):
             values[key] = str(as_path(values[key]))
     if isinstance(values.get("models"), str):
-        values["models"] = [name.lower().replace("_", "-") for name in split_list(values["models"])]
+        values["models"] = [
+            name if name in values.get("variants", ()) else name.lower().replace("_", "-")
+            for name in split_list(values["models"])
+        ]
     if isinstance(values.get("features"), list | tuple):
         values["features"] = ",".join(map(str, values["features"]))
     settings = dict(settings)

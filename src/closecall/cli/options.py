@@ -50,6 +50,10 @@ class Running(Reading):
     "The same seed gives the same result. The default is 0."
     jobs: int | None = None
     "How many threads to use. The default is one a core."
+    plugin: Annotated[tuple[Path, ...], Parameter(show_default=False)] = ()
+    "A Python file of your own networks and features, which is run. Repeat it for more."
+    paper: bool | None = None
+    "Also write figures and tables for print."
     ray: str | None = None
     "The address of a Ray cluster to fit on, as in 127.0.0.1:6379."
 

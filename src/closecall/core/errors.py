@@ -1,6 +1,8 @@
 """Errors that a user can act on. Each message gives the value, the rule and the remedy."""
 
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -34,3 +36,22 @@ def unknown(kind: str, value: str, choices: Iterable[str]) -> SettingError:
     nearest = get_close_matches(value.lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return SettingError(f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(names) or '(none)'}.")
+
+
+def is_built_in(code: object) -> bool:
+    """Whether a function or a class is closecall's, and not a user's."""
+    return getattr(code, "__module__", "").partition(".")[0] in ("closecall", "operator")
+
+
+@contextmanager
+def blamed_on(subject: str, file: str) -> Iterator[None]:
+    """Turn a failure in a user's own code into one message, with the line of their file."""
+    try:
+        yield
+    except CloseCallError:
+        raise
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        where = f" at line {lines[-1]} of {file}" if lines else ""
+        detail = (str(error).strip().splitlines() or [""])[0][:300]
+        raise SettingError(f"{subject} failed{where} with {type(error).__name__}: {detail}. Correct it.") from error

@@ -32,6 +32,10 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     return pd.Series(values.round(11)).rank().to_numpy()
 
 
+def _coverage(table: pd.DataFrame, low: str, high: str) -> float:
+    return table["actual"].between(table[low], table[high]).where(table[low].notna() & table[high].notna()).mean()
+
+
 def squared_error_gain(table: pd.DataFrame) -> np.ndarray:
     """For each line, the last close's squared error in log returns less the model's."""
     outcome = log_returns(table, "actual")
@@ -60,8 +64,8 @@ def _scores(table: pd.DataFrame, horizon: int) -> dict[str, object]:
         "p_value": p_better,
         "p_worse": p_worse,
         "pinball": pinball(outcome[:, None] - quantiles).mean(),
-        "coverage80": table["actual"].between(table["q10"], table["q90"]).mean(),
-        "coverage95": table["actual"].between(table["q025"], table["q975"]).mean(),
+        "coverage80": _coverage(table, "q10", "q90"),
+        "coverage95": _coverage(table, "q025", "q975"),
         "first_target": table["target_date"].min(),
         "last_target": table["target_date"].max(),
     }
@@ -77,9 +81,9 @@ def score(predictions: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.Dat
     return with_verdicts(pd.DataFrame(lines, columns=COLUMNS))
 
 
-def with_verdicts(metrics: pd.DataFrame) -> pd.DataFrame:
+def with_verdicts(metrics: pd.DataFrame, baseline: str = NAIVE) -> pd.DataFrame:
     """Adjust `p_value` and `p_worse` for all the tests in the table, and judge by them."""
-    metrics, tested = metrics.copy(), metrics["model"] != NAIVE
+    metrics, tested = metrics.copy(), metrics["model"] != baseline
     for column in ("p_value", "p_worse"):
         metrics.loc[tested, column] = holm(metrics.loc[tested, column].to_numpy(float))
     outcomes = [metrics["p_value"] < LEVEL, metrics["p_worse"] < LEVEL]

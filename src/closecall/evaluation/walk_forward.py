@@ -12,6 +12,7 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.core.parallel import parallel_map
 from closecall.core.splits import TEST_SHARE, day, fold_of
+from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.predictions import by_stock, settled_predictions
 from closecall.features.dataset import WARM_UP, Dataset
 from closecall.forecasters.forecaster import Forecaster, fit_forecaster
@@ -61,13 +62,30 @@ class _Fold:
     rows: np.ndarray  # to forecast from
 
 
-def _run_fold(
-    data: Dataset, seed: int, tabulate: Tabulate, fold: _Fold
-) -> tuple[Forecaster, pd.DataFrame | None, float]:
+def _fitted(fold: _Fold, past: Dataset, seed: int, cache: FitCache | None) -> tuple[Forecaster, float]:
+    path = cache.path(fold.learner, past, seed) if cache else None
+    if cache and path and (kept := cache.read(path, fold.name, fold.learner, past)):
+        return kept
     started = time.perf_counter()
-    forecaster = fit_forecaster(fold.name, fold.learner, data.until(fold.refit).keeping(fold.inputs), seed)
+    forecaster = fit_forecaster(fold.name, fold.learner, past, seed)
     seconds = time.perf_counter() - started
+    if cache and path:
+        cache.write(path, forecaster, seconds)
+    return forecaster, seconds
+
+
+def _run_fold(
+    data: Dataset, seed: int, tabulate: Tabulate, cache: FitCache | None, fold: _Fold
+) -> tuple[Forecaster, pd.DataFrame | None, float]:
+    forecaster, seconds = _fitted(fold, data.until(fold.refit).keeping(fold.inputs), seed, cache)
     return forecaster, tabulate(forecaster, data, fold.rows) if len(fold.rows) else None, seconds
+
+
+def check_learners(learners: Mapping[str, Learner[Any]], data: Dataset, first_refit: np.datetime64) -> None:
+    check_length(data, first_refit)
+    past = data.until(first_refit)
+    for learner in learners.values():
+        learner.check(past)
 
 
 def walk_forward(
@@ -76,11 +94,10 @@ def walk_forward(
     refits: Sequence[np.datetime64],
     seed: int,
     tabulate: Tabulate = settled_predictions,
+    cache: FitCache | None = None,
 ) -> Walk:
     """Fit each model at each refit date on the bars up to it, and forecast from every close until the next."""
-    check_length(data, refits[0])
-    for learner in learners.values():
-        learner.check(data.until(refits[0]))
+    check_learners(learners, data, refits[0])
     inputs = parallel_map(partial(inputs_at, data, seed), refits)
     # A ranking is wanted from every close, and a forecast only where it can be scored.
     origins = data.origins if data.ranking else data.origins[data.ahead[data.origins, 0] >= 0]
@@ -90,7 +107,7 @@ def walk_forward(
         for name, learner in learners.items()
         for index, refit in enumerate(refits)
     ]
-    results = parallel_map(partial(_run_fold, data, seed, tabulate), work, "fits")
+    results = parallel_map(partial(_run_fold, data, seed, tabulate, cache), work, "fits")
     history = [
         {"model": forecaster.name, "refit_date": forecaster.seen_until, **epoch}
         for forecaster, _, _ in results

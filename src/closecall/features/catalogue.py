@@ -6,12 +6,13 @@ from types import MappingProxyType
 import numpy as np
 import pandas as pd
 
-from closecall.core.errors import SettingError, unknown
+from closecall.core.errors import SettingError, is_built_in, unknown
 from closecall.core.settings import split_list
 from closecall.data.bars import FACTOR
 from closecall.features import indicators, quotes  # noqa: F401 (importing them registers their features)
 from closecall.features.registry import FEATURES, Feature, Unit
 from closecall.features.traits import TRAITS
+from closecall.features.vetting import vetted_lines
 from closecall.features.volatility import surprise
 
 RAW = "_raw"
@@ -133,7 +134,7 @@ def compute(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
             stem = name.removesuffix(RAW)
             feature = lines[stem]
             if stem not in computed:
-                result = feature.formula(bars)
+                result = feature.formula(bars) if is_built_in(feature.formula) else vetted_lines(feature, bars)
                 computed.update(zip(feature.lines, [result] if isinstance(result, pd.Series) else result, strict=True))
             values = computed[stem] if name.endswith(RAW) else _SCALE_FREE[feature.unit](computed[stem], bars)
         with np.errstate(over="ignore"):

@@ -19,12 +19,12 @@ from closecall.core.files import check_writable, write_atomically, writing_to
 from closecall.data.bars import Frequency
 from closecall.features.catalogue import is_known
 from closecall.forecasters.forecaster import Forecaster
-from closecall.forecasters.registry import make_learner
+from closecall.forecasters.packing import extract, restore
+from closecall.forecasters.registry import make_learner, model_names
 
 FORMAT = 1
 MAX_BYTES = 1 << 30
 _MANIFEST, _ARRAYS = "closecall-model.json", "arrays.safetensors"
-_ARRAY = "$array"
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class SavedModel:
     record: list[dict[str, Any]]
     # By factor. Those that it needs are among the `needed` inputs.
     factor_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The names of the plugins that it was trained with.
+    plugins: list[str] = field(default_factory=list)
 
 
 class _Stored(BaseModel, defer_build=True):
@@ -60,28 +62,11 @@ class _Manifest(BaseModel, defer_build=True):
     frequency: Frequency
     record: list[dict[str, Any]] = Field(min_length=1)
     factor_settings: dict[str, dict[str, Any]] = {}
+    plugins: list[str] = []
     forecasters: list[_Stored] = Field(min_length=1)
 
 
-_COPIED = ("features", "inputs", "needed", "horizon", "frequency", "record", "factor_settings")
-
-
-def _extract(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
-    """The value as JSON, with each array moved to `arrays` and its name left in its place."""
-    if isinstance(value, np.ndarray):
-        arrays[path] = np.ascontiguousarray(value)
-        return {_ARRAY: path}
-    if isinstance(value, dict):
-        return {key: _extract(item, f"{path}/{key}", arrays) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_extract(item, f"{path}/{index}", arrays) for index, item in enumerate(value)]
-    return value
-
-
-def _restore(value: Any, arrays: dict[str, np.ndarray]) -> Any:
-    if isinstance(value, dict):
-        return arrays[value[_ARRAY]] if _ARRAY in value else {key: _restore(one, arrays) for key, one in value.items()}
-    return [_restore(item, arrays) for item in value] if isinstance(value, list) else value
+_COPIED = ("features", "inputs", "needed", "horizon", "frequency", "record", "factor_settings", "plugins")
 
 
 def check_model_path(path: Path) -> None:
@@ -102,8 +87,8 @@ def save_model(model: SavedModel, path: Path) -> None:
         _Stored(
             name=forecaster.name,
             settings=forecaster.learner.settings.model_dump(),
-            state=_extract(forecaster.state, f"{forecaster.name}/state", arrays),
-            calibration=_extract(forecaster.calibration, f"{forecaster.name}/calibration", arrays),
+            state=extract(forecaster.state, f"{forecaster.name}/state", arrays),
+            calibration=extract(forecaster.calibration, f"{forecaster.name}/calibration", arrays),
         )
         for forecaster in model.forecasters
     ]
@@ -160,14 +145,21 @@ def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
             f"{path} has format {fields['format']}, and this closecall reads up to {FORMAT}. Upgrade it."
         )
     manifest, arrays = _Manifest.model_validate(fields), safetensors.numpy.load(archive.read(_ARRAYS))
-    if strange := [name for name in manifest.inputs if not is_known(name)]:
-        raise ValueError(f"unknown input {strange[0]!r}")
+    strange = [name for name in manifest.inputs if not is_known(name)]
+    strange += [stored.name for stored in manifest.forecasters if stored.name not in model_names()]
+    if strange and manifest.plugins:
+        raise ModelFileError(
+            f"{path} needs {strange[0]}, from the plugin {' or '.join(manifest.plugins)}. "
+            "If you trust that file, pass it with --plugin."
+        )
+    if strange:
+        raise ValueError(f"nothing is named {strange[0]!r}")
     forecasters = [
         Forecaster(
             stored.name,
             make_learner(stored.name, stored.settings),
-            _restore(stored.state, arrays),
-            _restore(stored.calibration, arrays),
+            restore(stored.state, arrays),
+            restore(stored.calibration, arrays),
             np.datetime64(manifest.seen_until, "s"),
         )
         for stored in manifest.forecasters

@@ -1,12 +1,13 @@
 """Models by name. A built-in one is imported on first use, so that a run pays only for the libraries it needs."""
 
 import pkgutil
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
-from closecall.core.errors import unknown
+from closecall.core.errors import SettingError, is_built_in, unknown
 from closecall.core.settings import Settings
 from closecall.forecasters import baselines, nets
 from closecall.forecasters.learner import Learner, Space
@@ -34,6 +35,10 @@ _MODULES = {AUTO: "closecall.forecasters.auto.blend"} | {
 
 
 def add_model(name: str, doc: str | None, settings: type[Settings], space: Space, build: Callable[..., Any]) -> None:
+    if name in _MODULES and not is_built_in(getattr(build, "keywords", {}).get("network", build)):
+        raise SettingError(f"{name} is the name of a built-in model. Choose another.")
+    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+        raise SettingError(f"A model cannot be named {name!r}. Use lower-case letters, digits and hyphens.")
     _MODELS[name] = Model(name, (doc or "").strip().partition("\n")[0], settings, space, build)
 
 

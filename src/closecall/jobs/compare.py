@@ -1,118 +1,120 @@
-"""Score models against the last close, walking forward."""
+"""Score models, their variants and other tools' forecasts against the last close, walking forward."""
 
+import json
 from dataclasses import dataclass, replace
-from datetime import datetime
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from closecall.core.errors import DataError, SettingError
-from closecall.core.parallel import workers
-from closecall.core.settings import split_list
-from closecall.core.splits import TEST_SHARE, boundary, day, refit_dates
+from closecall.core.errors import unknown
+from closecall.core.parallel import parallel_map, workers
 from closecall.data.bars import Bars
 from closecall.evaluation.factor_effect import factor_effects
-from closecall.evaluation.walk_forward import Walk, walk_forward
-from closecall.features.catalogue import COMMITTEE, OWN, choose, named_outright
-from closecall.features.dataset import Dataset, build_dataset
-from closecall.features.factors import aliases
+from closecall.evaluation.fit_cache import FitCache
+from closecall.evaluation.metrics import score
+from closecall.evaluation.predictions import by_stock
+from closecall.evaluation.repeats import summarise
+from closecall.evaluation.walk_forward import Walk, check_learners, walk_forward
 from closecall.forecasters.learner import Learner
-from closecall.forecasters.registry import AUTO, NAIVE, make_learner
-from closecall.jobs.factors import check_learnable, narrowed, with_twins
-from closecall.jobs.result import Run, scored_run
-from closecall.jobs.spec import Spec
+from closecall.forecasters.registry import NAIVE
+from closecall.jobs.factors import with_twins
+from closecall.jobs.outside import on_shared_dates, outside_predictions, spec_around
+from closecall.jobs.plan import Plan, plan
+from closecall.jobs.plugins import plugin_digest
+from closecall.jobs.spec import COMPARE_ONLY, Spec
+from closecall.jobs.variants import Experiment, Recipe, chosen_names, recipes
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A spec with its defaults filled in, and what it names."""
+class _Batch:
+    """The models that share their inputs and their place among a name's runs, and so their seed."""
 
-    spec: Spec
-    stocks: list[Bars]
+    plan: Plan
+    run: int
+    seed: int
     learners: dict[str, Learner[Any]]
-    data: Dataset
-    refits: list[np.datetime64]
-
-    def scored(self, walk: Walk) -> Run:
-        if walk.predictions.empty:
-            raise DataError(
-                f"No forecast after {day(self.refits[0])} has a known outcome. Use an earlier --test-start."
-            )
-        return scored_run(self.spec, self.stocks, walk)
 
 
-def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
-    own = list(dict.fromkeys(column for bars in stocks for column in bars.own_columns))
-    factors = aliases(stocks[0].factors)
-    data = build_dataset(stocks, choose(features, own, factors), spec.horizon or 1)
-    data = replace(data, by_committee=COMMITTEE in split_list(features.lower()))
-    # A set may name inputs that a file cannot give, and they are passed over. One named outright must be there.
-    if missing := [name for name in named_outright(features, own, factors) if name not in data.filled_names()]:
-        raise DataError(
-            f"--features asks for {missing[0].removeprefix(OWN)}, but the bars give no value for it. "
-            "Leave it out, or see with `closecall inspect` which columns were read."
-        )
-    return data
+def _batches(base: Plan, runs: dict[str, list[Recipe]], stocks: list[Bars]) -> list[_Batch]:
+    plans, batches = {base.spec.features: base}, dict[tuple[str | None, int], _Batch]()
+    for name, own in runs.items():
+        for run, recipe in enumerate(own):
+            features = recipe.features or base.spec.features
+            if features not in plans:
+                plans[features] = plan(base.spec.model_copy(update={"features": features}), stocks)
+            batch = batches.setdefault((features, run), _Batch(plans[features], run, recipe.seed, {}))
+            batch.learners[name] = batch.plan.learner(recipe.model, recipe.settings)
+    for batch in batches.values():
+        check_learners(batch.learners, batch.plan.data, base.refits[0])
+    return list(batches.values())
 
 
-def _check_own_columns(data: Dataset, last_refit: np.datetime64) -> None:
-    """A column that begins inside the test would be ignored by every fit, and so pass for useless."""
-    own = [name for name in data.names if name.startswith(OWN)]
-    filled = data.keeping(own).until(last_refit).filled_names() if own else []
-    if late := [name for name in own if name not in filled]:
-        raise DataError(
-            f"Your column {late[0].removeprefix(OWN)} has no value in the training bars, which end on "
-            f"{day(last_refit)}. Give a longer history of it, a later --test-start, or more --folds."
-        )
+def _walk(cache: FitCache | None, batch: _Batch) -> Walk:
+    arguments = batch.learners, batch.plan.data, batch.plan.refits, batch.seed
+    walk = walk_forward(*arguments, cache=cache)
+    return with_twins(walk, *arguments) if batch.run == 0 else walk
 
 
-def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
-    last, seen = data.dates.max(), np.datetime64(spec.seen_until or datetime.min, "s")
-    if spec.refit_dates:
-        refits = [moment for moment in np.array(spec.refit_dates, "datetime64[s]") if moment < last]
-        if not refits:
-            raise SettingError(
-                f"The config's first refit date, {spec.refit_dates[0]:%Y-%m-%d}, leaves no bar to test on: the last "
-                f"is {day(last)}. Pass --test-start or --folds to choose the dates anew."
-            )
-    elif spec.test_start:
-        refits = refit_dates(data.dates, np.datetime64(spec.test_start, "s"), spec.folds)
-    else:
-        unseen = data.dates[data.dates > max(seen, boundary(data.dates, TEST_SHARE))]
-        refits = refit_dates(data.dates, unseen.min() if len(unseen) else None, spec.folds)
-    if (data.dates[data.dates > refits[0]] <= seen).any():
-        raise SettingError(
-            f"These settings were chosen on the bars up to {day(seen)}, so they cannot be scored from "
-            f"{day(refits[0])} on. Give newer bars, or a --test-start after {day(seen)}."
-        )
-    return refits
+def _joined(walks: list[Walk], order: list[str]) -> Walk:
+    table = pd.concat([walk.predictions for walk in walks], ignore_index=True)
+    place = table["model"].map({name: index for index, name in enumerate(order)})
+    return Walk(
+        by_stock([table.iloc[np.argsort(place, kind="stable")]]),
+        pd.concat([walk.history for walk in walks if len(walk.history)] or [walks[0].history], ignore_index=True),
+        {name: seconds for walk in walks for name, seconds in walk.fit_seconds.items()},
+        {name: latest for walk in walks for name, latest in walk.latest.items()},
+    )
 
 
-def plan(spec: Spec, stocks: list[Bars]) -> Plan:
-    if spec.load:
-        raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
-    models = tuple(dict.fromkeys(spec.models or [AUTO]))
-    if spec.backtest.horizon > (spec.horizon or 1):
-        raise SettingError(
-            f"backtest.horizon = {spec.backtest.horizon} is beyond the forecasts. Raise --horizon to it."
-        )
-    features = spec.features or "base"
-    data = _dataset(spec, stocks, features)
-    refits = _refits(spec, data)
-    stocks = narrowed(stocks, data)
-    _check_own_columns(data, refits[-1])
-    check_learnable(data, stocks[0].factors, refits[-1])
-    rows = len(data.split_at(data.labelled, refits[0])[0])
-    learners = {name: make_learner(name, spec.settings.get(name, {}), rows) for name in (*models, NAIVE)}
-    settings = {name: values for name, learner in learners.items() if (values := learner.settings.model_dump())}
-    filled = {"models": models, "features": features, "horizon": data.horizon, "settings": settings}
-    spec = spec.model_copy(update=filled | {"refit_dates": tuple(moment.item() for moment in refits)})
-    return Plan(spec, stocks, learners, data, refits)
+def _described(runs: dict[str, list[Recipe]], run: int, metrics: pd.DataFrame) -> pd.DataFrame:
+    own = {name: each[run] for name, each in runs.items() if run < len(each)}
+    return metrics.assign(
+        run=run,
+        seed=metrics["model"].map({name: recipe.seed for name, recipe in own.items()}),
+        settings=metrics["model"].map({name: json.dumps(recipe.settings) for name, recipe in own.items()}),
+    )
 
 
-def run_compare(spec: Spec, stocks: list[Bars]) -> Run:
-    planned = plan(spec, stocks)
+def run_compare(spec: Spec, stocks: list[Bars], cache: Path | None = None) -> Experiment:
+    """With variants or seeds, finished fits are kept in the folder `cache`, and are not made again."""
+    runs = recipes(spec)
+    runs.setdefault(NAIVE, [Recipe(NAIVE, {}, None, spec.seed)])
+    outside = outside_predictions(spec, stocks, taken=list(runs))
+    order = [*(name for name in runs if name != NAIVE), *outside["model"].unique(), NAIVE]
+    if (baseline := spec.baseline or NAIVE) not in order:
+        raise unknown("baseline", baseline, order)
+    plain = tuple(name for name in chosen_names(spec) if name not in spec.variants) or (NAIVE,)
+    own_options = {name: getattr(spec, name) for name in COMPARE_ONLY}
+    if isinstance(spec.predictions, pd.DataFrame):
+        # A path that does not exist, so that a repeat from run.toml cannot quietly go without it.
+        own_options["predictions"] = "(a DataFrame)"
+    cleared = {name: Spec.model_fields[name].get_default(call_default_factory=True) for name in COMPARE_ONLY}
+    base = plan(spec_around(spec, outside).model_copy(update=cleared | {"models": plain}), stocks)
+    batches, is_experiment = _batches(base, runs, stocks), bool(spec.variants or spec.baseline or spec.seeds > 1)
+
     with workers(spec.jobs, spec.ray):
-        walk = walk_forward(planned.learners, planned.data, planned.refits, spec.seed)
-        run = planned.scored(with_twins(walk, planned.learners, planned.data, planned.refits, spec.seed))
-    return replace(run, factor_effects=factor_effects(run.predictions))
+        kept = FitCache(cache, plugin_digest(spec.plugins)) if cache and is_experiment else None
+        walks = parallel_map(partial(_walk, kept), batches)
+    by_run = [
+        _joined([walk for batch, walk in zip(batches, walks, strict=True) if batch.run == run], order)
+        for run in range(max(map(len, runs.values())))
+    ]
+    if len(outside):
+        by_run[0] = _joined([by_run[0], replace(by_run[0], predictions=outside, history=by_run[0].history[:0])], order)
+        by_run = [
+            replace(walk, predictions=on_shared_dates(walk.predictions, by_run[0].predictions)) for walk in by_run
+        ]
+
+    settings = {name: values for name, values in spec.settings.items() if name in spec.variants} | base.spec.settings
+    filled = base.spec.model_copy(update=own_options | {"models": chosen_names(spec), "settings": settings})
+    first = replace(base, spec=filled).scored(by_run[0])
+    experiment = Experiment(**vars(first) | {"factor_effects": factor_effects(first.predictions)})
+    if not is_experiment:
+        return experiment
+    scores = [first.metrics, *(score(walk.predictions, walk.fit_seconds) for walk in by_run[1:])]
+    table = pd.concat([_described(runs, run, metrics) for run, metrics in enumerate(scores)], ignore_index=True)
+    everything = pd.concat([walk.predictions.assign(run=run) for run, walk in enumerate(by_run)], ignore_index=True)
+    return replace(experiment, runs=table, all_predictions=everything, variants=summarise(table, everything, baseline))

@@ -10,8 +10,8 @@ from closecall.data.bars import Bars
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.forecasters.archive import SavedModel
 from closecall.forecasters.registry import NAIVE
-from closecall.jobs.compare import plan
 from closecall.jobs.outlook import next_closes
+from closecall.jobs.plan import plan
 from closecall.jobs.result import Outlook, Run
 from closecall.jobs.saved import run_saved
 from closecall.jobs.spec import Spec
@@ -38,5 +38,6 @@ def _from_scratch(spec: Spec, stocks: list[Bars]) -> Run:
         data.horizon,
         stocks[0].frequency,
         json.loads(run.metrics.drop(columns="fit_seconds").to_json(orient="records", date_format="iso")),
+        plugins=list(spec.plugins),
     )
     return replace(run, outlook=Outlook(next_closes(model, data, stocks), model, run.metrics))

@@ -20,7 +20,7 @@ from closecall.evaluation.walk_forward import walk_forward
 from closecall.features.cross_section import FEWEST_STOCKS, cross_sectional
 from closecall.features.dataset import Dataset
 from closecall.forecasters.registry import make_learner
-from closecall.jobs.compare import plan
+from closecall.jobs.plan import plan
 from closecall.jobs.spec import Spec
 
 

@@ -19,7 +19,7 @@ from closecall.features.committee import Rule, vote
 from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import fit_forecaster
 from closecall.forecasters.learner import Fit, Guess, Learner, State
-from closecall.jobs.compare import Plan, plan
+from closecall.jobs.plan import Plan, plan
 from closecall.jobs.result import Run
 from closecall.jobs.spec import Spec
 

@@ -11,7 +11,9 @@ from closecall.evaluation.trading.settings import BacktestSettings
 
 FORMAT = 1
 # The options that name a file.
-PATHS = ("data", "load", "members")
+PATHS = ("data", "load", "members", "predictions")
+COMPARE_ONLY = ("variants", "seeds", "baseline", "predictions")
+MOST_BARS_AHEAD = 250
 Language = Literal["en", "zh"]
 
 
@@ -44,7 +46,7 @@ class Spec(Settings):
     models: tuple[str, ...] = ()
     features: str | None = None
     factors: tuple[str | InstanceOf[pd.DataFrame], ...] = ()
-    horizon: int | None = Field(None, ge=1, le=250)
+    horizon: int | None = Field(None, ge=1, le=MOST_BARS_AHEAD)
     test_start: Day | None = None
     folds: int = Field(1, ge=1, le=1000)
     # The last date that each fit sees. When given, they stand in for `test_start` and `folds`.
@@ -52,6 +54,14 @@ class Spec(Settings):
     # The last date that the choice of these settings has seen. Nothing up to it is ever scored.
     seen_until: Moment | None = None
     seed: int = Field(0, ge=0, lt=2**31)
+    # By name: a `model`, and its `features` and settings. See `jobs.variants`.
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    seeds: int = Field(1, ge=1, le=100)
+    baseline: str | None = None
+    predictions: str | InstanceOf[pd.DataFrame] | None = None
+    # The names of the plugins' files. Naming one here does not run it.
+    plugins: tuple[str, ...] = ()
+    paper: bool = False
     load: str | None = None
     jobs: int | None = Field(None, ge=1, le=512)
     ray: str | None = None
@@ -61,6 +71,12 @@ class Spec(Settings):
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
     # By a factor's name, or its file's.
     factor_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    def is_given(self, name: str) -> bool:
+        value = getattr(self, name)
+        return isinstance(value, pd.DataFrame) or value != type(self).model_fields[name].get_default(
+            call_default_factory=True
+        )
 
     @model_validator(mode="after")
     def _dates_in_order(self) -> Self:

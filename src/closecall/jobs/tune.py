@@ -11,9 +11,9 @@ from closecall.core.errors import SettingError
 from closecall.core.parallel import worker_count, workers
 from closecall.core.splits import day
 from closecall.data.bars import Bars
-from closecall.evaluation.walk_forward import check_length, inputs_at, walk_forward
+from closecall.evaluation.walk_forward import check_learners, inputs_at, walk_forward
 from closecall.forecasters.registry import NAIVE, Model, find_model, make_learner
-from closecall.jobs.compare import Plan, plan
+from closecall.jobs.plan import Plan, plan
 from closecall.jobs.result import Run
 from closecall.jobs.tune_spec import DEFAULT_TRIALS, TuneSpec
 from closecall.search import summary
@@ -112,9 +112,8 @@ def run_tune(spec: TuneSpec, stocks: list[Bars], folder: Path | None = None, *, 
     model = _model(spec)
     space, planned = _space(spec, model), plan(spec, stocks)
     untuned, refit = planned.learners[model.name], planned.refits[0]
-    check_length(planned.data, refit)
     # The search must not end in an error that could have been given now.
-    untuned.check(planned.data.until(refit))
+    check_learners(planned.learners, planned.data, refit)
     unsearched = {name: value for name, value in untuned.settings.model_dump().items() if name not in space}
     # With shared steps, a forecast reads more bars than its window, and windows would not compare.
     forced: Point = {"shared_steps": 1} if "window" in space and "shared_steps" in unsearched else {}

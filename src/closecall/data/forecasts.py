@@ -1,0 +1,67 @@
+"""A table of forecasts that another tool made."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import DataError
+from closecall.data.dates import parse_dates
+from closecall.data.frames import read_frame
+from closecall.data.grid import Grid
+from closecall.data.headers import Header, HeaderRule
+from closecall.data.numbers import decimal_mark, parse_numbers
+from closecall.data.sources import read_file
+
+REQUIRED = ("model", "as_of", "target_date", "forecast")
+
+
+def _plain(headers: Sequence[str]) -> list[str]:
+    return [re.sub(r"[\s-]+", "_", header.strip().lower()) for header in headers]
+
+
+def _find(rows: list[list[str]]) -> Header | None:
+    return next((Header(row, at + 1, "") for at, row in enumerate(rows) if set(REQUIRED) <= set(_plain(row))), None)
+
+
+def _missing(source: str, rows: list[list[str]]) -> DataError:
+    first = ", ".join(rows[0]) if rows else ""
+    return DataError(
+        f"{source} begins {first[:80]!r}, but a table of forecasts needs the columns {', '.join(REQUIRED)}."
+    )
+
+
+def _checked(grid: Grid, at: int, values: np.ndarray, wrong: np.ndarray, problem: str) -> np.ndarray:
+    if wrong.any():
+        raise grid.cell_error(at, wrong.argmax(), problem)
+    return values
+
+
+def read_forecasts(source: Path | pd.DataFrame, optional_numbers: Sequence[str]) -> tuple[pd.DataFrame, str]:
+    """The typed table, indexed by the file's row numbers, and the name of its source for messages."""
+    if isinstance(source, pd.DataFrame):
+        grid = read_frame(source, "The table of forecasts")
+    else:
+        grid = read_file(source, None, HeaderRule(_find, _missing))[0]
+    places = {name: at for at, name in enumerate(_plain(grid.headers))}
+    if not places.keys() >= set(REQUIRED):
+        raise _missing(grid.source, [grid.headers])
+    grid = grid.take(np.flatnonzero([cell not in (None, "") for cell in grid.columns[places["forecast"]].to_pylist()]))
+    if not len(grid.rows):
+        raise DataError(f"{grid.source} has no forecast in it. Fill the column `forecast`.")
+
+    table = {}
+    for name in places.keys() & {"model", "symbol"}:
+        texts = np.array([str("" if cell is None else cell).strip() for cell in grid.columns[places[name]].to_pylist()])
+        table[name] = _checked(grid, places[name], texts, texts == "", f"names no {name}. Fill it in.")
+    for name in ("as_of", "target_date"):
+        dates = parse_dates(grid, places[name]).wall
+        table[name] = _checked(grid, places[name], dates, np.isnat(dates), "is not a date. Write it as YYYY-MM-DD.")
+    numeric = [name for name in ("forecast", *optional_numbers) if name in places]
+    mark = decimal_mark(grid, [places[name] for name in numeric], [])
+    for name in numeric:
+        values, wrong = parse_numbers(grid.columns[places[name]], mark)
+        table[name] = _checked(grid, places[name], values, wrong | np.isinf(values), "is not a number. Correct it.")
+    return pd.DataFrame(table, grid.rows).dropna(subset="forecast"), grid.source

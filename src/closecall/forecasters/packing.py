@@ -1,0 +1,25 @@
+"""A fit's state as JSON and a flat table of arrays, which is how it is kept on disk."""
+
+from typing import Any
+
+import numpy as np
+
+_ARRAY = "$array"
+
+
+def extract(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+    """The value as JSON, with each array moved to `arrays` and its name left in its place."""
+    if isinstance(value, np.ndarray):
+        arrays[path] = np.ascontiguousarray(value)
+        return {_ARRAY: path}
+    if isinstance(value, dict):
+        return {key: extract(item, f"{path}/{key}", arrays) for key, item in value.items()}
+    if isinstance(value, list):
+        return [extract(item, f"{path}/{index}", arrays) for index, item in enumerate(value)]
+    return value
+
+
+def restore(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, dict):
+        return arrays[value[_ARRAY]] if _ARRAY in value else {key: restore(one, arrays) for key, one in value.items()}
+    return [restore(item, arrays) for item in value] if isinstance(value, list) else value

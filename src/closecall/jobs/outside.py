@@ -1,0 +1,115 @@
+"""Forecasts made by another tool, as lines of the predictions table."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import DataError
+from closecall.data.bars import Bars
+from closecall.data.forecasts import read_forecasts
+from closecall.data.symbols import spelled
+from closecall.evaluation.predictions import COLUMNS
+from closecall.forecasters.learner import QUANTILES
+from closecall.forecasters.registry import NAIVE
+from closecall.jobs.spec import MOST_BARS_AHEAD, Spec
+
+_PRICES = ["forecast", *QUANTILES]
+_KEY = ["symbol", "as_of", "horizon"]
+
+
+def _refuse(wrong: pd.Series, source: str, problem: str) -> None:
+    if wrong.any():
+        raise DataError(f"{source}, row {wrong.idxmax()}: {problem}")
+
+
+def _symbols(table: pd.DataFrame, stocks: list[Bars], source: str) -> pd.Series:
+    known = [bars.symbol for bars in stocks]
+    if len(known) == 1 and (
+        "symbol" not in table or (table["symbol"].nunique() == 1 and not stocks[0].instrument.exchange)
+    ):
+        return pd.Series(known[0], table.index)
+    if "symbol" not in table:
+        raise DataError(
+            f"{source} has no column `symbol`, and there are {len(known)} stocks. Add it, or pass --symbol."
+        )
+    meanings = {text: [text, *(each.symbol for each in spelled(text))] for text in table["symbol"].unique()}
+    return table["symbol"].map(
+        {text: next((one for one in may if one in known), None) for text, may in meanings.items()}
+    )
+
+
+def _matched(table: pd.DataFrame, bars: Bars, source: str) -> pd.DataFrame:
+    """One stock's lines with their outcomes. Those outside its bars have none, and are left out."""
+    frame = bars.frame
+    table = table[(table["as_of"] >= frame.index[0].normalize()) & (table["target_date"] <= frame.index[-1])]
+    start, stop = (pd.Series(frame.index.get_indexer(table[name]), table.index) for name in ("as_of", "target_date"))
+    _refuse(
+        (start < 0) | (stop < 0),
+        source,
+        f"{bars.symbol} has no bar on that as_of or target_date. "
+        "Use the dates (and times) of the bars that `closecall inspect` writes.",
+    )
+    _refuse(
+        stop - start > MOST_BARS_AHEAD, source, f"it looks more than {MOST_BARS_AHEAD} bars ahead. Check its dates."
+    )
+    close, returns = frame["close"].to_numpy()[start], frame["log_return"]
+    total, unknown = returns.fillna(0).cumsum().to_numpy(), returns.isna().cumsum().to_numpy()
+    outcome = np.where(unknown[stop] == unknown[start], total[stop] - total[start], np.nan)
+    # With a `last_close` of its own, the table may quote prices in other terms than the bars do.
+    prices = table[_PRICES].mul((close / table["last_close"]).fillna(1), axis=0)
+    if not 0.5 < np.median((prices["forecast"] / close).to_numpy() if len(table) else 1) < 2:
+        raise DataError(
+            f"{source} forecasts about {prices['forecast'].median():.4g} where {bars.symbol} closed near "
+            f"{np.median(close):.4g}. Give prices, not returns or scaled values; "
+            "or add the `last_close` that they start from."
+        )
+    _refuse((prices <= 0).any(axis=1), source, "a price is not above zero. Correct it, or delete the row.")
+    return table.assign(**prices, horizon=stop - start, last_close=close, actual=close * np.exp(outcome))
+
+
+def outside_predictions(spec: Spec, stocks: list[Bars], taken: list[str]) -> pd.DataFrame:
+    """`taken` are the names of the run's own models."""
+    if spec.predictions is None:
+        return pd.DataFrame(columns=COLUMNS)
+    given = spec.predictions if isinstance(spec.predictions, pd.DataFrame) else Path(spec.predictions)
+    table, source = read_forecasts(given, ["last_close", *QUANTILES, "p_up"])
+    # The last close is always scored anew, so closecall's own predictions.csv can be given.
+    table = table[table["model"] != NAIVE]
+    table = table.assign(symbol=_symbols(table, stocks, source)).reindex(columns=COLUMNS)
+    _refuse(table["model"].isin(taken), source, "its model has the name of one in this run. Rename it.")
+    _refuse(
+        table["target_date"] <= table["as_of"],
+        source,
+        "target_date is not after as_of, the last close that the forecast knew.",
+    )
+    _refuse(
+        table.dropna(subset="symbol").duplicated(["symbol", "model", "as_of", "target_date"]),
+        source,
+        "it repeats an earlier forecast's model and dates. Keep one.",
+    )
+    parts = [_matched(table[table["symbol"] == bars.symbol], bars, source) for bars in stocks]
+    if (matched := pd.concat(parts).dropna(subset="actual")).empty:
+        raise DataError(f"No forecast in {source} has an outcome in these bars. Check its symbols and dates.")
+    return matched.sort_values(["symbol", "model", "as_of", "horizon"], kind="stable", ignore_index=True)
+
+
+def spec_around(spec: Spec, outside: pd.DataFrame) -> Spec:
+    """Unless told otherwise, the test begins where the outside forecasts do, and looks as far ahead."""
+    if outside.empty:
+        return spec
+    update: dict[str, object] = {"horizon": spec.horizon or int(outside["horizon"].max())}
+    if not (spec.test_start or spec.refit_dates):
+        update["test_start"] = (outside["as_of"].min() + pd.Timedelta(days=1)).date()
+    if spec.backtest.horizon not in set(outside["horizon"]):
+        update["backtest"] = spec.backtest.model_copy(update={"horizon": int(outside["horizon"].min())})
+    return spec.model_copy(update=update)
+
+
+def on_shared_dates(predictions: pd.DataFrame, first_run: pd.DataFrame) -> pd.DataFrame:
+    """The lines for which every model has a forecast, so that all are scored on the same dates."""
+    counts = first_run.groupby(_KEY).size()
+    shared = counts.index[counts == first_run["model"].nunique()]
+    if shared.empty:
+        raise DataError("The models have no date and horizon in common. Score those that differ in runs of their own.")
+    return predictions[pd.MultiIndex.from_frame(predictions[_KEY]).isin(shared)].reset_index(drop=True)

@@ -1,0 +1,120 @@
+"""From a spec and its bars to what a run needs: the dataset, the refit dates and the learners."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from closecall.core.errors import DataError, SettingError
+from closecall.core.settings import split_list
+from closecall.core.splits import TEST_SHARE, boundary, day, refit_dates
+from closecall.data.bars import Bars
+from closecall.evaluation.walk_forward import Walk
+from closecall.features.catalogue import COMMITTEE, OWN, choose, named_outright
+from closecall.features.dataset import Dataset, build_dataset
+from closecall.features.factors import aliases
+from closecall.forecasters.learner import Learner
+from closecall.forecasters.registry import AUTO, NAIVE, make_learner
+from closecall.forecasters.vetting import vet_network
+from closecall.jobs.factors import check_learnable, narrowed
+from closecall.jobs.result import Run, scored_run
+from closecall.jobs.spec import COMPARE_ONLY, Spec
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A spec with its defaults filled in, and what it names."""
+
+    spec: Spec
+    stocks: list[Bars]
+    learners: dict[str, Learner[Any]]
+    data: Dataset
+    refits: list[np.datetime64]
+
+    def learner(self, model: str, settings: Mapping[str, Any]) -> Learner[Any]:
+        """With the defaults for as many rows as the first fit has."""
+        learner = make_learner(model, settings, len(self.data.split_at(self.data.labelled, self.refits[0])[0]))
+        vet_network(model, learner, len(self.data.names), self.data.horizon)
+        return learner
+
+    def scored(self, walk: Walk) -> Run:
+        if walk.predictions.empty:
+            raise DataError(
+                f"No forecast after {day(self.refits[0])} has a known outcome. Use an earlier --test-start."
+            )
+        return scored_run(self.spec, self.stocks, walk)
+
+
+def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
+    own = list(dict.fromkeys(column for bars in stocks for column in bars.own_columns))
+    factors = aliases(stocks[0].factors)
+    data = build_dataset(stocks, choose(features, own, factors), spec.horizon or 1)
+    data = replace(data, by_committee=COMMITTEE in split_list(features.lower()))
+    # A set may name inputs that a file cannot give, and they are passed over. One named outright must be there.
+    if missing := [name for name in named_outright(features, own, factors) if name not in data.filled_names()]:
+        raise DataError(
+            f"--features asks for {missing[0].removeprefix(OWN)}, but the bars give no value for it. "
+            "Leave it out, or see with `closecall inspect` which columns were read."
+        )
+    return data
+
+
+def _check_own_columns(data: Dataset, last_refit: np.datetime64) -> None:
+    """A column that begins inside the test would be ignored by every fit, and so pass for useless."""
+    own = [name for name in data.names if name.startswith(OWN)]
+    filled = data.keeping(own).until(last_refit).filled_names() if own else []
+    if late := [name for name in own if name not in filled]:
+        raise DataError(
+            f"Your column {late[0].removeprefix(OWN)} has no value in the training bars, which end on "
+            f"{day(last_refit)}. Give a longer history of it, a later --test-start, or more --folds."
+        )
+
+
+def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
+    last, seen = data.dates.max(), np.datetime64(spec.seen_until or datetime.min, "s")
+    if spec.refit_dates:
+        refits = [moment for moment in np.array(spec.refit_dates, "datetime64[s]") if moment < last]
+        if not refits:
+            raise SettingError(
+                f"The config's first refit date, {spec.refit_dates[0]:%Y-%m-%d}, leaves no bar to test on: the last "
+                f"is {day(last)}. Pass --test-start or --folds to choose the dates anew."
+            )
+    elif spec.test_start:
+        refits = refit_dates(data.dates, np.datetime64(spec.test_start, "s"), spec.folds)
+    else:
+        unseen = data.dates[data.dates > max(seen, boundary(data.dates, TEST_SHARE))]
+        refits = refit_dates(data.dates, unseen.min() if len(unseen) else None, spec.folds)
+    if (data.dates[data.dates > refits[0]] <= seen).any():
+        raise SettingError(
+            f"These settings were chosen on the bars up to {day(seen)}, so they cannot be scored from "
+            f"{day(refits[0])} on. Give newer bars, or a --test-start after {day(seen)}."
+        )
+    return refits
+
+
+def plan(spec: Spec, stocks: list[Bars]) -> Plan:
+    if spec.load:
+        raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
+    if extra := [name for name in COMPARE_ONLY if spec.is_given(name)]:
+        raise SettingError(f"The config has {extra[0]}, which only compare takes. Run compare, or remove it.")
+    if spec.ray and spec.plugins:
+        raise SettingError("--ray cannot run a plugin, which the cluster's machines do not have. Drop --ray.")
+    models = tuple(dict.fromkeys(spec.models or [AUTO]))
+    if spec.backtest.horizon > (spec.horizon or 1):
+        raise SettingError(
+            f"backtest.horizon = {spec.backtest.horizon} is beyond the forecasts. Raise --horizon to it."
+        )
+    features = spec.features or "base"
+    data = _dataset(spec, stocks, features)
+    refits = _refits(spec, data)
+    stocks = narrowed(stocks, data)
+    _check_own_columns(data, refits[-1])
+    check_learnable(data, stocks[0].factors, refits[-1])
+    planned = Plan(spec, stocks, {}, data, refits)
+    learners = {name: planned.learner(name, spec.settings.get(name, {})) for name in (*models, NAIVE)}
+    settings = {name: values for name, learner in learners.items() if (values := learner.settings.model_dump())}
+    filled = {"models": models, "features": features, "horizon": data.horizon, "settings": settings}
+    spec = spec.model_copy(update=filled | {"refit_dates": tuple(moment.item() for moment in refits)})
+    return replace(planned, spec=spec, learners=learners)

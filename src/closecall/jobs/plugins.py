@@ -1,0 +1,33 @@
+"""Running a user's own Python file, which only `--plugin` does. A config or a saved model merely names it."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+
+from closecall.core.errors import SettingError, blamed_on
+
+_digests: dict[str, str] = {}
+
+
+def load_plugin(path: Path) -> str:
+    """Run the file, so that it registers its networks and features. Returns its name."""
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise SettingError(f"Cannot read the plugin {path}: {error.strerror}. Check the path.") from error
+    digest = hashlib.sha256(source).hexdigest()
+    module = ModuleType(f"plugin_{digest[:16]}")
+    module.__file__ = str(path)
+    # Dataclasses and pydantic look a class's module up by name.
+    sys.modules[module.__name__] = module
+    with blamed_on(f"The plugin {path}", str(path)):
+        exec(compile(source, str(path), "exec"), vars(module))
+    _digests[path.name] = digest
+    return path.name
+
+
+def plugin_digest(names: Sequence[str]) -> str:
+    """Changes whenever the code of these loaded plugins does."""
+    return "".join(_digests[name] for name in names)

@@ -1,0 +1,58 @@
+"""Variants side by side: mean ± deviation, and the paired test."""
+
+from typing import Any
+
+from closecall.evaluation.metrics import WORSE
+from closecall.jobs.variants import Experiment
+from closecall.report.blocks import MISSING, Block, Paragraph, Table, number
+from closecall.report.phrases import Phrases
+from closecall.report.spreadsheet import csv_bytes
+
+VARIANT_FILES = ("variants.csv", "runs.csv")
+_SHOWN = {"rmse": ".4g", "mae": ".4g", "skill": ".2%", "direction": ".1%"}
+
+
+def _spread(line: Any, name: str, form: str) -> str:
+    deviation = number(getattr(line, f"{name}_sd"), form.replace("4g", "2g"))
+    return number(getattr(line, name), form) + f" ± {deviation}" * (deviation != MISSING)
+
+
+def _test(line: Any, say: Phrases) -> list[str]:
+    if line.model == line.baseline:
+        return [MISSING, say("baseline")]
+    return [f"{line.p_worse if line.verdict == WORSE else line.p_value:.3f}", say(line.verdict)]
+
+
+def blocks(run: Experiment, say: Phrases) -> list[Block]:
+    notes: list[Block] = [] if run.spec.predictions is None else [Paragraph(say("variants_outside"), "quiet")]
+    if (table := run.variants).empty:
+        return notes
+    keys = {"stock": "symbol", "model": "model", "horizon": "horizon"}
+    keys = {header: column for header, column in keys.items() if column == "model" or table[column].nunique() > 1}
+    rows = [
+        [*(str(getattr(line, column)) for column in keys.values()), str(line.runs)]
+        + [_spread(line, name, form) for name, form in _SHOWN.items()]
+        + _test(line, say)
+        for line in table.sort_values(["symbol", "horizon"], kind="stable").itertuples()
+    ]
+    headers = [
+        *map(say, keys),
+        say("variants_runs"),
+        "RMSE",
+        "MAE",
+        say("skill"),
+        say("direction"),
+        "p",
+        say("verdict"),
+    ]
+    baseline = table["baseline"].iloc[0]
+    return [
+        Paragraph(say("variants_heading", baseline=baseline), "heading"),
+        Table(headers, rows, {*range(len(keys)), len(headers) - 1}),
+        Paragraph(say("variants_legend", baseline=baseline), "quiet"),
+        *notes,
+    ]
+
+
+def files(run: Experiment) -> dict[str, bytes]:
+    return {} if run.variants.empty else dict(zip(VARIANT_FILES, map(csv_bytes, (run.variants, run.runs)), strict=True))
