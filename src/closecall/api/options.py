@@ -56,7 +56,7 @@ def as_path(location: Location) -> Path:
 
 
 def load_plugins(files: Location | Sequence[Location] | None) -> list[str]:
-    listed = [] if files is None else files if isinstance(files, list | tuple) else [files]
+    listed: Sequence[Any] = [] if files is None else files if isinstance(files, list | tuple) else [files]
     return [load_plugin(as_path(file)) for file in listed]
 
 
