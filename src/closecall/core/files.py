@@ -83,5 +83,8 @@ def locked(folder: Path) -> Iterator[None]:
 def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
     """Write a run's files in a `locked` folder, replacing only what closecall wrote before."""
     check_folder(folder, contents)
+    with writing_to(folder):
+        for inner in {(folder / name).parent for name in contents}:
+            inner.mkdir(exist_ok=True)
     manifest = "".join(f"{name}\n" for name in sorted({*written_in(folder), *contents})).encode()
     write_atomically({folder / name: content for name, content in {MANIFEST: manifest, **contents}.items()})

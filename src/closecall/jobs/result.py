@@ -10,6 +10,7 @@ from closecall.evaluation.metrics import score
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.evaluation.walk_forward import Walk
 from closecall.forecasters.archive import SavedModel
+from closecall.forecasters.forecaster import Forecaster
 from closecall.jobs.spec import Spec
 
 
@@ -34,10 +35,13 @@ class Run:
     outlook: Outlook | None = None
     # Each model with the outside factors against itself without them.
     factor_effects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # Each model's last fit.
+    fits: list[Forecaster] = field(default_factory=list)
 
 
 def scored_run(spec: Spec, stocks: list[Bars], walk: Walk) -> Run:
     traded, keys = backtest(walk.predictions, stocks, spec.backtest, spec.seed), ["symbol", "model", "horizon"]
     metrics = score(walk.predictions, walk.fit_seconds)
     sharpe = traded.summary.set_index(keys)["sharpe"].reindex(pd.MultiIndex.from_frame(metrics[keys]))
-    return Run(spec, stocks, walk.predictions, metrics.assign(sharpe=sharpe.to_numpy()), walk.history, traded)
+    metrics = metrics.assign(sharpe=sharpe.to_numpy())
+    return Run(spec, stocks, walk.predictions, metrics, walk.history, traded, fits=list(walk.latest.values()))

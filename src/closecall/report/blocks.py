@@ -31,14 +31,31 @@ class Table:
 
 @dataclass(frozen=True)
 class Chart:
-    """Shown on the page only: one figure, or one for each stock of the page's menu."""
+    """Not for the terminal: one figure, one for each stock of the page's menu, or one for each of `choices`."""
 
     title: str
     figures: list[Figure]
     height: int = 280
+    # For its files under --paper. Without one, they are named after the title.
+    name: str = ""
+    choices: list[str] = field(default_factory=list)
 
 
-Block = Paragraph | Table | Chart
+@dataclass(frozen=True)
+class Tile:
+    label: str
+    value: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Key numbers, on the page only."""
+
+    tiles: list[Tile]
+
+
+Block = Paragraph | Table | Chart | Tiles
 
 
 def price(value: float, like: float | None = None) -> str:

@@ -1,5 +1,6 @@
 """Plotly figures, as the plain data that plotly.js takes. Building them through Plotly's classes is far slower."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -7,59 +8,97 @@ import numpy as np
 import pandas as pd
 
 from closecall.data.bars import PRICES, Bars
-from closecall.evaluation.metrics import squared_error_gain
-from closecall.evaluation.predictions import log_returns
 from closecall.forecasters.registry import NAIVE
-from closecall.report.blocks import Figure, when
+from closecall.report.blocks import Figure
 from closecall.report.phrases import Phrases
 
-_RED, _GREEN, _BLUE = "#d64545", "#1f9d6b", "37, 99, 235"
-_CANDLES, _POINTS = 60, 400
+Trace = dict[str, Any]
+INK, GREY, BLUE = "#1e293b", "#94a3b8", "#2563eb"
+PALETTE = (BLUE, "#ea580c", "#0d9488", "#c026d3", "#a16207", "#0ea5e9", "#be123c", "#65a30d")
+_RED, _GREEN, _FAINT = "#d64545", "#1f9d6b", "#cbd5e1"
+_CANDLES, _LEADERS = 60, 5
+# The points of one chart, over all its stocks and lines. It bounds the page's size.
+_BUDGET = 100_000
 _FAN = (("q025", "q975", "range95", 0.13), ("q10", "q90", "range80", 0.25))
 
 
-def rounded(values: Any) -> list[float | None]:
+def rounded(values: Any, digits: int = 6) -> list[float | None]:
     """Short numbers for JSON, which has no NaN."""
-    return [float(f"{value:.6g}") if np.isfinite(value) else None for value in values]
+    numbers = np.asarray(values if hasattr(values, "shape") else list(values), float)
+    known = np.isfinite(numbers)
+    sizes = np.floor(np.log10(np.abs(np.where(known & (numbers != 0), numbers, 1))))
+    scale = 10.0 ** np.clip(digits - 1 - sizes, 0, 22)
+    return np.where(known, (np.round(numbers * scale) / scale).astype(object), np.array(None)).tolist()
+
+
+def dated(moments: Any) -> list[str]:
+    """Dates for an axis, with the time of day if any has one."""
+    seconds = np.asarray(moments, "datetime64[s]")
+    if (seconds == seconds.astype("datetime64[D]")).all():
+        return seconds.astype("datetime64[D]").astype(str).tolist()
+    return [text.replace("T", " ").removesuffix(":00") for text in seconds.astype(str).tolist()]
+
+
+def points_each(lines: int, most: int = 400) -> int:
+    return min(max(_BUDGET // max(lines, 1), 30), most)
+
+
+def thinned(length: int, points: int) -> np.ndarray:
+    """Evenly spaced places, with the first and the last."""
+    return np.linspace(0, length - 1, min(length, points)).round().astype(int)
+
+
+def axis(title: str, form: str = "", **more: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, **({"tickformat": form} if form else {}), **more}
+
+
+def level(value: float, along: str = "x") -> dict[str, Any]:
+    """A dotted line across the whole plot."""
+    across = "y" if along == "x" else "x"
+    ends = {f"{along}ref": "paper", f"{along}0": 0, f"{along}1": 1, f"{across}0": value, f"{across}1": value}
+    return {"type": "line", "line": {"color": "#64748b", "width": 1, "dash": "dot"}, **ends}
+
+
+def line(name: str, x: list[Any], y: list[float | None], colour: str, width: float = 1.6, **style: Any) -> Trace:
+    return {"x": x, "y": y, "name": escape(name), "mode": "lines", "line": {"color": colour, "width": width, **style}}
+
+
+def model_line(model: str, x: list[Any], y: list[float | None], order: Sequence[str], say: Phrases) -> Trace:
+    """A model keeps one colour on the whole page, by its place in `order`. In a crowd, only the leaders have one."""
+    if model == NAIVE:
+        return line(model, x, y, GREY, dash="dot")
+    place = order.index(model)
+    if len(order) > len(PALETTE) and place >= _LEADERS:
+        return line(model, x, y, _FAINT, 1) | {"legendgroup": say("other_models"), "zorder": -1}
+    return line(model, x, y, PALETTE[place])
+
+
+def band(name: str, x: list[Any], low: Any, high: Any, opacity: float) -> list[Trace]:
+    edge = {"x": x, "name": name, "legendgroup": name, "mode": "lines", "line": {"width": 0}}
+    shade = {"fill": "tonexty", "fillcolor": f"rgba(37, 99, 235, {opacity})"}
+    return [edge | {"y": rounded(low), "showlegend": False}, edge | {"y": rounded(high)} | shade]
 
 
 def candles(bars: Bars, outlook: pd.DataFrame | None, say: Phrases) -> Figure:
     """The latest bars in the terms of the last close, then the fan of `outlook`, one model's rows for this stock."""
     frame = bars.frame.iloc[-_CANDLES:]
-    prices = frame[list(PRICES)].mul(frame["factor"] / frame["factor"].iloc[-1], axis=0)
-    dates = [when(moment) for moment in frame.index]
+    factor = frame["factor"].to_numpy()
+    prices = {name: frame[name].to_numpy() * factor / factor[-1] for name in PRICES}
+    dates = dated(frame.index)
     up, down = (_RED, _GREEN) if bars.instrument.exchange in ("SH", "SZ", "BJ") else (_GREEN, _RED)
-    past: dict[str, Any] = {"x": dates, "name": say("close"), "showlegend": False}
-    if prices.notna().all(axis=1).any():
+    past: Trace = {"x": dates, "name": say("close"), "showlegend": False}
+    if np.isfinite(sum(prices.values())).any():
         past |= {"type": "candlestick", **{name: rounded(prices[name]) for name in PRICES}}
         for side, colour in (("increasing", up), ("decreasing", down)):
             past[side] = {"line": {"color": colour, "width": 1}, "fillcolor": colour}
     else:
-        past |= {"y": rounded(prices["close"]), "mode": "lines", "line": {"color": "#475569"}}
+        past |= line(say("close"), dates, rounded(prices["close"]), INK)
     traces = [past]
     if outlook is not None and len(outlook):
-        ahead = [dates[-1], *map(when, outlook["target_date"])]
-
-        def path(column: str, name: str, **style: Any) -> dict[str, Any]:
-            values = rounded([prices["close"].iloc[-1], *outlook[column]])
-            return {"x": ahead, "y": values, "mode": "lines", "name": say(name), **style}
-
+        ahead, last = [dates[-1], *dated(outlook["target_date"])], prices["close"][-1]
         for low, high, name, opacity in _FAN:
-            traces.append(path(low, name, line={"width": 0}, showlegend=False))
-            traces.append(path(high, name, line={"width": 0}, fill="tonexty", fillcolor=f"rgba({_BLUE}, {opacity})"))
-        traces.append(path("forecast", "forecast", line={"color": f"rgb({_BLUE})", "width": 2}))
+            traces += band(say(name), ahead, [last, *outlook[low]], [last, *outlook[high]], opacity)
+        traces.append(line(say("forecast"), ahead, rounded([last, *outlook["forecast"]]), BLUE, 2))
     # A category axis leaves no gaps for nights and holidays.
-    axis = {"type": "category", "nticks": 6, "tickangle": 0, "rangeslider": {"visible": False}}
-    return {"data": traces, "layout": {"xaxis": axis, "yaxis": {"side": "right"}}}
-
-
-def cumulative_gain(predictions: pd.DataFrame) -> Figure:
-    """From one stock's predictions."""
-    traces = []
-    for model, table in predictions[predictions["horizon"] == 1].groupby("model", sort=False):
-        gain = squared_error_gain(table).cumsum() / max(np.sum(log_returns(table, "actual") ** 2), 1e-300)
-        shown = np.unique(np.linspace(0, len(table) - 1, _POINTS).astype(int))
-        trace = {"x": [when(moment) for moment in table["target_date"].iloc[shown]], "y": rounded(gain[shown])}
-        style = {"color": "#94a3b8", "dash": "dot"} if model == NAIVE else {}
-        traces.append(trace | {"name": escape(model), "mode": "lines", "line": style | {"width": 1.6}})
-    return {"data": traces, "layout": {"yaxis": {"tickformat": "+.2~%", "side": "right"}}}
+    days = {"type": "category", "rangeslider": {"visible": False}}
+    return {"data": traces, "layout": {"xaxis": days, "yaxis": axis(say("axis_price"))}}

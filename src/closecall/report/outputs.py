@@ -20,14 +20,16 @@ from closecall.jobs.spec import FORMAT, PATHS, Spec
 from closecall.report import journal
 from closecall.report.blocks import Block, label
 from closecall.report.page import page
+from closecall.report.paper.folder import check_paper, paper_files
 from closecall.report.phrases import Phrases
 from closecall.report.reading import title
 from closecall.report.sections import page_sections
 from closecall.report.spreadsheet import csv_bytes
 
+REPORT = "report.html"
 INSPECT_FILES = ("bars.csv",)
 TRADING_FILES = ("backtest.csv", "equity.csv", "trades.csv")
-COMPARE_FILES = ("report.html", "predictions.csv", "metrics.csv", "history.csv", *TRADING_FILES, "run.toml")
+COMPARE_FILES = (REPORT, "predictions.csv", "metrics.csv", "history.csv", *TRADING_FILES, "run.toml")
 FORECAST_FILES = (*COMPARE_FILES, "forecast.csv", journal.NAME)
 
 
@@ -37,6 +39,8 @@ def check_out(folder: Path, names: Iterable[str], spec: Spec) -> None:
     for source in (spec.data, *spec.factors):
         if isinstance(source, str) and any((folder / name).resolve() == Path(source).resolve() for name in names):
             raise OutputError(f"This run would replace its own input, {source}. Choose another folder with --out.")
+    if spec.paper and REPORT in names:
+        check_paper(folder, spec)
     if journal.NAME in names:
         journal.read_journal(folder / journal.NAME)
 
@@ -78,6 +82,14 @@ def trading_files(traded: Backtest[Any]) -> dict[str, bytes]:
     return dict(zip(TRADING_FILES, map(csv_bytes, (traded.summary, traded.equity, traded.trades)), strict=True))
 
 
+def report_files(
+    heading: str, sections: Sequence[Sequence[Block]], spec: Spec, stocks: Sequence[str] = ()
+) -> dict[str, bytes]:
+    """The page, and under --paper its figures and tables."""
+    parts = heading, sections, Phrases(spec.lang), stocks
+    return {REPORT: page(*parts), **(paper_files(*parts) if spec.paper else {})}
+
+
 def write_run(
     run: Run,
     folder: Path,
@@ -90,7 +102,7 @@ def write_run(
     verdict, *sections = page_sections(run, say)
     labels = [label(bars) for bars in run.stocks]
     contents = {
-        "report.html": page(title(run.stocks, say).text, [verdict, *extra_sections, *sections], say, labels),
+        **report_files(title(run.stocks, say).text, [verdict, *extra_sections, *sections], run.spec, labels),
         "predictions.csv": csv_bytes(run.predictions),
         "metrics.csv": csv_bytes(run.metrics),
         "history.csv": csv_bytes(run.history),

@@ -11,9 +11,9 @@ from closecall.evaluation.ranking import QUINTILES
 from closecall.jobs.rank import Ranking
 from closecall.report import factors, reading, trading
 from closecall.report.blocks import Block, Chart, Paragraph, Table, number, when
-from closecall.report.charts import rounded
-from closecall.report.outputs import TRADING_FILES, check_out, run_toml, trading_files
-from closecall.report.page import page
+from closecall.report.charts import PALETTE, dated, model_line, rounded
+from closecall.report.networks import loss_curves
+from closecall.report.outputs import TRADING_FILES, check_out, report_files, run_toml, trading_files
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
 
@@ -59,23 +59,22 @@ def _today(ranking: Ranking, say: Phrases, most: int | None = None) -> list[Bloc
 
 
 def _charts(ranking: Ranking, say: Phrases) -> list[Block]:
+    metrics = ranking.metrics.set_index("model").sort_values("rank_ic", ascending=False, kind="stable")
+    order, daily = list(metrics.index), dict(iter(ranking.daily.groupby("model")))
     sums = [
-        {
-            "x": [*map(when, days["as_of"])],
-            "y": rounded(days["rank_ic"].cumsum()),
-            "name": escape(model),
-            "mode": "lines",
-        }
-        for model, days in ranking.daily.groupby("model")
+        model_line(model, dated(daily[model]["as_of"]), rounded(daily[model]["rank_ic"].cumsum()), order, say)
+        for model in order
+        if model in daily
     ]
     fifths = [
         {"x": list("12345"), "y": rounded(line[list(QUINTILES)]), "name": escape(model), "type": "bar"}
-        for model, line in ranking.metrics.set_index("model").sort_index().iterrows()
+        | ({"visible": "legendonly"} if place >= len(PALETTE) else {})
+        for place, (model, line) in enumerate(metrics.iterrows())
     ]
-    axes = {"xaxis": {"type": "category"}, "yaxis": {"tickformat": "+.2%", "side": "right"}}
+    axes = {"xaxis": {"type": "category"}, "yaxis": {"tickformat": "+.2%"}}
     return [
-        Chart(say("rank_chart_ic"), [{"data": sums, "layout": {"yaxis": {"side": "right"}}}]),
-        Chart(say("rank_chart_quintiles"), [{"data": fifths, "layout": axes}]),
+        Chart(say("rank_chart_ic"), [{"data": sums, "layout": {}}], name="rank-ic"),
+        Chart(say("rank_chart_quintiles"), [{"data": fifths, "layout": axes}], name="quintiles"),
     ]
 
 
@@ -98,6 +97,7 @@ def write_ranking(ranking: Ranking, folder: Path) -> None:
         _verdict(ranking, say) + _scores(ranking.metrics, say),
         _today(ranking, say),
         _charts(ranking, say),
+        loss_curves(ranking.history, say),
         trading.portfolio_blocks(ranking.portfolio, say),
         [Paragraph(say("data"), "heading"), *reading.in_full(ranking.stocks, say)],
         factors.in_full(ranking.stocks, say),
@@ -109,7 +109,7 @@ def write_ranking(ranking: Ranking, folder: Path) -> None:
         "history": ranking.history,
     }
     contents = {
-        "report.html": page(reading.title(ranking.stocks, say).text, sections, say),
+        **report_files(reading.title(ranking.stocks, say).text, sections, ranking.spec),
         **{f"{name}.csv": csv_bytes(table) for name, table in tables.items()},
         **trading_files(ranking.portfolio),
         "run.toml": run_toml(ranking.spec, ranking.stocks),

@@ -1,6 +1,7 @@
 """What was read, dropped and repaired."""
 
 from collections import Counter
+from pathlib import PurePath
 
 from closecall.data.bars import Bars
 from closecall.data.changes import CHANGES
@@ -37,7 +38,8 @@ def _facts(bars: Bars, say: Phrases) -> Table:
         name if header.lower() == name else f"{name} = {header}" for name, header in sorted(bars.headers.items())
     ]
     facts = {
-        "source": bars.source,
+        # A report is shown to others, who have no need of the folders on the way.
+        "source": PurePath(bars.source).name,
         "market": " ".join(market) or say("unknown"),
         "bars": f"{len(frame):,}",
         "frequency": say(bars.frequency),

@@ -8,9 +8,11 @@ from closecall.evaluation.metrics import WORSE
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.outlook import STALE
 from closecall.jobs.result import Outlook, Run
-from closecall.report import charts, factors, reading, trading
+from closecall.report import charts, factors, networks, reading, trading
 from closecall.report.blocks import MISSING, Block, Chart, Paragraph, Table, label, number, price, when
 from closecall.report.phrases import Phrases
+from closecall.report.record import mean_skills, record_charts
+from closecall.report.tiles import key_numbers
 from closecall.report.verdict import evidence, headline
 
 _FEWEST_FRESH = 60
@@ -50,17 +52,39 @@ def _shown_p(line: Any) -> float:
     return line.p_worse if line.verdict == WORSE else line.p_value
 
 
-def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
+def _keyed(metrics: pd.DataFrame) -> tuple[dict[str, str], pd.DataFrame]:
+    """The columns that tell the lines apart, by header, and the lines in the order shown."""
     keys = {"stock": "symbol", "model": "model", "horizon": "horizon"}
     keys = {header: column for header, column in keys.items() if column == "model" or metrics[column].nunique() > 1}
-    ordered = metrics.sort_values(["symbol", "horizon", "skill"], ascending=[True, True, False])
+    return keys, metrics.sort_values(["symbol", "horizon", "skill"], ascending=[True, True, False])
+
+
+def price_errors(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
+    """The measures that papers quote."""
+    keys, ordered = _keyed(metrics)
+    rows = [
+        [str(getattr(line, column)) for column in keys.values()]
+        + [_significant(value) for value in (line.mse, line.rmse, line.mae)]
+        + [number(line.mape, ".3%"), number(line.r2, ".4f")]
+        for line in ordered.itertuples()
+    ]
+    table = Table([*map(say, keys), "MSE", "RMSE", "MAE", "MAPE", "R²"], rows, set(range(len(keys))))
+    return [Paragraph(say("price_errors"), "heading"), table, Paragraph(say("price_errors_note"), "quiet")]
+
+
+def _significant(value: float) -> str:
+    return number(value, ",.1f" if value >= 1000 else "#.5g")
+
+
+def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
+    keys, ordered = _keyed(metrics)
     rows = [
         [str(getattr(line, column)) for column in keys.values()]
         + [
             price(line.rmse or 1e-9),
             number(line.skill, "+.2%"),
             number(line.direction, ".0%"),
-            f"{line.coverage80:.0%}",
+            number(line.coverage80, ".0%"),
         ]
         + ([MISSING, say("baseline")] if line.model == NAIVE else [f"{_shown_p(line):.3f}", say(line.verdict)])
         for line in ordered.itertuples()
@@ -97,17 +121,17 @@ def page_sections(run: Run, say: Phrases) -> list[list[Block]]:
     table = run.outlook.table if run.outlook else run.predictions.iloc[:0]
     ahead = dict(iter(table[table["model"] == run.spec.models[0]].groupby("symbol")))
     candles = [charts.candles(bars, ahead.get(bars.symbol), say) for bars in run.stocks]
-    latest: list[Block] = [Chart(say("chart_fan" if run.outlook else "chart_candles"), candles, 360)]
-    record: list[Block] = []
+    latest: list[Block] = [Chart(say("chart_fan" if run.outlook else "chart_candles"), candles, 340, "candles")]
+    record: list[list[Block]] = []
     if len(run.metrics):
-        past = dict(iter(run.predictions.groupby("symbol")))
-        gains = [charts.cumulative_gain(past.get(bars.symbol, table.iloc[:0])) for bars in run.stocks]
-        record += [Chart(say("chart_gain"), gains), Paragraph(say("chart_gain_note"), "quiet")]
-        record += [Paragraph(say("scores"), "heading"), *scores(run.metrics, say)]
+        versus, skill, coverage = record_charts(run, say)
+        skill += [Paragraph(say("scores"), "heading"), *scores(run.metrics, say), *price_errors(run.metrics, say)]
+        record = [versus, skill, coverage]
     return [
-        verdict(run, say),
+        verdict(run, say) + key_numbers(run, say),
         latest + (next_closes(run, run.outlook, say) if run.outlook else []),
-        record,
-        trading.backtest_blocks(run.backtest, run.stocks, say),
+        *record,
+        networks.loss_curves(run.history, say) + networks.weight_charts(run, say),
+        trading.backtest_blocks(run.backtest, run.stocks, say, list(mean_skills(run.metrics).index)),
         [Paragraph(say("data"), "heading"), *reading.in_full(run.stocks, say), *factors.in_full(run.stocks, say)],
     ]

@@ -124,7 +124,7 @@ def write_selection(found: Screening, folder: Path) -> None:
             Paragraph(say("select_legend"), "quiet"),
             Paragraph(say("select_rule"), "quiet"),
         ],
-        [Chart(say("select_chart"), [_contribution_bars(table, say)], 360)],
+        [Chart(say("select_chart"), [_contribution_bars(table, say)], 360, "contributions")],
         _stability(found, say) if folds > 1 else [],
     ]
     write_run(found.run, folder, {"votes.csv": csv_bytes(table)}, cards)

@@ -1,6 +1,6 @@
 """The backtest and the ranked portfolio, for the page and for the terminal."""
 
-from html import escape
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,12 @@ from closecall.evaluation.trading.ledger import BLOCKS, WRITE_OFF
 from closecall.evaluation.trading.result import Backtest
 from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings
 from closecall.forecasters.registry import NAIVE
-from closecall.report import trading_terms
+from closecall.report import charts, trading_terms
 from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, number, price, when
-from closecall.report.charts import rounded
+from closecall.report.charts import INK, axis, dated, model_line, points_each, rounded, thinned
 from closecall.report.phrases import Phrases
 
-_POINTS, _LATEST_TRADES, _BRIEF_ROWS = 400, 10, 5
+_LATEST_TRADES, _BRIEF_ROWS = 10, 5
 
 
 def _tested(table: pd.DataFrame) -> pd.DataFrame:
@@ -29,17 +29,20 @@ def _interval(line: Any, name: str, form: str) -> str:
     return MISSING if value == MISSING else f"{value} [{low}, {high}]"
 
 
-def _figure(equity: pd.DataFrame, capital: float, benchmark: str) -> Figure:
-    def trace(curve: pd.DataFrame, column: str, name: str, **line: Any) -> dict[str, Any]:
-        shown = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _POINTS).astype(int))]
-        points = {"x": [when(moment) for moment in shown["date"]], "y": rounded(shown[column] / capital - 1)}
-        return points | {"name": escape(name), "mode": "lines", "line": line | {"width": 1.6}}
+def _figure(
+    equity: pd.DataFrame, capital: float, benchmark: str, order: Sequence[str], say: Phrases, stocks: int = 1
+) -> Figure:
+    curves, points = equity.groupby("model", sort=False).indices, points_each(stocks * (len(order) + 1))
+    columns = {name: equity[name].to_numpy() for name in ("date", "equity", "benchmark")}
 
-    curves = dict(iter(equity.groupby("model", sort=False)))
-    traces = [trace(curve, "equity", str(model)) for model, curve in curves.items()]
+    def path(rows: np.ndarray, column: str) -> tuple[list[str], list[float | None]]:
+        shown = rows[thinned(len(rows), points)]
+        return dated(columns["date"][shown]), rounded(columns[column][shown] / capital - 1)
+
+    traces = [model_line(model, *path(curves[model], "equity"), order, say) for model in order if model in curves]
     if curves:
-        traces.append(trace(max(curves.values(), key=len), "benchmark", benchmark, color="#94a3b8"))
-    return {"data": traces, "layout": {"yaxis": {"tickformat": "+.1~%", "side": "right"}}}
+        traces.append(charts.line(benchmark, *path(max(curves.values(), key=len), "benchmark"), INK, 1.2, dash="dot"))
+    return {"data": traces, "layout": {"yaxis": axis(say("axis_return"), "+.1~%")}}
 
 
 def _figures(line: Any, prefix: str = "") -> list[str]:
@@ -132,15 +135,21 @@ def portfolio_brief(result: Backtest[PortfolioSettings], say: Phrases) -> list[B
     return [*_brief(result.summary, say("trading_equal"), say), *trading_terms.left_out(result.terms, say)]
 
 
-def backtest_blocks(result: Backtest[BacktestSettings], stocks: list[Bars], say: Phrases) -> list[Block]:
-    """Nothing if no model was traded."""
+def backtest_blocks(
+    result: Backtest[BacktestSettings], stocks: list[Bars], say: Phrases, order: Sequence[str] = ()
+) -> list[Block]:
+    """Nothing if no model was traded. The models take their colours in `order`."""
     summary, equity, benchmark = _tested(result.summary), _tested(result.equity), say("trading_hold")
     if summary.empty:
         return trading_terms.left_out(result.terms, say)
     curves = dict(iter(equity.groupby("symbol")))
-    figures = [_figure(curves.get(bars.symbol, equity.iloc[:0]), result.settings.capital, benchmark) for bars in stocks]
+    order, capital = order or list(summary["model"].unique()), result.settings.capital
+    figures = [
+        _figure(curves.get(bars.symbol, equity.iloc[:0]), capital, benchmark, order, say, len(stocks))
+        for bars in stocks
+    ]
     return [
-        Chart(say("trading_chart"), figures),
+        Chart(say("trading_chart"), figures, name="backtest"),
         *(_brief(summary, benchmark, say) if len(summary) == 1 else []),
         *_results(summary, benchmark, say),
         *_latest_trades(result.trades, say),
@@ -152,9 +161,11 @@ def portfolio_blocks(result: Backtest[PortfolioSettings], say: Phrases) -> list[
     summary, benchmark = result.summary, say("trading_equal")
     if summary.empty:
         return trading_terms.left_out(result.terms, say)
+    order = list(summary.sort_values("total_return", ascending=False, kind="stable")["model"])
+    figure = _figure(result.equity, result.settings.capital, benchmark, order, say)
     written_off = int((result.trades["side"] == WRITE_OFF).sum())
     return [
-        Chart(say("trading_portfolio_chart"), [_figure(result.equity, result.settings.capital, benchmark)]),
+        Chart(say("trading_portfolio_chart"), [figure], name="portfolio"),
         *(_brief(summary, benchmark, say) if len(summary) == 1 else []),
         *_results(summary, benchmark, say),
         *[Paragraph(say("trading_written_off", count=written_off), "quiet")] * bool(written_off),

@@ -9,7 +9,7 @@ import tomli_w
 from closecall.jobs.spec import FORMAT
 from closecall.jobs.tune import Tuning
 from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, number
-from closecall.report.charts import rounded
+from closecall.report.charts import BLUE, GREY, rounded
 from closecall.report.outputs import COMPARE_FILES, factor_entries, write_run
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
@@ -17,7 +17,6 @@ from closecall.search.methods import SWARMS
 from closecall.search.summary import FEWEST_FOR_IMPORTANCE
 
 TUNE_FILES = ("best.toml", "trials.csv", *COMPARE_FILES)
-_BLUE, _GREY = "#2563eb", "#94a3b8"
 
 
 def _value(value: Any) -> str:
@@ -84,15 +83,15 @@ def _progress(trials: pd.DataFrame, say: Phrases) -> Figure:
     record = trials["skill"].where(trials["state"] == "complete").cummax().ffill()
     traces = [
         trace(full, full["skill"], "tune_trial", mode="markers", marker={"color": "#475569"}),
-        trace(short, short["skill"], "tune_short_trial", mode="markers", marker={"color": _GREY, "symbol": "x"}),
-        trace(trials, record, "tune_best_so_far", line={"color": _BLUE, "shape": "hv"}),
-        trace(trials, [0] * len(trials), "tune_last_close", line={"color": _GREY, "dash": "dot"}),
+        trace(short, short["skill"], "tune_short_trial", mode="markers", marker={"color": GREY, "symbol": "x"}),
+        trace(trials, record, "tune_best_so_far", line={"color": BLUE, "shape": "hv"}),
+        trace(trials, [0] * len(trials), "tune_last_close", line={"color": GREY, "dash": "dot"}),
     ]
     # One diverged fit would flatten all the others, so the view starts above such outliers.
     lower, upper, worst, best = trials["skill"].quantile([0.25, 0.75, 0, 1])
     low, high = min(max(worst, lower - 5 * (upper - lower)), 0), max(best, 0)
     margin = 0.08 * (high - low) or 0.001
-    axis = {"tickformat": "+.2~%", "side": "right", "range": [low - margin, high + margin]}
+    axis = {"tickformat": "+.2~%", "range": [low - margin, high + margin]}
     return {"data": [one for one in traces if one["x"]], "layout": {"yaxis": axis}}
 
 
@@ -101,9 +100,9 @@ def _importance(shares: dict[str, float], say: Phrases) -> list[Block]:
         return [Paragraph(say("tune_no_importance", count=FEWEST_FOR_IMPORTANCE), "quiet")]
     bars = {"type": "bar", "orientation": "h", "y": [*shares], "x": rounded(shares.values())}
     layout = {"xaxis": {"tickformat": ".0%"}, "yaxis": {"autorange": "reversed", "automargin": True}, "hovermode": "y"}
-    figure = {"data": [bars | {"marker": {"color": _BLUE}}], "layout": layout}
+    figure = {"data": [bars | {"marker": {"color": BLUE}}], "layout": layout}
     return [
-        Chart(say("tune_chart_importance"), [figure], 60 + 30 * len(shares)),
+        Chart(say("tune_chart_importance"), [figure], 60 + 30 * len(shares), "importance"),
         Paragraph(say("tune_importance_note"), "quiet"),
     ]
 
@@ -126,7 +125,7 @@ def write_tuning(tuning: Tuning, folder: Path) -> None:
     section: list[Block] = [
         Paragraph(say("tune_heading"), "heading"),
         *findings(tuning, say),
-        Chart(say("tune_chart_progress"), [_progress(tuning.trials, say)]),
+        Chart(say("tune_chart_progress"), [_progress(tuning.trials, say)], name="search"),
         *_importance(tuning.importance, say),
     ]
     files = {"best.toml": best_toml(tuning), "trials.csv": csv_bytes(tuning.trials)}

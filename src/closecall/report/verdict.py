@@ -6,6 +6,7 @@ from closecall.evaluation.metrics import BETTER, WORSE
 from closecall.forecasters.registry import NAIVE
 from closecall.report.blocks import Paragraph, when
 from closecall.report.phrases import Phrases
+from closecall.report.record import coverages
 
 
 def _claim(key: str, verdict: str, tested: pd.DataFrame, say: Phrases) -> str:
@@ -42,8 +43,7 @@ def evidence(metrics: pd.DataFrame, model: str | None, say: Phrases) -> Paragrap
         sentences = [say("record", count=line["n"], model=model, gap=gap, p=p, **span)]
     else:
         sentences = [say("tested", **span)]
-    if len(own):
-        held = {name: (own[name] * own["n"]).sum() / own["n"].sum() for name in ("coverage80", "coverage95")}
+    for _, held in coverages(own).iterrows():
         sentences.append(say("coverage", **held))
         if BETTER not in set(own["verdict"]) and held["coverage80"] > 0.7:
             sentences.append(say("use_ranges"))

@@ -25,3 +25,6 @@ class CNNBiLSTMAttention(Network):
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
         states = self.body(bars, key)
         return self.head(self.attention.weights(states)[-1:] @ states)
+
+    def inner_weights(self, bars: Array) -> dict[str, Array]:
+        return {"attention": self.attention.weights(self.body(bars, None))[-1]}

@@ -37,17 +37,29 @@ class Fusion(Network):
         self.gate, self.head = Dense(2 * width, 1, rng), Head(width, shape, rng)
         self.window = settings.window
 
-    def streams(self, bars: Array, key: Array | None) -> tuple[Array, Array, Array]:
-        """The LSTM's states, the Transformer's, and the LSTM's share of the forecast, at each step."""
+    def _layers(self, bars: Array, key: Array | None) -> tuple[Array, Array, Array]:
+        """The LSTM's states, the Transformer's, and the last layer's self-attention."""
         # Scores fade with age, at a rate for each head. Unlike position codes, that means the same at every step.
         fading = 2.0 ** -np.arange(self.blocks[0].attentions[0].heads)[:, None, None] * ages(len(bars))
         bias, keys = (recent_only(len(bars), self.window) - fading).astype(np.float32), key_stream(key)
         recurrent, attended = self.lstms[0](bars), self.embed(bars)
         for block, lstm in zip(self.blocks, self.lstms[1:], strict=True):
-            attended = block(attended, (attended, bias), (recurrent, bias), key=next(keys))
+            attended, (attention, _) = block.attend(attended, (attended, bias), (recurrent, bias), key=next(keys))
             recurrent += lstm(jnp.concatenate([recurrent, attended], axis=-1))
-        return recurrent, attended, jax.nn.sigmoid(self.gate(jnp.concatenate([recurrent, attended], axis=-1)))
+        return recurrent, attended, attention
+
+    def _share(self, recurrent: Array, attended: Array) -> Array:
+        return jax.nn.sigmoid(self.gate(jnp.concatenate([recurrent, attended], axis=-1)))
+
+    def streams(self, bars: Array, key: Array | None) -> tuple[Array, Array, Array]:
+        """The LSTM's states, the Transformer's, and the LSTM's share of the forecast, at each step."""
+        recurrent, attended, _ = self._layers(bars, key)
+        return recurrent, attended, self._share(recurrent, attended)
 
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
         recurrent, attended, share = self.streams(bars, key)
         return self.head(share * recurrent + (1 - share) * attended)
+
+    def inner_weights(self, bars: Array) -> dict[str, Array]:
+        recurrent, attended, attention = self._layers(bars, None)
+        return {"attention": attention[:, -1].mean(axis=0), "lstm_share": self._share(recurrent, attended)[-1, 0]}

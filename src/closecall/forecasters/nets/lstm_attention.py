@@ -29,3 +29,6 @@ class LSTMAttention(Network):
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
         states = self.stack(bars, key)
         return self.head(jnp.concatenate([states, self.attention(states)], axis=-1))
+
+    def inner_weights(self, bars: Array) -> dict[str, Array]:
+        return {"attention": self.attention.weights(self.stack(bars, None))[-1]}

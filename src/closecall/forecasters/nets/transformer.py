@@ -54,3 +54,11 @@ class Transformer(Network):
         # The last bar starts the decoder.
         start = self.encoder.embed(bars[-1:]), [jnp.zeros_like(codes)] * len(self.decoder)
         return jax.lax.scan(decode, start, steps)[1][None]
+
+    def inner_weights(self, bars: Array) -> dict[str, Array]:
+        """The last decoder layer's attention to the window, for the next bar."""
+        memory = self.encoder(bars, None)
+        token = self.encoder.embed(bars[-1:]) + positions(1, memory.shape[1])
+        for block in self.decoder:
+            token, (_, weights) = block.attend(token, (token, 0), (memory, 0), key=None)
+        return {"attention": weights[:, -1].mean(axis=0)}

@@ -37,17 +37,26 @@ class TransformerLSTM(Network):
         self.output = Dense(settings.units, shape.outputs, rng)
         self.horizon = shape.horizon
 
+    def _first(self, encoded: Array) -> Memory:
+        # The study leaves the first state open. Here it comes from the last bar's encoding.
+        cell = self.start(encoded[-1])
+        return jnp.tanh(cell), cell
+
+    def _attention(self, encoded: Array, memory: Memory) -> Array:
+        return jax.nn.softmax(encoded @ self.query(memory[0]) * encoded.shape[1] ** -0.5)
+
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
         encoded = self.encoder(bars, key)
 
         def decode(carried: tuple[Memory, Array], _: None) -> tuple[tuple[Memory, Array], Array]:
             memory, forecast = carried
-            context = jax.nn.softmax(encoded @ self.query(memory[0]) * encoded.shape[1] ** -0.5) @ encoded
+            context = self._attention(encoded, memory) @ encoded
             memory = self.decoder.step(memory, self.decoder.from_input(jnp.concatenate([forecast, context])))
             output = self.output(memory[0])
             return (memory, output[:1]), output
 
-        # The study leaves the first state open. Here it comes from the last bar's encoding.
-        cell = self.start(encoded[-1])
-        first: Memory = (jnp.tanh(cell), cell)
-        return jax.lax.scan(decode, (first, jnp.zeros(1)), length=self.horizon)[1][None]
+        return jax.lax.scan(decode, (self._first(encoded), jnp.zeros(1)), length=self.horizon)[1][None]
+
+    def inner_weights(self, bars: Array) -> dict[str, Array]:
+        encoded = self.encoder(bars, None)
+        return {"attention": self._attention(encoded, self._first(encoded))}

@@ -57,13 +57,16 @@ class MultiHead(eqx.Module):
         self.output, self.heads = Dense(width, width, rng), heads
 
     def __call__(self, asking: Array, memory: Array, bias: ArrayLike = 0) -> Array:
-        """`bias` is added to the scores, which are (heads, asking steps, memory steps)."""
+        return self.attend(asking, memory, bias)[0]
+
+    def attend(self, asking: Array, memory: Array, bias: ArrayLike) -> tuple[Array, Array]:
+        """The output and the weights. Those are (heads, asking steps, memory steps), as `bias` on their scores is."""
         query, key, value = (
             part.reshape(len(part), self.heads, -1)
             for part in (self.query(asking), *jnp.split(self.key_value(memory), 2, axis=-1))
         )
         weights = jax.nn.softmax(jnp.einsum("qhd,khd->hqk", query * query.shape[-1] ** -0.5, key) + bias)
-        return self.output(jnp.einsum("hqk,khd->qhd", weights, value).reshape(asking.shape))
+        return self.output(jnp.einsum("hqk,khd->qhd", weights, value).reshape(asking.shape)), weights
 
 
 class Norm(eqx.Module):
@@ -104,10 +107,17 @@ class Block(eqx.Module):
 
     def __call__(self, steps: Array, *memories: tuple[Array, ArrayLike], key: Array | None) -> Array:
         """Each memory comes with the bias that masks it."""
-        keys = key_stream(key)
+        return self.attend(steps, *memories, key=key)[0]
+
+    def attend(self, steps: Array, *memories: tuple[Array, ArrayLike], key: Array | None) -> tuple[Array, list[Array]]:
+        """The output, and the weights on each memory."""
+        keys, weights = key_stream(key), []
         for attention, norm, (memory, bias) in zip(self.attentions, self.norms, memories, strict=False):
-            steps = norm(steps + dropout(attention(steps, memory, bias), self.rate, next(keys)))
-        return self.norms[-1](steps + dropout(self.narrow(jax.nn.relu(self.widen(steps))), self.rate, next(keys)))
+            attended, weight = attention.attend(steps, memory, bias)
+            steps = norm(steps + dropout(attended, self.rate, next(keys)))
+            weights.append(weight)
+        steps = self.norms[-1](steps + dropout(self.narrow(jax.nn.relu(self.widen(steps))), self.rate, next(keys)))
+        return steps, weights
 
 
 class Encoder(eqx.Module):

@@ -37,3 +37,10 @@ class Network(eqx.Module):
     @abstractmethod
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
         """`key` drives dropout in training, and is None when forecasting."""
+
+    def inner_weights(self, bars: Array) -> dict[str, Array]:
+        """What the forecast from the last step weighed, for the report. Training never calls this.
+
+        A network may give `attention`, one weight for each step, and `lstm_share`, one number.
+        """
+        return {}

@@ -108,6 +108,7 @@ class Programs:
         self.shapes = {name: leaf.shape for name, leaf in _arrays(arrays).items()}
         self.epoch = _compiled_once(self._epoch)
         self.forward = _compiled_once(self._forward)
+        self.inner_weights = _compiled_once(self._inner_weights)
 
     def flatten(self, named: dict[str, np.ndarray]) -> np.ndarray:
         return np.concatenate([np.ravel(named[name]) for name in self.shapes], dtype=np.float32)
@@ -122,8 +123,15 @@ class Programs:
         adam = optax.ScaleByAdamState(np.int32(0), np.zeros_like(weights), np.zeros_like(weights))
         return jax.device_put(Training(weights, weights, adam))
 
+    def _model(self, leaves: list[Array]) -> Gated:
+        return eqx.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
+
+    def _inner_weights(self, weights: Array, sequences: Array) -> dict[str, Array]:
+        model = self._model(list(self.named(weights).values()))
+        return jax.vmap(lambda bars: model.network.inner_weights(bars * model.gates))(sequences)
+
     def _outputs(self, leaves: list[Array], sequences: Array, key: Array | None) -> tuple[Array, Array]:
-        model = eqx.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
+        model = self._model(leaves)
         keys = None if key is None else jax.random.split(key, len(sequences))
         raw = jax.vmap(lambda bars, key: model.network(bars * model.gates, key=key))(sequences, keys)
         raw = raw[:, -self.blueprint.shared :]

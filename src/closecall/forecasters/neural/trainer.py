@@ -1,6 +1,6 @@
 """The one trainer: it fits any network, from several seeds, and averages them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -50,15 +50,19 @@ class _Reader:
         first = padded(self.data.first.astype(np.int32), length)
         return jax.device_put(Table(self.inputs, padded(targets, length), is_training, first))
 
+    def chunks(self, ends: np.ndarray) -> Iterator[np.ndarray]:
+        """The sequences that end at these rows. The last chunk is padded."""
+        for start in range(0, len(ends), _CHUNK):
+            checkpoint()
+            chunk = padded(ends[start : start + _CHUNK], _CHUNK)
+            yield self.inputs[sequence_rows(chunk, self.data.first[chunk], self.programs.blueprint.steps)]
+
     def outputs(self, weights: np.ndarray, rows: np.ndarray, shared: int) -> np.ndarray:
         """(rows, horizon, outputs): the mean, then the quantiles. With `shared` 1, each row ends its own sequence."""
         row_ends = covering_ends(self.data, rows, shared)
         ends, sequence_of = np.unique(row_ends, return_inverse=True)
         parts = []
-        for start in range(0, len(ends), _CHUNK):
-            checkpoint()
-            chunk = padded(ends[start : start + _CHUNK], _CHUNK)
-            sequences = self.inputs[sequence_rows(chunk, self.data.first[chunk], self.programs.blueprint.steps)]
+        for sequences in self.chunks(ends):
             mean, quantiles = (np.asarray(part)[:, -shared:] for part in self.programs.forward(weights, sequences))
             parts.append(np.concatenate([mean[..., None], quantiles], axis=-1))
         return np.concatenate(parts)[sequence_of, shared - 1 - (row_ends - rows)]
@@ -101,6 +105,21 @@ class Trainer(Learner[TrainingSettings]):
         reader = self._reader(state, data)
         outputs = parallel_map(lambda named: reader.outputs(reader.programs.flatten(named), rows, 1), state["weights"])
         return self._average(state, data, rows, outputs)
+
+    @property
+    def shows_weights(self) -> bool:
+        return self.network.inner_weights is not Network.inner_weights
+
+    def inner_weights(self, state: State, data: Dataset, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """`Network.inner_weights` from each row, averaged over the seeds. Attention is cut to the window."""
+        reader = self._reader(state, data)
+        seeds = [reader.programs.flatten(named) for named in state["weights"]]
+        chunks = [[reader.programs.inner_weights(seed, chunk) for seed in seeds] for chunk in reader.chunks(rows)]
+        found = {
+            name: np.concatenate([np.mean([one[name] for one in chunk], axis=0) for chunk in chunks])[: len(rows)]
+            for name in chunks[0][0]
+        }
+        return {name: each[:, -self.settings.window :] if each.ndim > 1 else each for name, each in found.items()}
 
     def _reader(self, state: State, data: Dataset) -> _Reader:
         inputs = scaled_inputs(state["scaler"], data)

@@ -1,0 +1,1 @@
+"""The report's charts and tables, in forms that a thesis takes."""
