@@ -1,0 +1,169 @@
+"""Run a study's recipe on each of its stocks, beside the last close and `auto`."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from closecall.core.errors import DataError
+from closecall.core.parallel import workers
+from closecall.data.bars import Bars
+from closecall.evaluation.backtest import backtest
+from closecall.features.committee import vote
+from closecall.forecasters.registry import AUTO, make_learner
+from closecall.jobs.compare import run_compare
+from closecall.jobs.factors import with_factors
+from closecall.jobs.plan import plan
+from closecall.jobs.spec import COMPARE_ONLY, Spec
+from closecall.jobs.studies import figures
+from closecall.jobs.studies.bars import find_bars
+from closecall.jobs.studies.budget import Departure, budgeted, departures
+from closecall.jobs.studies.study import Case, Search, Study, inherited
+from closecall.jobs.studies.swarm_tests import function_table
+from closecall.jobs.tune import Tuning, run_tune
+from closecall.jobs.tune_spec import TuneSpec
+from closecall.jobs.variants import Experiment, recipes
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One stock, ready for `compare`."""
+
+    case: Case
+    bars: Bars
+    spec: Spec
+    # The committee's, if the study has one.
+    votes: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Setup:
+    # With the budget and the user's settings applied.
+    study: Study
+    budget: str
+    departures: list[Departure]
+    stocks: list[Prepared]
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    setup: Setup
+    # All the stocks' tables in one. Its spec is the first stock's.
+    run: Experiment
+    # For each stock, with the searches' winners among the variants.
+    specs: list[Spec]
+    # By symbol and search.
+    tunings: dict[tuple[str, str], Tuning]
+    # metrics.csv, and the scores that only the studies use.
+    scores: pd.DataFrame
+    figures: pd.DataFrame
+    stability: pd.DataFrame
+    best_points: pd.DataFrame
+    functions: pd.DataFrame
+
+
+def _test_start(study: Study, bars: Bars) -> pd.Timestamp:
+    dates = bars.frame.index
+    tested = study.test_bars or max(round(study.test_share * len(dates)), 1)
+    if tested >= len(dates):
+        raise DataError(
+            f"{bars.source} has {len(dates):,} bars within the study's dates, and the test alone takes {tested:,}. "
+            "Give a file that covers those dates."
+        )
+    return dates[-tested]
+
+
+def _prepared(study: Study, case: Case, path: Path, bars: Bars, common: Spec) -> Prepared:
+    own = {"data": str(path), "symbol": case.symbol, "start": case.start, "end": case.end}
+    spec = common.model_copy(update=own | {"test_start": _test_start(study, bars).date()})
+    [bars], features, votes = with_factors(spec, [bars]), study.features, pd.DataFrame()
+    if study.committee:
+        planned = plan(spec.model_copy(update={"features": features}), [bars])
+        with workers(spec.jobs):
+            votes = vote(planned.data.until(planned.refits[0]), spec.seed, "study")
+        features = ",".join(votes.query("kept").index)
+    variants = study.variants_for(case, features)
+    spec = spec.model_copy(update={"variants": variants, "models": (*variants, AUTO)})
+    # A bad setting must be refused now, and not after the stocks before it have been trained.
+    recipes(spec)
+    return Prepared(case, bars, spec, votes)
+
+
+def set_up(study: Study, budget: str, settings: Mapping[str, Any], common: Spec) -> Setup:
+    """`common` holds the options that all stocks share, and in `data` the place of their files."""
+    used = budgeted(study, budget, settings)
+    found = find_bars(Path(common.data or ""), used.cases)
+    stocks = [_prepared(used, case, *each, common) for case, each in zip(used.cases, found, strict=True)]
+    return Setup(used, budget, departures(study, used), stocks)
+
+
+def _tuned(search: Search, stock: Prepared, cache: Path | None) -> Tuning:
+    values = inherited(stock.spec.variants, search.variant) | search.trial_settings
+    model, features = values.pop("model"), values.pop("features")
+    fixed = {name: value for name, value in values.items() if name not in search.space}
+    options = {name: value for name, value in stock.spec if name not in COMPARE_ONLY}
+    options |= search.model_dump(include={"search", "trials", "particles", "literal", "space"})
+    options |= {"models": [model], "features": features, "settings": {model: fixed}, "folds": 1}
+    patience = getattr(make_learner(model, fixed).settings, "patience", 0)
+    spec = TuneSpec.parse(options | {"trial_patience": max(patience, 1)}, "search option")
+    # A folder for each distinct search, so that one under another budget is neither refused nor lost.
+    digest = hashlib.sha256(repr(spec.model_dump(exclude={"data", "jobs", "ray", "lang", "paper"})).encode())
+    digest.update(stock.bars.frame.to_numpy().tobytes())
+    return run_tune(spec, [stock.bars], cache and cache / f"search-{digest.hexdigest()[:16]}")
+
+
+def _with_winners(study: Study, stock: Prepared, tunings: Mapping[str, Tuning]) -> Spec:
+    variants = stock.spec.variants | {
+        name: {"model": study.searches[name].variant}
+        | {setting: tuning.best_settings[setting] for setting in study.searches[name].space}
+        for name, tuning in tunings.items()
+    }
+    return stock.spec.model_copy(update={"variants": variants, "models": (*variants, AUTO)})
+
+
+def _stacked(runs: list[Experiment], table: Callable[[Experiment], pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(map(table, runs), ignore_index=True)
+
+
+def _joined(runs: list[Experiment]) -> Experiment:
+    """Each stock keeps its own verdicts, so that they are those of its own config."""
+    if len(runs) == 1:
+        return runs[0]
+    tables = {
+        name: pd.concat([getattr(run, name) for run in runs], ignore_index=True)
+        for name, value in vars(runs[0]).items()
+        if isinstance(value, pd.DataFrame)
+    }
+    tables["history"] = _stacked(runs, lambda run: run.history.assign(symbol=run.stocks[0].symbol))
+    spec, stocks = runs[0].spec, [run.stocks[0] for run in runs]
+    traded = backtest(tables["predictions"], stocks, spec.backtest, spec.seed)
+    return replace(runs[0], stocks=stocks, backtest=traded, **tables)
+
+
+def run_reproduction(setup: Setup, cache: Path | None = None) -> Reproduction:
+    """Fits and searches are kept under `cache`, so that a stopped run goes on."""
+    study, runs, tunings = setup.study, [], {}
+    for stock in setup.stocks:
+        own = {
+            name: _tuned(search, stock, cache)
+            for name, search in study.searches.items()
+            if stock.case.symbol in (search.symbols or [stock.case.symbol])
+        }
+        tunings |= {(stock.case.symbol, name): tuning for name, tuning in own.items()}
+        runs.append(run_compare(_with_winners(study, stock, own), [stock.bars], cache))
+    scores = _stacked(runs, lambda run: figures.study_scores(run.metrics, run.predictions, run.stocks[0]))
+    repeats = _stacked(runs, lambda run: figures.with_scaled_scores(run.runs, run.stocks[0]))
+    return Reproduction(
+        setup,
+        _joined(runs),
+        [run.spec for run in runs],
+        tunings,
+        scores,
+        figures.side_by_side(study, scores),
+        figures.stability(study, repeats),
+        figures.best_points(study, scores),
+        function_table(study.functions, runs[0].spec.seed) if study.functions else pd.DataFrame(),
+    )

@@ -1,0 +1,86 @@
+"""Scores in a study's own units, beside those that it published."""
+
+import numpy as np
+import pandas as pd
+
+from closecall.data.bars import Bars
+from closecall.evaluation.factor_effect import WITHOUT
+from closecall.forecasters.registry import AUTO, NAIVE
+from closecall.jobs.studies.study import Study, inherited
+
+_BESIDE = ["published", "here", "last_close", "auto"]
+_HIGHER_IS_BETTER = ("r2", "direction", "ic", "sharpe")
+
+
+def with_scaled_scores(scores: pd.DataFrame, bars: Bars) -> pd.DataFrame:
+    """The studies scale by all their rows. Here that only sets the unit of a score, and reaches no model."""
+    close = bars.frame["close"].to_numpy()
+    for name, unit in (("min_max", np.ptp(close)), ("z_score", close.std())):
+        scores = scores.assign(**{f"mse_{name}": scores["mse"] / unit**2, f"mae_{name}": scores["mae"] / unit})
+    return scores
+
+
+def _explained(table: pd.DataFrame) -> float:
+    """The forecasts' spread about the mean close, over the closes' own. It can exceed 1, and rewards a bias."""
+    actual = table["actual"].to_numpy()
+    return np.mean((table["forecast"] - actual.mean()) ** 2) / (actual.var() or np.nan)
+
+
+def study_scores(metrics: pd.DataFrame, predictions: pd.DataFrame, bars: Bars) -> pd.DataFrame:
+    explained = {model: _explained(table) for model, table in predictions.groupby("model")}
+    return with_scaled_scores(metrics, bars).assign(r2_explained=metrics["model"].map(explained))
+
+
+def side_by_side(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
+    """A row for each published figure."""
+    found = scores.set_index(["symbol", "model"])
+    rows = [
+        (case.symbol, model, score, figure, *(found[score].get((case.symbol, each)) for each in (model, NAIVE, AUTO)))
+        for case in study.cases
+        for model, figures in case.published.items()
+        for score, figure in figures.items()
+    ]
+    return pd.DataFrame(rows, columns=["symbol", "model", "score", *_BESIDE]).astype(dict.fromkeys(_BESIDE, float))
+
+
+def stability(study: Study, runs: pd.DataFrame) -> pd.DataFrame:
+    """Each score's standard deviation over all stocks and draws, for the variants that have draws."""
+    scores = [score for score in study.scores if score in runs]
+    deviations, counts = runs.groupby("model")[scores].std(), runs["model"].value_counts()
+    rows = [
+        (
+            model,
+            counts[model],
+            score,
+            study.deviations.get(model, {}).get(score),
+            *deviations[score][[model, NAIVE, AUTO]],
+        )
+        for model in study.variants
+        if "draws" in inherited(study.variants, model)
+        for score in scores
+    ]
+    return pd.DataFrame(rows, columns=["model", "runs", "score", *_BESIDE]).astype({"published": float})
+
+
+def swept(scores: pd.DataFrame, sweep: str) -> pd.DataFrame:
+    """A sweep's rows, with the `point` that each stands for, such as window=5."""
+    rows = scores[scores["model"].str.startswith(f"{sweep} ") & ~scores["model"].str.endswith(WITHOUT)]
+    return rows.assign(point=rows["model"].str.removeprefix(f"{sweep} "))
+
+
+def best_points(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
+    """Where each sweep did best. As in the studies, that is judged on the test, so it is no fair choice."""
+    rows = [
+        (
+            symbol,
+            sweep,
+            score,
+            figure,
+            points["point"][(points[score] * (-1 if score in _HIGHER_IS_BETTER else 1)).idxmin()],
+        )
+        for sweep, figures in study.best.items()
+        for symbol, points in swept(scores, sweep).groupby("symbol", sort=False)
+        for score, figure in figures.items()
+        if points[score].notna().any()
+    ]
+    return pd.DataFrame(rows, columns=["symbol", "model", "score", "published", "here"])

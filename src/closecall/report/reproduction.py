@@ -1,0 +1,173 @@
+"""What a reproduction shows."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from closecall.forecasters.registry import NAIVE
+from closecall.jobs.reproduce import Prepared, Reproduction, Setup
+from closecall.jobs.studies.budget import FULL, QUICK
+from closecall.jobs.studies.study import inherited
+from closecall.report.blocks import MISSING, Block, Paragraph, Table, number, when
+from closecall.report.phrases import Phrases
+
+_FORMS = {"mape": ".2%", "direction": ".1%", "r2": ".4f", "r2_explained": ".4f", "ic": ".3f", "sharpe": ".2f"}
+_BESIDE = ("published", "here", "last_close", "auto")
+
+
+def _figure(value: float, score: str) -> str:
+    return number(value, _FORMS.get(score, ",.0f" if abs(value) >= 1000 else ".4g"))
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return " / ".join(map(_value, value)) or MISSING
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def _section(
+    heading: str, headers: Sequence[str], rows: list[list[str]], wordy: int, say: Phrases, note: str = ""
+) -> list[Block]:
+    """Nothing, without rows. `wordy` counts the leading columns that hold words."""
+    table = Table([*map(say, headers)], rows, set(range(wordy)))
+    notes: list[Block] = [Paragraph(say(note), "quiet")] if note else []
+    return [Paragraph(say(heading), "heading"), table, *notes] if rows else []
+
+
+def _bars_used(stock: Prepared, say: Phrases) -> Paragraph:
+    dates, rows = stock.bars.frame.index, stock.case.rows
+    used = say(
+        "study_bars",
+        symbol=stock.case.symbol,
+        count=len(dates),
+        frequency=say(stock.bars.frequency),
+        first=when(dates[0]),
+        last=when(dates[-1]),
+        test=stock.spec.test_start,
+    )
+    differs = [say("study_rows", rows=rows)] if rows and rows != len(dates) else []
+    return Paragraph(say("space").join([used, *differs]), "quiet")
+
+
+def label(setup: Setup, say: Phrases) -> list[Block]:
+    """Which study this is, how much of its recipe was used, and on which bars."""
+    spec = setup.stocks[0].spec
+    if setup.budget == QUICK or setup.departures:
+        key = {QUICK: "study_quick", FULL: "study_changed"}.get(setup.budget, "study_reduced")
+        size = Paragraph(say(key, budget=setup.budget), "neutral")
+    else:
+        size = Paragraph(say("study_full"))
+    added = [say("study_folds", count=spec.folds)] * (spec.folds > 1) + [say("study_factors")] * bool(spec.factors)
+    title = Paragraph(say("study_title", title=setup.study.title), "title")
+    return [title, size, *map(Paragraph, added), *(_bars_used(stock, say) for stock in setup.stocks)]
+
+
+def changes(setup: Setup, say: Phrases) -> list[Block]:
+    by_part: dict[str, list[str]] = {}
+    for each in setup.departures:
+        change = say("study_change", setting=each.setting, used=_value(each.used), studied=_value(each.studied))
+        by_part.setdefault(each.part, []).append(change)
+    rows = [[part, say("semicolon").join(own)] for part, own in by_part.items()]
+    return _section("study_changes", ["study_part", "study_used"], rows, 2, say)
+
+
+def _compared(table: pd.DataFrame, keys: Sequence[str], say: Phrases, form: Callable[..., str]) -> list[list[str]]:
+    return [
+        [
+            *(str(getattr(line, key)) for key in keys),
+            say(f"study_score_{line.score}"),
+            *(form(getattr(line, column), line.score) for column in _BESIDE),
+        ]
+        for line in table.itertuples()
+    ]
+
+
+def side_by_side(result: Reproduction, say: Phrases) -> list[Block]:
+    beside = ["study_score", *(f"study_{column}" for column in _BESIDE)]
+    rows = _compared(result.figures, ["symbol", "model"], say, _figure)
+    note = result.setup.study.notes.get(say.language)
+    deviations = _compared(result.stability, ["model", "runs"], say, lambda value, score: number(value, ".3g"))
+    return [
+        *_section("study_beside", ["stock", "model", *beside], rows, 3, say),
+        *([Paragraph(note, "quiet")] if note else []),
+        *_section("study_stability", ["model", "study_runs", *beside], deviations, 3, say, "study_stability_note"),
+    ]
+
+
+def all_models(result: Reproduction, say: Phrases) -> list[Block]:
+    """A table for each stock. Variants with draws are left to the table of stability."""
+    study, blocks = result.setup.study, list[Block]()
+    drawn = [name for name in study.variants if "draws" in inherited(study.variants, name)]
+    headers = ["model", *(f"study_score_{score}" for score in study.scores), "study_seconds", "verdict"]
+    for symbol, table in result.scores[~result.scores["model"].isin(drawn)].groupby("symbol", sort=False):
+        rows = [
+            [
+                line.model,
+                *(_figure(getattr(line, score), score) for score in study.scores),
+                number(line.fit_seconds, ".1f"),
+                say("baseline" if line.model == NAIVE else line.verdict),
+            ]
+            for line in table.itertuples()
+        ]
+        blocks += [Paragraph(say("study_all", symbol=symbol), "heading"), Table([*map(say, headers)], rows, {0})]
+    best = [
+        [line.symbol, line.model, say(f"study_score_{line.score}"), f"{line.published:g}", line.here.partition("=")[2]]
+        for line in result.best_points.itertuples()
+    ]
+    headers = ["stock", "study_sweep", "study_score", "study_published", "study_here"]
+    return blocks + _section("study_best", headers, best, 3, say, "study_best_note")
+
+
+def searches(result: Reproduction, say: Phrases) -> list[Block]:
+    rows = [
+        [
+            *(symbol, name),
+            say("comma").join(f"{key} {_value(tuning.best_settings[key])}" for key in tuning.method.space),
+            str(len(tuning.trials)),
+            number(tuning.trials["loss"].iloc[tuning.best_trial - 1], ".3g"),
+            number(tuning.trials["seconds"].sum(), ".1f"),
+        ]
+        for (symbol, name), tuning in result.tunings.items()
+    ]
+    headers = ["stock", "study_search", "study_winner", "study_trials", "study_loss", "study_search_seconds"]
+    return _section("study_searches", headers, rows, 3, say)
+
+
+def committee(setup: Setup, say: Phrases) -> list[Block]:
+    rows = []
+    for stock in (each for each in setup.stocks if len(each.votes)):
+        here, there = [*stock.votes.query("not kept").index], stock.case.rejected
+        groups = (
+            [name for name in here if name in there],
+            [name for name in there if name not in here],
+            [name for name in here if name not in there],
+        )
+        names = (say("comma").join(name.removesuffix("_raw") for name in group) or MISSING for group in groups)
+        rows.append([stock.case.symbol, *names])
+    return _section("study_committee", ["stock", "study_both", "study_only_there", "study_only_here"], rows, 4, say)
+
+
+def functions(result: Reproduction, say: Phrases) -> list[Block]:
+    if (tests := result.setup.study.functions) is None:
+        return []
+    rows = [
+        [*key, *(f"{value:.3g}" for value in table[["best", "mean", "variance"]].to_numpy().ravel())]
+        for key, table in result.functions.groupby(["function", "search"], sort=False)
+    ]
+    headers = ["study_function", "study_search", "study_origin", "study_mean", "study_variance"]
+    headers += ["study_shifted", "study_mean", "study_variance"]
+    note = Paragraph(say("study_functions_note", **tests.model_dump()), "quiet")
+    return [*_section("study_functions", headers, rows, 2, say), note]
+
+
+def findings(result: Reproduction, say: Phrases) -> list[Block]:
+    return [
+        *label(result.setup, say),
+        *side_by_side(result, say),
+        *all_models(result, say),
+        *searches(result, say),
+        *committee(result.setup, say),
+        *functions(result, say),
+        *changes(result.setup, say),
+    ]
