@@ -22,7 +22,7 @@ def test_the_page_is_whole_in_itself_and_shows_candles_and_the_fan(cli):
     assert not re.search(r"src=|https?:", markup)
     assert "plotly.js" in page
 
-    candles, *fan = figures(page)[0][0]["data"]
+    candles, *fan = figures(page)[0]["figures"][0]["data"]
     assert (candles["type"], candles["increasing"]["fillcolor"]) == ("candlestick", "#d64545")
     table = pd.read_csv("closecall-out/forecast.csv")[:3]
     np.testing.assert_allclose(

@@ -27,7 +27,7 @@ def network_weights(run: Run) -> list[Weights]:
     if run.outlook:
         fits, horizon = run.outlook.model.forecasters, run.outlook.model.horizon
     for fit in fits:
-        learner: Any = getattr(fit.learner, "inner", fit.learner)
+        learner: Any = fit.learner
         # Asking by name spares a run without networks the import of JAX.
         if not getattr(learner, "shows_weights", False):
             continue

@@ -1,5 +1,7 @@
 """Charts of how the networks trained, and of what they weigh."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -30,7 +32,9 @@ def _losses(history: pd.DataFrame, say: Phrases) -> Figure:
 
 
 def loss_curves(history: pd.DataFrame, say: Phrases) -> list[Block]:
-    figures = {str(model): _losses(own, say) for model, own in history.groupby("model", sort=False)}
+    """A history that has a `symbol` holds a separate fit for each stock."""
+    fits = history.groupby(["model", *history.columns.intersection(["symbol"])], sort=False)
+    figures = {" ".join(names): _losses(own, say) for names, own in fits}
     if not figures:
         return []
     chart = Chart(say("chart_loss"), list(figures.values()), name="loss", choices=list(figures))
@@ -50,24 +54,29 @@ def _attention(weights: np.ndarray, say: Phrases) -> Figure:
     }
 
 
-def _fusion(gated: dict[str, tuple[Weights, np.ndarray]], stocks: int, order: list[str], say: Phrases) -> list[Figure]:
-    points, figures = points_each(stocks * len(gated)), []
+def _fusion(found: list[Weights], stocks: int, say: Phrases) -> list[Figure]:
+    shares = {one.model: (one, one.lstm_share) for one in found if one.lstm_share is not None}
+    points, figures = points_each(stocks * len(shares)), []
     for stock in range(stocks):
         traces = []
-        for model, (one, share) in gated.items():
+        for model, (one, share) in shares.items():
             rows = np.flatnonzero(one.stock == stock)[-points:]
-            traces.append(model_line(model, dated(one.dates[rows]), rounded(share[rows], 3), order, say))
+            traces.append(model_line(model, dated(one.dates[rows]), rounded(share[rows], 3), list(shares), say))
         layout = {"yaxis": axis(say("axis_share"), ".1~%"), "shapes": [level(0.5)]}
         figures.append({"data": traces, "layout": layout})
     return figures
 
 
-def weight_charts(run: Run, say: Phrases) -> list[Block]:
-    found, blocks = network_weights(run), list[Block]()
-    if attended := {one.model: _attention(one.attention, say) for one in found if one.attention is not None}:
+def weight_charts(runs: Sequence[Run], say: Phrases) -> list[Block]:
+    """Several `runs` are those of a page whose stocks were each fitted alone."""
+    attended, gated, blocks = dict[str, Figure](), list[Figure](), list[Block]()
+    for run in runs:
+        found, stock = network_weights(run), f" {run.stocks[0].symbol}" * (len(runs) > 1)
+        attended |= {one.model + stock: _attention(one.attention, say) for one in found if one.attention is not None}
+        gated += _fusion(found, len(run.stocks), say)
+    if attended:
         blocks.append(Chart(say("chart_attention"), list(attended.values()), name="attention", choices=list(attended)))
         blocks.append(Paragraph(say("chart_attention_note", count=LATEST_BARS), "quiet"))
-    if gated := {one.model: (one, one.lstm_share) for one in found if one.lstm_share is not None}:
-        blocks.append(Chart(say("chart_fusion"), _fusion(gated, len(run.stocks), list(gated), say), 240, "fusion"))
-        blocks.append(Paragraph(say("chart_fusion_note"), "quiet"))
+    if any(figure["data"] for figure in gated):
+        blocks += [Chart(say("chart_fusion"), gated, 240, "fusion"), Paragraph(say("chart_fusion_note"), "quiet")]
     return blocks

@@ -82,12 +82,21 @@ def trading_files(traded: Backtest[Any]) -> dict[str, bytes]:
     return dict(zip(TRADING_FILES, map(csv_bytes, (traded.summary, traded.equity, traded.trades)), strict=True))
 
 
-def report_files(
-    heading: str, sections: Sequence[Sequence[Block]], spec: Spec, stocks: Sequence[str] = ()
-) -> dict[str, bytes]:
-    """The page, and under --paper its figures and tables."""
-    parts = heading, sections, Phrases(spec.lang), stocks
-    return {REPORT: page(*parts), **(paper_files(*parts) if spec.paper else {})}
+def write_with_report(
+    folder: Path,
+    contents: Mapping[str, bytes],
+    spec: Spec,
+    stocks: list[Bars],
+    sections: Sequence[Sequence[Block]],
+    menu: Sequence[str] = (),
+) -> None:
+    """Write a run's files and its page in a `locked` folder. `menu` names the stocks that charts switch between."""
+    say = Phrases(spec.lang)
+    parts = title(stocks, say).text, sections, say, menu
+    write_folder(folder, {REPORT: page(*parts), **contents})
+    # Apart and last, so that a figure that cannot be drawn does not cost the run's results.
+    if spec.paper:
+        write_folder(folder, paper_files(*parts))
 
 
 def write_run(
@@ -102,7 +111,6 @@ def write_run(
     verdict, *sections = page_sections(run, say)
     labels = [label(bars) for bars in run.stocks]
     contents = {
-        **report_files(title(run.stocks, say).text, [verdict, *extra_sections, *sections], run.spec, labels),
         "predictions.csv": csv_bytes(run.predictions),
         "metrics.csv": csv_bytes(run.metrics),
         "history.csv": csv_bytes(run.history),
@@ -114,4 +122,4 @@ def write_run(
         if run.outlook:
             contents["forecast.csv"] = csv_bytes(run.outlook.table)
             contents[journal.NAME] = journal.updated_journal(folder / journal.NAME, run.outlook.table, run.stocks)
-        write_folder(folder, contents)
+        write_with_report(folder, contents, run.spec, run.stocks, [verdict, *extra_sections, *sections], labels)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from closecall.core.files import locked, write_folder
+from closecall.core.files import locked
 from closecall.evaluation.metrics import BETTER
 from closecall.evaluation.ranking import QUINTILES
 from closecall.jobs.rank import Ranking
@@ -13,7 +13,7 @@ from closecall.report import factors, reading, trading
 from closecall.report.blocks import Block, Chart, Paragraph, Table, number, when
 from closecall.report.charts import PALETTE, dated, model_line, rounded
 from closecall.report.networks import loss_curves
-from closecall.report.outputs import TRADING_FILES, check_out, report_files, run_toml, trading_files
+from closecall.report.outputs import TRADING_FILES, check_out, run_toml, trading_files, write_with_report
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
 
@@ -109,10 +109,9 @@ def write_ranking(ranking: Ranking, folder: Path) -> None:
         "history": ranking.history,
     }
     contents = {
-        **report_files(reading.title(ranking.stocks, say).text, sections, ranking.spec),
         **{f"{name}.csv": csv_bytes(table) for name, table in tables.items()},
         **trading_files(ranking.portfolio),
         "run.toml": run_toml(ranking.spec, ranking.stocks),
     }
     with locked(folder):
-        write_folder(folder, contents)
+        write_with_report(folder, contents, ranking.spec, ranking.stocks, sections)

@@ -115,7 +115,7 @@ class _Record:
             days, forecast = latest(model, "forecast")
             trace = line(model, days, forecast, PALETTE[self.models.index(model) % len(PALETTE)], 1.3)
             traces.append(trace | ({"visible": "legendonly"} if place >= _AT_ONCE else {}))
-        values = axis(say("axis_return"), "+.1~%") if as_returns else axis(say("axis_price"))
+        values = axis(say("axis_return"), "+.3~%") if as_returns else axis(say("axis_price"))
         days = {"type": "category"} if bars.frequency == "intraday" else {}
         return {"data": traces, "layout": {"xaxis": days, "yaxis": values}}
 
@@ -129,7 +129,7 @@ class _Record:
                 shown = thinned(len(gain), points)
                 days = dated(one["target_date"][shown])
                 traces.append(model_line(model, days, rounded(gain[shown], 4), self.order, say))
-            figures.append({"data": traces, "layout": {"yaxis": axis(say("skill"), "+.2~%")}})
+            figures.append({"data": traces, "layout": {"yaxis": axis(say("skill"), "+.5~%")}})
         return [Chart(say("chart_gain"), figures, name="gain"), Paragraph(say("chart_gain_note"), "quiet")]
 
     def skills(self) -> list[Block]:
@@ -137,7 +137,7 @@ class _Record:
             return []
         bars = {"type": "bar", "orientation": "h", "x": rounded(mean_skills(self.run.metrics), 4)}
         traces = [bars | {"y": [*map(escape, self.order)], "marker": {"color": BLUE}}]
-        return [self._by_model("skills", traces, axis(self.say("skill"), "+.2~%"), [0])]
+        return [self._by_model("skills", traces, axis(self.say("skill"), "+.5~%"), [0])]
 
     def _by_model(self, name: str, traces: list[Trace], values: dict[str, Any], levels: list[float]) -> Chart:
         names = {"type": "category", "autorange": "reversed", "dtick": 1}

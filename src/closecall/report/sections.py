@@ -131,7 +131,7 @@ def page_sections(run: Run, say: Phrases) -> list[list[Block]]:
         verdict(run, say) + key_numbers(run, say),
         latest + (next_closes(run, run.outlook, say) if run.outlook else []),
         *record,
-        networks.loss_curves(run.history, say) + networks.weight_charts(run, say),
+        networks.loss_curves(run.history, say) + networks.weight_charts([run], say),
         trading.backtest_blocks(run.backtest, run.stocks, say, list(mean_skills(run.metrics).index)),
         [Paragraph(say("data"), "heading"), *reading.in_full(run.stocks, say), *factors.in_full(run.stocks, say)],
     ]

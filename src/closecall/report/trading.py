@@ -56,10 +56,11 @@ def _figures(line: Any, prefix: str = "") -> list[str]:
 def _results(summary: pd.DataFrame, benchmark: str, say: Phrases) -> list[Block]:
     """Each model's row, and after those that share a stock and dates, their benchmark's."""
     many = "symbol" in summary and summary["symbol"].nunique() > 1
-    rows = []
-    for _, lines in summary.groupby(["symbol"] * many + ["first_date", "last_date"], sort=False):
-        stock = [lines["symbol"].iloc[0]] if many else []
-        for line in lines.itertuples():
+    rows, lines = [], list(summary.itertuples())
+    groups = summary.groupby(["symbol"] * many + ["first_date", "last_date"], sort=False).indices.values()
+    for places in sorted(groups, key=min):
+        stock = [lines[places[0]].symbol] if many else []
+        for line in (lines[place] for place in places):
             activity = [f"{line.exposure:.0%}", f"{line.turnover:.1f}", f"{line.costs:,.0f}"]
             rows.append([*stock, line.model, *_figures(line), _interval(line, "excess", "+.1%"), *activity])
         rows.append([*stock, benchmark, *_figures(line, "benchmark_"), *[MISSING] * 4])

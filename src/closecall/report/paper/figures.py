@@ -47,6 +47,8 @@ def _finish_axis(axes: Axes, letter: str, scale: Scale, settings: dict[str, Any]
     elif scale.places:
         names = list(scale.places)
         step = -(-len(names) // 5) if scale.has_dates else 1
+        if scale.has_dates:
+            names = [name.replace(" ", "\n") for name in names]
         is_crowded = letter == "x" and sum(map(len, names[::step])) > 85
         slant = {"rotation": 40, "ha": "right"} if is_crowded else {}
         axis.set_ticks(range(0, len(names), step), [*map(unescape, names[::step])], **slant)
@@ -60,6 +62,8 @@ def _finish_axis(axes: Axes, letter: str, scale: Scale, settings: dict[str, Any]
         axis.set_major_locator(ticker.MaxNLocator(integer=True))
     if "range" in settings and settings.get("type", "linear") == "linear":
         axes.set(**{f"{letter}lim": settings["range"]})
+    if settings.get("rangemode") == "tozero":
+        axis.set_view_interval(0, 1.05 * axis.get_view_interval()[1])
     if settings.get("autorange") == "reversed":
         axis.set_inverted(True)
 

@@ -39,7 +39,8 @@ def check_paper(folder: Path, spec: Spec) -> None:
 
 
 def _slug(text: str) -> str:
-    return re.sub(r"[\W_]+", "-", text.lower()).strip("-")[:32].strip("-")
+    """Safe in a file's name on any system, and short enough for two of them."""
+    return re.sub(r"[\W_]+", "-", text.lower()).encode()[:80].decode(errors="ignore").strip("-")
 
 
 def _named(chart: Chart, stocks: Sequence[str]) -> Iterator[tuple[str, Figure]]:

@@ -53,8 +53,7 @@ class Marks:
 
     def draw(self) -> dict[str, Any]:
         """Returns the legend's keys, by name."""
-        kinds = {"scatter": self._scatter, "bar": self._bar, "candlestick": self._candles, "box": self._box}
-        kinds |= {"heatmap": self._heatmap}
+        kinds = {"scatter": self._scatter, "bar": self._bar, "candlestick": self._candles}
         keys = {}
         for index, trace in enumerate(self.traces):
             key = kinds[trace.get("type", "scatter")](trace, index)
@@ -118,19 +117,3 @@ class Marks:
             self.axes.vlines(x[rows], low[rows], high[rows], colour, linewidth=0.6, zorder=1)
             self.axes.bar(x[rows], (last - first)[rows], 0.65, first[rows], zorder=2, **style)
         self.axes.use_sticky_edges = False
-
-    def _box(self, trace: Trace, index: int) -> None:
-        values = np.array(trace["y"], float)
-        if "x" in trace:
-            groups = self.x.place(trace["x"])
-        else:
-            groups = np.full(len(values), self.x.places.setdefault(trace.get("name", str(index)), len(self.x.places)))
-        for place in np.unique(groups):
-            own = values[(groups == place) & np.isfinite(values)]
-            self.axes.boxplot(own, positions=[place], widths=0.5, manage_ticks=False, medianprops={"color": "black"})
-
-    def _heatmap(self, trace: Trace, _: int) -> None:
-        # Cividis gets steadily lighter, so it keeps its order in grey.
-        cells = np.array(trace["z"], float)
-        mesh = self.axes.pcolormesh(self.x.place(trace["x"]), self.y.place(trace["y"]), cells, cmap="cividis")
-        self.axes.figure.colorbar(mesh, ax=self.axes)

@@ -15,7 +15,12 @@ function layoutFor({ xaxis = {}, yaxis = {}, ...rest } = {}, traces, width) {
   const titled = (one) => (one.title?.text ? { title: { ...one.title, standoff: 8, font: { size: 12 } } } : {});
   const isDated = /^\d{4}-\d\d-\d\d/.test(traces[0]?.x?.[0]);
   const dates = isDated ? { showgrid: false, tickangle: 0, nticks: Math.max(3, Math.floor(width / 130)) } : {};
-  if (isDated && xaxis.type !== "category") {
+  if (isDated && xaxis.type === "category") {
+    const all = [...new Set(traces.flatMap((trace) => trace.x))];
+    const step = Math.ceil(all.length / dates.nticks);
+    dates.tickvals = all.filter((_, place) => place % step === Math.floor(step / 2));
+    dates.ticktext = dates.tickvals.map((date) => date.replace(" ", "<br>"));
+  } else if (isDated) {
     const formats = [[null, 864e5 - 1, "%m-%d %H:%M"], [864e5, 27 * 864e5, "%Y-%m-%d"], [28 * 864e5, null, "%Y-%m"]];
     dates.tickformatstops = formats.map(([from, to, value]) => ({ dtickrange: [from, to], value }));
     dates.hoverformat = traces[0].x[0].length > 10 ? "%Y-%m-%d %H:%M" : "%Y-%m-%d";

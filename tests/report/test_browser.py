@@ -1,0 +1,74 @@
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import closecall
+from benchmarks.reporting import CHROMIUM, DRAWN, chromium, crowded, panel, rendered
+from tests.samples import bars
+
+pytest.importorskip("playwright")
+pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="Chromium is absent"), pytest.mark.xdist_group("browser")]
+NAME = "<img src=x onerror=alert(1)>&amp;" + "w" * 50
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@contextmanager
+def opened(browser, path, width):
+    """The drawn page. On the way out, it must have logged nothing, fetched nothing and kept to its width."""
+    tab, faults, requests = browser.new_page(viewport={"width": width, "height": 800}, offline=True), [], []
+    for event in ("console", "pageerror", "dialog"):
+        tab.on(event, lambda fault: faults.append(fault))
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.goto(path.as_uri())
+    tab.wait_for_selector(DRAWN, timeout=120_000)
+    yield tab
+    assert faults == []
+    assert requests == [path.as_uri()]
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    assert tab.locator(".chart:has(.trace)").count() == tab.locator(".chart").count() > 5
+    tab.close()
+
+
+def plotted(tab, title, field):
+    chart = tab.locator("figure", has_text=title).locator(".chart")
+    return chart.evaluate("(chart, field) => chart.data.map((trace) => trace[field])", field)
+
+
+def test_a_chinese_forecast_on_a_desktop(browser, tmp_path):
+    result = closecall.forecast(bars(days=600), "ridge", symbol="600519.SH", horizon=3, lang="zh", out=tmp_path)
+    with opened(browser, tmp_path / "report.html", 1100) as tab:
+        assert "下一收盘价等于最新收盘价" in tab.locator("section p").first.inner_text()
+        assert plotted(tab, "近期K线", "x")[-1][-1] == f"{result.forecast['target_date'].max():%Y-%m-%d}"
+        assert not tab.locator("#stock").is_visible()
+
+
+def test_many_stocks_and_models_on_a_phone(browser, tmp_path):
+    run = crowded(closecall.compare(panel(2, 500), "ridge").run, 18)
+    losses = {"model": ["a", "b"], "refit_date": 0, "seed": 0, "epoch": 1, "train_loss": [1, 2], "validation_loss": 3}
+    renamed = {name: getattr(run, name).replace({"model": {"model-1": NAME}}) for name in ("predictions", "metrics")}
+    (path := tmp_path / "report.html").write_bytes(rendered(replace(run, history=pd.DataFrame(losses), **renamed)))
+    with opened(browser, path, 360) as tab:
+        assert (
+            tab.locator(".chart .nsewdrag").evaluate_all("all => Math.min(...all.map(a => a.getBBox().height))") > 150
+        )
+        prices = tab.locator("figure", has_text="actual: prices")
+        assert prices.locator("button").all_inner_texts()[:3] == ["Actual", "model-0", NAME]
+        prices.get_by_role("button", name="model-17").click()
+        assert prices.locator(".scatterlayer .trace").count() == 6
+
+        tab.locator("figure", has_text="Loss curves").locator("select").select_option("b")
+        tab.wait_for_selector(DRAWN)
+        assert plotted(tab, "Loss curves", "y") == [[2], [3]]
+
+        tab.select_option("#stock", "S001")
+        tab.wait_for_selector(DRAWN)
+        last = run.stocks[1].frame["close"].iloc[-1]
+        assert plotted(tab, "actual: prices", "y")[0][-1] == pytest.approx(last, 1e-5)
+        assert prices.locator(".whose").inner_text() == "S001"
