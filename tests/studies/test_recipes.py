@@ -61,9 +61,9 @@ def test_a_setting_reaches_all_that_do_not_vary_it():
 def test_a_setting_replaces_each_stocks_own_and_is_listed():
     study = shipped("transformer-lstm")
     used = budgeted(study, "full", {"study-lstm.units": "8", "trials": "5", "tuned-bayes.epochs": 2})
-    assert [runs(used, case)["study-lstm"][0].settings["units"] for case in range(3)] == ["8"] * 3
+    assert [runs(used, case)["study-lstm"][0].settings["units"] for case in range(3)] == [8] * 3
     assert changed(study, used) == {
-        ("study-lstm", "units"): ([128, 192], "8"),
+        ("study-lstm", "units"): ([128, 192], 8),
         ("tuned-bayes", "trial epochs"): ([200], 2),
         **{(name, "trials"): ([22], 5) for name in study.searches},
     }

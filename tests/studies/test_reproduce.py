@@ -66,7 +66,7 @@ class TestOneRun:
         result, out = done
         page, markdown = ((out / name).read_text("utf-8") for name in ("report.html", "reproduction.md"))
         for text in (result.summary(), page, markdown):
-            assert "QUICK RUN" in text and "trials 2 (for 4)" in text
+            assert "QUICK RUN" in text and "trials 2 (for 4)" in text and "figures (budget: quick)" in text
             assert "has 333 rows" in text and "has 300 rows" not in text
         assert "<b>sixth" not in page + markdown
         assert set(pd.read_csv(out / "scores.csv")["budget"]) == {"quick"}

@@ -20,7 +20,7 @@ from closecall.jobs.plan import plan
 from closecall.jobs.spec import COMPARE_ONLY, Spec
 from closecall.jobs.studies import figures
 from closecall.jobs.studies.bars import find_bars
-from closecall.jobs.studies.budget import Departure, budgeted, departures
+from closecall.jobs.studies.budget import CHANGED, FULL, Departure, budgeted, departures
 from closecall.jobs.studies.study import Case, Search, Study, inherited
 from closecall.jobs.studies.swarm_tests import function_table
 from closecall.jobs.tune import Tuning, run_tune
@@ -47,14 +47,19 @@ class Setup:
     departures: list[Departure]
     stocks: list[Prepared]
 
+    @property
+    def size(self) -> str:
+        """`full` only if nothing departs from the study's recipe."""
+        return CHANGED if self.budget == FULL and self.departures else self.budget
+
 
 @dataclass(frozen=True)
 class Reproduction:
     setup: Setup
     # All the stocks' tables in one. Its spec is the first stock's.
     run: Experiment
-    # For each stock, with the searches' winners among the variants.
-    specs: list[Spec]
+    # Each stock's own, with the searches' winners among the variants.
+    runs: list[Experiment]
     # By symbol and search.
     tunings: dict[tuple[str, str], Tuning]
     # metrics.csv, and the scores that only the studies use.
@@ -140,12 +145,12 @@ def _joined(runs: list[Experiment]) -> Experiment:
     tables["history"] = _stacked(runs, lambda run: run.history.assign(symbol=run.stocks[0].symbol))
     spec, stocks = runs[0].spec, [run.stocks[0] for run in runs]
     traded = backtest(tables["predictions"], stocks, spec.backtest, spec.seed)
-    return replace(runs[0], stocks=stocks, backtest=traded, **tables)
+    return replace(runs[0], stocks=stocks, backtest=traded, fits=[], **tables)
 
 
 def run_reproduction(setup: Setup, cache: Path | None = None) -> Reproduction:
     """Fits and searches are kept under `cache`, so that a stopped run goes on."""
-    study, runs, tunings = setup.study, [], {}
+    study, runs, tunings = setup.study, list[Experiment](), dict[tuple[str, str], Tuning]()
     for stock in setup.stocks:
         own = {
             name: _tuned(search, stock, cache)
@@ -159,7 +164,7 @@ def run_reproduction(setup: Setup, cache: Path | None = None) -> Reproduction:
     return Reproduction(
         setup,
         _joined(runs),
-        [run.spec for run in runs],
+        runs,
         tunings,
         scores,
         figures.side_by_side(study, scores),

@@ -1,13 +1,13 @@
 """What a reproduction shows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.reproduce import Prepared, Reproduction, Setup
-from closecall.jobs.studies.budget import FULL, QUICK
+from closecall.jobs.studies.budget import CHANGED, FULL, QUICK
 from closecall.jobs.studies.study import inherited
 from closecall.report.blocks import MISSING, Block, Paragraph, Table, number, when
 from closecall.report.phrases import Phrases
@@ -22,7 +22,7 @@ def _figure(value: float, score: str) -> str:
 
 def _value(value: Any) -> str:
     if isinstance(value, list):
-        return " / ".join(map(_value, value)) or MISSING
+        return " / ".join(map(_value, value))
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
@@ -53,11 +53,8 @@ def _bars_used(stock: Prepared, say: Phrases) -> Paragraph:
 def label(setup: Setup, say: Phrases) -> list[Block]:
     """Which study this is, how much of its recipe was used, and on which bars."""
     spec = setup.stocks[0].spec
-    if setup.budget == QUICK or setup.departures:
-        key = {QUICK: "study_quick", FULL: "study_changed"}.get(setup.budget, "study_reduced")
-        size = Paragraph(say(key, budget=setup.budget), "neutral")
-    else:
-        size = Paragraph(say("study_full"))
+    key = {FULL: "study_full", QUICK: "study_quick", CHANGED: "study_changed"}.get(setup.size, "study_reduced")
+    size = Paragraph(say(key, budget=setup.budget), "plain" if setup.size == FULL else "neutral")
     added = [say("study_folds", count=spec.folds)] * (spec.folds > 1) + [say("study_factors")] * bool(spec.factors)
     title = Paragraph(say("study_title", title=setup.study.title), "title")
     return [title, size, *map(Paragraph, added), *(_bars_used(stock, say) for stock in setup.stocks)]
@@ -66,18 +63,21 @@ def label(setup: Setup, say: Phrases) -> list[Block]:
 def changes(setup: Setup, say: Phrases) -> list[Block]:
     by_part: dict[str, list[str]] = {}
     for each in setup.departures:
-        change = say("study_change", setting=each.setting, used=_value(each.used), studied=_value(each.studied))
+        studied = _value(each.studied) or say("study_default")
+        change = say("study_change", setting=each.setting, used=_value(each.used), studied=studied)
         by_part.setdefault(each.part, []).append(change)
-    rows = [[part, say("semicolon").join(own)] for part, own in by_part.items()]
-    return _section("study_changes", ["study_part", "study_used"], rows, 2, say)
+    lines = [
+        Paragraph(say("study_part", part=part, changes=say("semicolon").join(own))) for part, own in by_part.items()
+    ]
+    return [Paragraph(say("study_changes"), "heading"), *lines] if lines else []
 
 
-def _compared(table: pd.DataFrame, keys: Sequence[str], say: Phrases, form: Callable[..., str]) -> list[list[str]]:
+def _compared(table: pd.DataFrame, keys: Sequence[str], say: Phrases) -> list[list[str]]:
     return [
         [
             *(str(getattr(line, key)) for key in keys),
             say(f"study_score_{line.score}"),
-            *(form(getattr(line, column), line.score) for column in _BESIDE),
+            *(_figure(getattr(line, column), line.score) for column in _BESIDE),
         ]
         for line in table.itertuples()
     ]
@@ -85,9 +85,9 @@ def _compared(table: pd.DataFrame, keys: Sequence[str], say: Phrases, form: Call
 
 def side_by_side(result: Reproduction, say: Phrases) -> list[Block]:
     beside = ["study_score", *(f"study_{column}" for column in _BESIDE)]
-    rows = _compared(result.figures, ["symbol", "model"], say, _figure)
+    rows = _compared(result.figures, ["symbol", "model"], say)
     note = result.setup.study.notes.get(say.language)
-    deviations = _compared(result.stability, ["model", "runs"], say, lambda value, score: number(value, ".3g"))
+    deviations = _compared(result.stability, ["model", "runs"], say)
     return [
         *_section("study_beside", ["stock", "model", *beside], rows, 3, say),
         *([Paragraph(note, "quiet")] if note else []),
@@ -161,13 +161,15 @@ def functions(result: Reproduction, say: Phrases) -> list[Block]:
     return [*_section("study_functions", headers, rows, 2, say), note]
 
 
+def _marked(block: Block, setup: Setup, say: Phrases) -> Block:
+    """A heading names the budget, which thereby stays with a table that is printed or pasted alone."""
+    if isinstance(block, Paragraph) and block.tone == "heading" and setup.size != FULL:
+        return Paragraph(say("study_marked", heading=block.text, budget=setup.size), "heading")
+    return block
+
+
 def findings(result: Reproduction, say: Phrases) -> list[Block]:
-    return [
-        *label(result.setup, say),
-        *side_by_side(result, say),
-        *all_models(result, say),
-        *searches(result, say),
-        *committee(result.setup, say),
-        *functions(result, say),
-        *changes(result.setup, say),
-    ]
+    setup = result.setup
+    tables = side_by_side(result, say) + all_models(result, say) + searches(result, say)
+    tables += committee(setup, say) + functions(result, say)
+    return [*label(setup, say), *(_marked(block, setup, say) for block in tables), *changes(setup, say)]

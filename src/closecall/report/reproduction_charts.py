@@ -1,25 +1,28 @@
 """A reproduction's charts: how its searches went, and its sweeps."""
 
-from html import escape
+from itertools import cycle
 
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.reproduce import Reproduction
 from closecall.jobs.studies.figures import swept
 from closecall.report.blocks import Block, Chart
-from closecall.report.charts import rounded
+from closecall.report.charts import BLUE, GREY, PALETTE, Trace, axis, line, rounded
 from closecall.report.phrases import Phrases
+
+_MARKED = {"mode": "lines+markers"}
 
 
 def search_progress(result: Reproduction, say: Phrases) -> list[Block]:
-    traces: dict[str, list[dict[str, object]]] = {}
+    traces: dict[str, list[Trace]] = {}
+    colours = dict(zip(result.setup.study.searches, cycle(PALETTE)))
     for (symbol, name), tuning in result.tunings.items():
         trials = tuning.trials
         record = trials["loss"].where(trials["state"] == "complete").cummin().ffill()
-        trace = {"x": trials["trial"].tolist(), "y": rounded(record), "name": escape(name), "mode": "lines+markers"}
-        traces.setdefault(symbol, []).append(trace | {"line": {"shape": "hv"}})
-    layout = {"yaxis": {"side": "right", "tickformat": ".2~e"}}
+        trace = line(name, trials["trial"].tolist(), rounded(record), colours[name], shape="hv")
+        traces.setdefault(symbol, []).append(trace | _MARKED)
+    layout = {"xaxis": axis(say("study_trials")), "yaxis": axis(say("study_loss"))}
     return [
-        Chart(say("study_chart_search", symbol=symbol), [{"data": own, "layout": layout}])
+        Chart(say("study_chart_search", symbol=symbol), [{"data": own, "layout": layout}], name=f"search-{symbol}")
         for symbol, own in traces.items()
     ]
 
@@ -29,13 +32,12 @@ def sweeps(result: Reproduction, say: Phrases) -> list[Block]:
     last_close = result.scores[result.scores["model"] == NAIVE].set_index("symbol")["mae"]
     for name in result.setup.study.variants:
         for symbol, table in swept(result.scores, name).groupby("symbol", sort=False):
-            points = [*map(escape, table["point"])]
+            points = table["point"].tolist()
             traces = [
-                {"x": points, "y": rounded(table["mae"]), "name": escape(name), "mode": "lines+markers"},
-                {"x": points, "y": rounded([last_close[symbol]] * len(points)), "name": say("study_last_close")}
-                | {"mode": "lines", "line": {"color": "#94a3b8", "dash": "dot"}},
+                line(name, points, rounded(table["mae"]), BLUE) | _MARKED,
+                line(say("study_last_close"), points, rounded([last_close[symbol]] * len(points)), GREY, dash="dot"),
             ]
-            layout = {"xaxis": {"type": "category"}, "yaxis": {"side": "right", "rangemode": "tozero"}}
+            layout = {"xaxis": {"type": "category"}, "yaxis": axis("MAE", rangemode="tozero")}
             title = say("study_chart_sweep", symbol=symbol, name=name)
-            charts.append(Chart(title, [{"data": traces, "layout": layout}]))
+            charts.append(Chart(title, [{"data": traces, "layout": layout}], name=f"{name}-{symbol}"))
     return charts

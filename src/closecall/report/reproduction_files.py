@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import tomli_w
@@ -14,6 +15,7 @@ from closecall.jobs.spec import FORMAT
 from closecall.jobs.studies.study import Study
 from closecall.report import reproduction, reproduction_charts, variants
 from closecall.report.blocks import Block, Paragraph, Table
+from closecall.report.networks import weight_charts
 from closecall.report.outputs import COMPARE_FILES, factor_entries, run_toml, write_run
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
@@ -53,37 +55,36 @@ def markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _keyed(tables: dict[tuple[str, ...], pd.DataFrame], keys: Sequence[str]) -> pd.DataFrame:
+def _keyed(tables: dict[Any, pd.DataFrame], keys: Sequence[str]) -> pd.DataFrame:
     return pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True) if tables else pd.DataFrame()
 
 
 def tables(result: Reproduction) -> dict[str, pd.DataFrame]:
     """By the name of their file."""
     stocks = [stock for stock in result.setup.stocks if len(stock.votes)]
-    votes = {(stock.case.symbol,): stock.votes.rename_axis("feature").reset_index() for stock in stocks}
+    votes = {stock.case.symbol: stock.votes.rename_axis("feature").reset_index() for stock in stocks}
     return {
-        "figures.csv": result.figures.assign(budget=_budget(result.setup)),
-        "scores.csv": result.scores.assign(budget=_budget(result.setup)),
+        "figures.csv": result.figures.assign(budget=result.setup.size),
+        "scores.csv": result.scores.assign(budget=result.setup.size),
         "trials.csv": _keyed({key: tuning.trials for key, tuning in result.tunings.items()}, ["symbol", "search"]),
-        "votes.csv": _keyed({**votes}, ["symbol"]),
+        "votes.csv": _keyed(votes, ["symbol"]),
         "functions.csv": result.functions,
     }
-
-
-def _budget(setup: Setup) -> str:
-    return "changed" if setup.budget == "full" and setup.departures else setup.budget
 
 
 def write_reproduction(result: Reproduction, folder: Path) -> None:
     study, run, say = result.setup.study, result.run, Phrases(result.run.spec.lang)
     found, every = reproduction.findings(result, say), tables(result)
-    configs = zip(_for_each_stock(Path("run.toml"), study), result.specs, run.stocks, strict=True)
-    files = {str(path): run_toml(spec, [bars]) for path, spec, bars in configs}
+    configs = zip(_for_each_stock(Path("run.toml"), study), result.runs, strict=True)
+    files = {str(path): run_toml(own.spec, own.stocks) for path, own in configs}
     files |= {name: csv_bytes(every[name]) for name in _table_names(study)}
     files |= {"reproduction.md": markdown(found).encode(errors="replace"), **variants.files(run)}
     charts = reproduction_charts.search_progress(result, say) + reproduction_charts.sweeps(result, say)
+    # Each stock has fits of its own, which the joined run cannot hold.
+    weighed = weight_charts(result.runs, say) if len(result.runs) > 1 else []
     repeated = variants.blocks(run, say) if len(result.stability) else []
-    write_run(run, folder, files, [section for section in (found, charts, repeated) if section])
+    sections = found, charts, weighed, repeated
+    write_run(run, folder, files, [section for section in sections if section])
 
 
 def export(setup: Setup, first: Path) -> list[Path]:
@@ -95,7 +96,7 @@ def export(setup: Setup, first: Path) -> list[Path]:
         values = stock.spec.model_dump(include=_EXPORTED, exclude_defaults=True) | factor_entries(stock.spec)
         text = tomli_w.dumps({"format": FORMAT, **values, "data": str(Path(values["data"]).absolute())})
         heading = (
-            f"# {' '.join(setup.study.title.split())}\n# Budget: {_budget(setup)}. Pass this file to compare --config."
+            f"# {' '.join(setup.study.title.split())}\n# Budget: {setup.size}. Pass this file to compare --config."
         )
         contents[path] = f"{heading}\n{text}".encode(errors="replace")
         with writing_to(path):

@@ -1,13 +1,15 @@
 """Running a study on less than its own recipe, and saying exactly what was changed."""
 
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from closecall.core.errors import SettingError, unknown
 from closecall.jobs.studies.study import Study, inherited
 
-FULL, QUICK = "full", "quick"
+FULL, QUICK, CHANGED = "full", "quick", "changed"
 _SEARCH_SIZES = ("trials", "particles")
 
 
@@ -62,10 +64,11 @@ def _with_setting(study: Study, key: str, value: Any) -> Study:
         raise unknown("setting", name, dict.fromkeys(known for each in parts for known in _settable(study, each)))
     if name == "particles":
         having = [each for each in having if study.searches[each].particles] or having
-    if name in ("draws", *_SEARCH_SIZES):
-        if not str(value).isdecimal():
-            raise SettingError(f"--set {key}={value} should be a whole number, as in --set {key}=4.")
-        value = int(value)
+    # The command line gives text.
+    with suppress(TypeError, ValueError):
+        value = json.loads(value)
+    if name in ("draws", *_SEARCH_SIZES) and not (type(value) is int and value > 0):
+        raise SettingError(f"--set {key}={value} should be a whole number above zero, as in --set {key}=4.")
     meant = [each for each in having if part or not _is_varied(study, each, name)]
     for_search = {name: value} if name in _SEARCH_SIZES else {"trial_settings": {name: value}}
     variants = {each: {name: value} for each in meant if each in study.variants}
@@ -100,7 +103,7 @@ def _values(study: Study) -> Iterator[tuple[tuple[str, str], Any]]:
 
 
 def _distinct_values(study: Study) -> dict[tuple[str, str], dict[str, Any]]:
-    """By part and setting. They are compared as text, which is how --set gives them."""
+    """By part and setting. Each is keyed by its text, since a list cannot be a key."""
     found: dict[tuple[str, str], dict[str, Any]] = {}
     for key, value in _values(study):
         found.setdefault(key, {})[str(value)] = value

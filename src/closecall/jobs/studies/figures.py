@@ -45,8 +45,11 @@ def side_by_side(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
 
 def stability(study: Study, runs: pd.DataFrame) -> pd.DataFrame:
     """Each score's standard deviation over all stocks and draws, for the variants that have draws."""
-    scores = [score for score in study.scores if score in runs]
-    deviations, counts = runs.groupby("model")[scores].std(), runs["model"].value_counts()
+    # Only a variant's first run is backtested.
+    deviations, counts = (
+        runs.drop(columns="sharpe").groupby("model").std(numeric_only=True),
+        runs["model"].value_counts(),
+    )
     rows = [
         (
             model,
@@ -57,7 +60,8 @@ def stability(study: Study, runs: pd.DataFrame) -> pd.DataFrame:
         )
         for model in study.variants
         if "draws" in inherited(study.variants, model)
-        for score in scores
+        for score in dict.fromkeys([*study.deviations.get(model, ()), *study.scores])
+        if score in deviations
     ]
     return pd.DataFrame(rows, columns=["model", "runs", "score", *_BESIDE]).astype({"published": float})
 
