@@ -10,6 +10,7 @@ from closecall.report.networks import loss_curves
 from closecall.report.page import shortened
 from closecall.report.phrases import Phrases
 from closecall.report.sections import page_sections
+from closecall.report.verdict import headline
 from tests.samples import bars
 
 EN = Phrases("en")
@@ -73,6 +74,11 @@ def test_in_a_crowd_the_leaders_keep_one_colour_each_and_the_rest_are_grey(run):
     assert len(set(colours[0])) == 5
     assert [name for name, trace in prices.items() if "visible" not in trace] == ["Actual", *leaders[:4]]
     assert len(traces(many, "skills")[None]["y"]) == len(traces(many, "coverages")["80% range"]["y"]) == 18
+
+
+def test_the_headline_counts_a_crowd_instead_of_naming_it(run):
+    metrics = crowded(run, 18).metrics.assign(verdict=["worse"] * 7 + ["no evidence"] * 12)
+    assert headline(metrics, EN).text.endswith("7 of the 18 models did worse than the last close.")
 
 
 def test_forecasts_without_ranges_get_no_coverage(run):

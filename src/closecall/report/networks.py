@@ -27,7 +27,7 @@ def _losses(history: pd.DataFrame, say: Phrases) -> Figure:
     losses = last[["train_loss", "validation_loss"]].to_numpy(float)
     scale = "log" if np.nanmax(losses) > 20 * np.nanmin(losses) > 0 else "linear"
     epoch = axis(say("axis_epoch"), dtick=1 if last["epoch"].max() < 10 else None)
-    layout = {"xaxis": epoch, "yaxis": axis(say("axis_loss"), type=scale), "hovermode": "closest"}
+    layout = {"xaxis": epoch, "yaxis": axis(say("axis_loss"), ".4~g", type=scale), "hovermode": "closest"}
     return {"data": traces, "layout": layout}
 
 

@@ -84,7 +84,7 @@ def _contribution_bars(table: pd.DataFrame, say: Phrases) -> Figure:
         for part, key, colour in ((top["kept"], "select_in", "#2563eb"), (~top["kept"], "select_out", "#94a3b8"))
     ]
     order = {"type": "category", "categoryarray": list(names[::-1]), "automargin": True, "dtick": 1}
-    return {"data": traces, "layout": {"xaxis": {"tickformat": "+.2~%"}, "yaxis": order, "hovermode": "closest"}}
+    return {"data": traces, "layout": {"xaxis": {"tickformat": "+.5~%"}, "yaxis": order, "hovermode": "closest"}}
 
 
 def _stability(found: Screening, say: Phrases) -> list[Block]:

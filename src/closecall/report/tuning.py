@@ -91,7 +91,7 @@ def _progress(trials: pd.DataFrame, say: Phrases) -> Figure:
     lower, upper, worst, best = trials["skill"].quantile([0.25, 0.75, 0, 1])
     low, high = min(max(worst, lower - 5 * (upper - lower)), 0), max(best, 0)
     margin = 0.08 * (high - low) or 0.001
-    axis = {"tickformat": "+.2~%", "range": [low - margin, high + margin]}
+    axis = {"tickformat": "+.5~%", "range": [low - margin, high + margin]}
     return {"data": [one for one in traces if one["x"]], "layout": {"yaxis": axis}}
 
 

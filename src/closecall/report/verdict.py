@@ -8,12 +8,17 @@ from closecall.report.blocks import Paragraph, when
 from closecall.report.phrases import Phrases
 from closecall.report.record import coverages
 
+_MOST_NAMED = 5
+
 
 def _claim(key: str, verdict: str, tested: pd.DataFrame, say: Phrases) -> str:
     models = tested.loc[tested["verdict"] == verdict, "model"]
     count, total = len(models), int(tested["model"].isin(models).sum())
     where = say("where", count=count, total=total) if count < total else ""
-    return say(key, models=say("comma").join(models.unique()), where=where)
+    names = models.unique()
+    if len(names) > _MOST_NAMED:
+        names = [say("some_models", count=len(names), total=tested["model"].nunique())]
+    return say(key, models=say("comma").join(names), where=where)
 
 
 def headline(metrics: pd.DataFrame, say: Phrases) -> Paragraph:

@@ -52,11 +52,13 @@ def _finish_axis(axes: Axes, letter: str, scale: Scale, settings: dict[str, Any]
         is_crowded = letter == "x" and sum(map(len, names[::step])) > 85
         slant = {"rotation": 40, "ha": "right"} if is_crowded else {}
         axis.set_ticks(range(0, len(names), step), [*map(unescape, names[::step])], **slant)
+        axis.set_view_interval(-0.6, len(names) - 0.4)
     elif settings.get("type") == "log":
         axes.set(**{f"{letter}scale": "log"})
         axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         axis.set_minor_formatter(ticker.NullFormatter())
     elif settings.get("tickformat", "").endswith("%"):
+        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(ticker.PercentFormatter(1))
     elif scale.is_whole:
         axis.set_major_locator(ticker.MaxNLocator(integer=True))

@@ -47,7 +47,7 @@ def _named(chart: Chart, stocks: Sequence[str]) -> Iterator[tuple[str, Figure]]:
     labels = chart.choices or (stocks[:_MOST_STOCKS] if stocks and len(chart.figures) > 1 else [""])
     for label, figure in zip(labels, chart.figures, strict=False):
         if figure["data"]:
-            yield "-".join(filter(None, ["figure", chart.name or _slug(chart.title), _slug(label)])), figure
+            yield "-".join(filter(None, ["figure", _slug(chart.name or chart.title), _slug(label)])), figure
 
 
 def paper_files(

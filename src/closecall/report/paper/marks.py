@@ -64,7 +64,10 @@ class Marks:
     def _look(self, trace: Trace) -> tuple[int, Any]:
         look = self.looks.setdefault(trace.get("name", ""), len(self.looks))
         colour = trace.get("line", {}).get("color") or trace.get("marker", {}).get("color")
-        return look, colour if isinstance(colour, str) and colour.startswith("#") else PALETTE[look % len(PALETTE)]
+        if not (isinstance(colour, str) and colour.startswith("#")):
+            return look, PALETTE[look % len(PALETTE)]
+        # A model has one colour in all the figures, and so one look.
+        return PALETTE.index(colour) if colour in PALETTE else look, colour
 
     def _scatter(self, trace: Trace, index: int) -> Any:
         x, y, line = self.x.place(trace["x"]), self.y.place(trace["y"]), trace.get("line", {})
@@ -81,12 +84,13 @@ class Marks:
         style = {"color": colour, "linewidth": 0.65 * line.get("width", 1.6), "linestyle": "none"}
         style |= {"marker": _MARKERS[look % len(_MARKERS)], "markersize": 4.5, "markeredgewidth": 0.7}
         style["markerfacecolor"] = "white" if look % 2 else colour
+        is_model = colour in PALETTE and len(self.traces) > 1
         if "lines" in mode:
-            style["linestyle"] = ":" if line.get("dash") == "dot" else _DASHES[look % len(_DASHES)]
+            style["linestyle"] = ":" if line.get("dash") == "dot" else _DASHES[look % len(_DASHES) * is_model]
             style["drawstyle"] = "steps-post" if line.get("shape") == "hv" else "default"
         if "markers" not in mode:
             gap = max(len(x) // 9, 1)
-            style |= {"markersize": 3.2, "markevery": (look * gap // 5 % gap, gap)} if look else {"marker": ""}
+            style |= {"markersize": 3.2, "markevery": (look * gap // 5 % gap, gap)} if is_model else {"marker": ""}
         if errors := _errors(trace):
             self.axes.errorbar(x, y, fmt="none", ecolor="0.2", elinewidth=0.7, capsize=2, **errors)
         return self.axes.plot(x, y, **style)[0]

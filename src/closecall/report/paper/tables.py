@@ -9,7 +9,7 @@ from typing import Any
 from closecall.report.blocks import Block, Chart, Paragraph, Table
 from closecall.report.phrases import Phrases
 
-_ROWS_ON_A_PAGE = 40
+_ROWS_ON_A_PAGE, _LETTERS_ON_A_LINE = 40, 50
 _TEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
     # After a row's end, a bracket or a star would be read as an option of it.
@@ -62,7 +62,7 @@ def _tex(text: str) -> str:
 def _tex_table(one: Captioned) -> list[str]:
     table, caption = one.table, rf"\caption{{{_tex(one.caption)}}}"
     columns = ["l" if index in table.wordy else "r" for index in range(len(table.rows[0]))]
-    if not table.headers:
+    if max(len(row[-1].encode()) for row in table.rows) > _LETTERS_ON_A_LINE:
         columns[-1] = r"p{0.7\linewidth}"
     header, *rows = (" & ".join(map(_tex, row)) + r" \\" for row in (table.headers, *table.rows))
     top = [r"\toprule", *([header, r"\midrule"] if table.headers else [])]
