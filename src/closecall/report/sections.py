@@ -94,11 +94,11 @@ def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
 
 
 def verdict(run: Run, say: Phrases) -> list[Block]:
-    model = run.spec.models[0] if len(run.spec.models) == 1 else None
     # Once a loaded model has a record of its own on these bars, that speaks before the one saved with it.
     is_fresh = not (run.outlook and run.spec.load) or run.metrics["n"].max() >= _FEWEST_FRESH
     record = run.metrics if is_fresh or not run.outlook else run.outlook.record
-    blocks: list[Block] = [headline(record, say), evidence(record, model, say)]
+    tested = [name for name in record["model"].unique() if name != NAIVE] or [NAIVE]
+    blocks: list[Block] = [headline(record, say), evidence(record, tested[0] if len(tested) == 1 else None, say)]
     if run.outlook and run.spec.load:
         symbols, seen = record["symbol"].unique(), when(pd.Timestamp(run.outlook.model.forecasters[0].seen_until))
         stocks = symbols[0] if len(symbols) == 1 else say("stocks", count=len(symbols))

@@ -112,7 +112,7 @@ def best_toml(tuning: Tuning) -> bytes:
     spec = tuning.spec
     values = spec.model_dump(include={"symbol", "start", "models", "features", "horizon", "seed"}, exclude_none=True)
     values |= {"data": str(Path(spec.data).absolute())} if spec.data else {}
-    values |= factor_entries(spec)
+    values |= factor_entries(spec) | ({"plugins": spec.plugins} if spec.plugins else {})
     values |= {"seen_until": spec.refit_dates[0], "settings": {spec.models[0]: tuning.best_settings}}
     text = tomli_w.dumps({"format": FORMAT, **values})
     return f"# The best settings that the search found. Pass this file to forecast --config.\n{text}".encode(
