@@ -13,7 +13,7 @@ _SHOWN = {"rmse": ".4g", "mae": ".4g", "skill": ".2%", "direction": ".1%"}
 
 
 def _spread(line: Any, name: str, form: str) -> str:
-    deviation = number(getattr(line, f"{name}_sd"), form.replace("4g", "2g"))
+    deviation = number(getattr(line, f"{name}_sd"), form.replace("4g", "3g"))
     return number(getattr(line, name), form) + f" ± {deviation}" * (deviation != MISSING)
 
 
