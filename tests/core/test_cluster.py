@@ -158,7 +158,7 @@ def test_an_address_needs_a_host_and_a_port(text):
         pass
 
 
-def test_without_ray_the_extra_is_named(monkeypatch):
+def test_without_ray_the_remedy_is_named(monkeypatch):
     monkeypatch.setattr("closecall.core.cluster.find_spec", lambda name: None)
-    with pytest.raises(SettingError, match=r"closecall\[ray\]"), workers(1, f"127.0.0.1:{free_port()}"):
+    with pytest.raises(SettingError, match="pip install ray"), workers(1, f"127.0.0.1:{free_port()}"):
         pass
