@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +43,20 @@ def test_a_forecast_does_not_depend_on_the_others_in_its_batch():
     learner, state, rows = make_learner("lstm", {"units": 8}), fit().state, DATA.origins[-100:]
     together, alone = learner.guess(state, DATA, rows), learner.guess(state, DATA, rows[37:38])
     np.testing.assert_allclose(alone.quantiles[0], together.quantiles[37], atol=1e-7)
+
+
+@pytest.mark.parametrize(("within_window", "bars_read"), [(True, 6), (False, 21)])
+def test_a_forecast_reads_a_fixed_number_of_bars(within_window, bars_read):
+    settings = {"units": 8, "window": 6, "within_window": within_window}
+    learner, state, row = make_learner("lstm", settings), fit(**settings).state, DATA.last[:1]
+
+    def guess_without(age):
+        matrix = DATA.matrix.copy()
+        matrix[: row[0] - age + 1] = 3
+        return learner.guess(state, replace(DATA, matrix=matrix), row).quantiles
+
+    assert (guess_without(bars_read) == learner.guess(state, DATA, row).quantiles).all()
+    assert (guess_without(bars_read - 1) != guess_without(bars_read)).any()
 
 
 def test_it_stops_after_its_patience_and_keeps_the_best_epoch():

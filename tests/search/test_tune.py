@@ -83,11 +83,11 @@ def test_the_loss_is_the_squared_error_of_log_returns_on_the_last_training_rows(
     assert [objective(Proposal({}, effort)) for effort in (1, 1 / 3)] == pytest.approx([expected] * 2)
 
 
-def test_a_network_is_searched_lightly_without_shared_steps_and_wins_in_full():
+def test_a_network_is_searched_lightly_within_its_window_and_wins_in_full():
     space, settings = {"window": [3], "learning_rate": [1e-6, 0.02]}, {"units": 4, "epochs": 3, "seeds": 2}
     result = closecall.tune(bars("strong"), "rnn", search="grid", space=space, settings=settings)
-    assert [result.best[name] for name in ("learning_rate", "shared_steps", "seeds")] == [0.02, 1, 2]
-    assert result.tuning.untuned_settings["shared_steps"] > 1
+    assert [result.best[name] for name in ("learning_rate", "within_window", "seeds")] == [0.02, True, 2]
+    assert not result.tuning.untuned_settings["within_window"]
     assert result.history.groupby("model")["seed"].nunique().to_dict() == {"rnn": 2, "rnn-untuned": 2}
 
 
@@ -162,7 +162,6 @@ def test_bad_options_are_refused_before_anything_is_written(cli, arguments, word
         ({"l2": {"low": 0, "high": 1, "log": True}}, "above zero"),
         ({"target": {"low": 0, "high": 1}}, "target"),
         ({"validation": [0.1, 0.2]}, "different rows"),
-        ({"window": [1], "shared_steps": [2]}, "shared_steps = 1"),
         ({"units": [4]}, "both searched and fixed"),
     ],
 )

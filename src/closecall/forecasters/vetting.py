@@ -16,9 +16,10 @@ def vet_network(name: str, learner: Learner[Any], inputs: int, horizon: int) -> 
     import equinox as eqx
 
     from closecall.forecasters.neural.network import Shape
+    from closecall.forecasters.neural.programs import Blueprint
 
     shape, rng = Shape(inputs, horizon), np.random.default_rng(0)
-    steps = learner.settings.window + (learner.settings.shared_steps - 1) * network.causal
+    steps = Blueprint(network, learner.settings, shape).steps
     bars = rng.normal(size=(steps, inputs)).astype(np.float32)
     changed = np.vstack([bars[:-1], bars[-1:] + 1])
     with blamed_on(f"The network {name}", inspect.unwrap(network.__call__).__code__.co_filename):

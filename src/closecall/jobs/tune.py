@@ -65,10 +65,6 @@ def _space(spec: TuneSpec, model: Model) -> dict[str, Any]:
         raise SettingError(
             "The space has validation, which would score each trial on different rows. Fix it with --set instead."
         )
-    if {"window", "shared_steps"} <= space.keys():
-        raise SettingError(
-            "The space has window and shared_steps, but a searched window needs shared_steps = 1. Drop one."
-        )
     return space
 
 
@@ -115,8 +111,8 @@ def run_tune(spec: TuneSpec, stocks: list[Bars], folder: Path | None = None, *, 
     # The search must not end in an error that could have been given now.
     check_learners(planned.learners, planned.data, refit)
     unsearched = {name: value for name, value in untuned.settings.model_dump().items() if name not in space}
-    # With shared steps, a forecast reads more bars than its window, and windows would not compare.
-    forced: Point = {"shared_steps": 1} if "window" in space and "shared_steps" in unsearched else {}
+    # Otherwise shared steps make a forecast read more bars than its window, and windows would not compare.
+    forced: Point = {"within_window": True} if "window" in space and "within_window" in unsearched else {}
     caps = {"seeds": spec.trial_seeds, "patience": spec.trial_patience}
     lighter = {name: min(cap, unsearched[name]) for name, cap in caps.items() if name in unsearched}
 

@@ -24,6 +24,9 @@ from closecall.forecasters.neural.settings import TrainingSettings
 
 # At this level the code runs as fast as at the highest, and compiles in two thirds of the time.
 _COMPILER_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1}
+# XLA's older emitters save a third again, with the same results. A later JAX may refuse the option.
+if jax.__version_info__ < (0, 11):
+    _COMPILER_OPTIONS["xla_cpu_use_fusion_emitters"] = False
 _ADAM = optax.scale_by_adam()
 # An untrained network's quantiles are these far apart, in the target's units.
 _GAPS = np.array([0.8, 0.55, 0.55, 0.55, 0.55, 0.8], np.float32)
@@ -78,11 +81,15 @@ class Blueprint:
 
     @property
     def shared(self) -> int:
-        return self.settings.shared_steps if self.network.causal else 1
+        if not self.network.causal:
+            return 1
+        most = (self.settings.window + 1) // 2 if self.settings.within_window else self.settings.shared_steps
+        return min(self.settings.shared_steps, most)
 
     @property
     def steps(self) -> int:
-        return self.settings.window + self.shared - 1
+        """Bars in a sequence, which is also what a forecast reads."""
+        return self.settings.window + (0 if self.settings.within_window else self.shared - 1)
 
     @property
     def batch(self) -> int:

@@ -20,6 +20,7 @@ TRAINING_SPACE: Space = {"window": (5, 10, 20, 40), "learning_rate": Span(5e-4, 
 class TrainingSettings(Settings):
     window: Window = 16
     shared_steps: int = Field(16, ge=1, le=512, description="steps of each sequence that give a loss; 1 is textbook")
+    within_window: bool = Field(False, description="share steps only in the window's later half, and read no more")
     batch_size: int = Field(128, ge=1, le=8192, description="forecasts in a batch")
     epochs: int = Field(60, ge=1, le=100_000, description="most passes over the training rows")
     patience: int = Field(10, ge=0, description="epochs without gain before stopping; 0 never stops")
