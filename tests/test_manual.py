@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted(path.relative_to(ROOT).as_posix() for path in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
 RUN = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("quickstart", "commands", "models", "research", "backtest", "select")),
+    *(f"docs/{name}.md" for name in ("quickstart", "commands", "models", "research", "backtest", "select", "report")),
 ]
 _BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```', re.M)
 

@@ -1,6 +1,9 @@
 """Variants side by side: mean ± deviation, and the paired test."""
 
+import math
 from typing import Any
+
+import pandas as pd
 
 from closecall.evaluation.metrics import WORSE
 from closecall.jobs.variants import Experiment
@@ -9,11 +12,17 @@ from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
 
 VARIANT_FILES = ("variants.csv", "runs.csv")
-_SHOWN = {"rmse": ".4g", "mae": ".4g", "skill": ".2%", "direction": ".1%"}
+
+
+def _forms(table: pd.DataFrame) -> dict[str, str]:
+    """One number of decimals down each column: four digits for the smallest error."""
+    smallest = table["mae"].where(table["mae"] > 0).min()
+    errors = f",.{max(3 - math.floor(math.log10(smallest)), 0) if smallest > 0 else 2}f"
+    return {"rmse": errors, "mae": errors, "skill": ".2%", "direction": ".1%"}
 
 
 def _spread(line: Any, name: str, form: str) -> str:
-    deviation = number(getattr(line, f"{name}_sd"), form.replace("4g", "3g"))
+    deviation = number(getattr(line, f"{name}_sd"), form)
     return number(getattr(line, name), form) + f" ± {deviation}" * (deviation != MISSING)
 
 
@@ -29,9 +38,10 @@ def blocks(run: Experiment, say: Phrases) -> list[Block]:
         return notes
     keys = {"stock": "symbol", "model": "model", "horizon": "horizon"}
     keys = {header: column for header, column in keys.items() if column == "model" or table[column].nunique() > 1}
+    forms = _forms(table)
     rows = [
         [*(str(getattr(line, column)) for column in keys.values()), str(line.runs)]
-        + [_spread(line, name, form) for name, form in _SHOWN.items()]
+        + [_spread(line, name, form) for name, form in forms.items()]
         + _test(line, say)
         for line in table.sort_values(["symbol", "horizon"], kind="stable").itertuples()
     ]
