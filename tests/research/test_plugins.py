@@ -61,6 +61,7 @@ def test_only_the_option_runs_a_plugin(cli):
         ('bars["close"].shift(-1)', "looks ahead"),
         ('(bars["close"].shift(-1) > bars["close"]) * 1.0', "looks ahead"),
         ('bars["close"].rolling(5, center=True, min_periods=1).mean()', "looks ahead"),
+        ('(bars["log_return"].shift(-1) > 0.04) * 1.0', "looks ahead"),
         ('bars["close"] / bars["close"].mean()', "looks ahead"),
         ('bars["close"].where(bars.index.day_of_week == 0).bfill()', "looks ahead"),
         ('bars["clsoe"]', "line 6 of my.py with KeyError"),

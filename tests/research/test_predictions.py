@@ -54,6 +54,8 @@ def test_symbols_may_be_spelled_as_the_other_tool_does():
     assert metrics["skill"].tolist() == pytest.approx([inside().metrics["skill"][0]] * 2)
     with pytest.raises(closecall.CloseCallError, match="no column `symbol`"):
         closecall.compare(panel, predictions=theirs())
+    with pytest.raises(closecall.CloseCallError, match=r"Not every model has forecasts for 600519\.SH"):
+        closecall.compare(panel, predictions=theirs().assign(symbol=1))
 
 
 @pytest.mark.parametrize(
@@ -65,6 +67,7 @@ def test_symbols_may_be_spelled_as_the_other_tool_does():
         (lambda table: table.assign(as_of=table["as_of"] - pd.Timedelta(days=1)), "has no bar"),
         (lambda table: pd.concat([table, table[:1]]), "row 181"),
         (lambda table: table.assign(forecast="high"), "not a number"),
+        (lambda table: table.assign(q10=table["forecast"] * 1.1, q90=table["forecast"]), "do not rise"),
         (lambda table: table.assign(model="drift"), "Rename"),
         (lambda table: table.assign(target_date="2031-01-01")[:1], "has an outcome"),
     ],

@@ -27,6 +27,12 @@ def test_a_variant_is_the_model_with_those_settings_and_features():
     assert table["gain"]["short"] == pytest.approx(table["skill"]["short"] - table["skill"]["blind"])
 
 
+def test_a_setting_for_one_variant_reaches_those_built_on_it():
+    variants = {"a": {"model": "ridge", "window": 3}, "b": {"model": "a", "features": "minimal"}}
+    runs = closecall.compare(FRAME, variants=variants, settings={"a.window": 7}).runs
+    assert [json.loads(text) for text in runs["settings"][:2]] == [{"window": 7}] * 2
+
+
 def test_seeds_give_a_mean_and_a_deviation():
     result = closecall.compare(FRAME, variants={"forest": FOREST}, seeds=3, seed=4)
     alone = [closecall.compare(FRAME, "random-forest", settings={"trees": 5}, seed=seed) for seed in (4, 5, 6)]
@@ -93,7 +99,8 @@ def test_run_toml_repeats_an_experiment_with_what_was_set(cli):
     first, again = (pd.read_csv(f"{out}/runs.csv").drop(columns="fit_seconds") for out in ("closecall-out", "again"))
     pd.testing.assert_frame_equal(first[["model", "run", "mse"]], again[["model", "run", "mse"]])
     assert '"trees": "4"' in first["settings"][0]
-    assert cli("forecast", "p.csv", "--config", "x.toml").refused("only compare")
+    for command in ("forecast", "tune", "rank"):
+        assert cli(command, "--config", "closecall-out/run.toml").refused("only compare")
 
 
 @pytest.mark.parametrize(

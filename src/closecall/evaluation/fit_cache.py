@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from closecall.core.errors import OutputError
+from closecall.core.errors import OutputError, is_built_in
 from closecall.core.files import write_atomically
 from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import Forecaster
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.packing import extract, restore
 
+# Begins the name of the module that a plugin runs in. The salt covers its code.
+PLUGIN_MODULE = "plugin_"
 MAX_BYTES = 512 << 20
 _KEPT = ("state", "calibration", "history")
 
@@ -30,8 +32,12 @@ class FitCache:
     # Whatever else decides a fit, such as the code of a plugin.
     salt: str = ""
 
-    def path(self, learner: Learner[Any], data: Dataset, seed: int) -> Path:
+    def path(self, learner: Learner[Any], data: Dataset, seed: int) -> Path | None:
         """Named after all that the fit depends on: never after the variant, which may be renamed."""
+        network = getattr(learner, "network", learner)
+        # A network from a notebook may have been rewritten under the same name, and nothing here would show it.
+        if not (is_built_in(network) or network.__module__.startswith(PLUGIN_MODULE)):
+            return None
         digest = hashlib.sha256(
             repr((version("closecall"), self.salt, learner, seed, data.names, data.horizon)).encode()
         )

@@ -7,7 +7,7 @@ from closecall.core.errors import SettingError, blamed_on
 from closecall.core.splits import day
 from closecall.features.registry import Feature
 
-_CUTS = 16
+_CUTS, _JUMPS, _SHORTEST = 16, 6, 20
 
 
 def _lines(feature: Feature, bars: pd.DataFrame) -> np.ndarray:
@@ -22,10 +22,17 @@ def _lines(feature: Feature, bars: pd.DataFrame) -> np.ndarray:
     )
 
 
+def _cuts(whole: np.ndarray) -> np.ndarray:
+    """Evenly spaced lengths, and those at each line's largest jumps, where a rare event's flag gives itself away."""
+    even = np.linspace(len(whole) // 2, len(whole) - 1, _CUTS).astype(int)
+    jumps = np.nan_to_num(np.abs(np.diff(whole, axis=0))).argsort(axis=0, kind="stable")[-_JUMPS:].ravel()
+    return np.unique(np.concatenate([even, jumps + 1, jumps + 2]).clip(min(_SHORTEST, len(whole)), len(whole)))
+
+
 def vetted_lines(feature: Feature, bars: pd.DataFrame) -> list[pd.Series]:
     """Its lines, provided that cutting the bars short changes none of their values."""
     whole = _lines(feature, bars)
-    for length in np.unique(np.linspace(len(bars) // 2, len(bars) - 1, _CUTS).astype(int).clip(1)):
+    for length in _cuts(whole):
         changed = ~np.isclose(
             _lines(feature, bars.iloc[:length]), whole[:length], rtol=1e-9, atol=1e-12, equal_nan=True
         )

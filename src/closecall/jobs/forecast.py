@@ -18,6 +18,7 @@ from closecall.jobs.spec import Spec
 
 
 def run_forecast(spec: Spec, stocks: list[Bars]) -> Run:
+    spec.refuse_experiment()
     with workers(spec.jobs, spec.ray):
         return run_saved(spec, stocks, Path(spec.load)) if spec.load else _from_scratch(spec, stocks)
 

@@ -65,6 +65,8 @@ def _matched(table: pd.DataFrame, bars: Bars, source: str) -> pd.DataFrame:
             "or add the `last_close` that they start from."
         )
     _refuse((prices <= 0).any(axis=1), source, "a price is not above zero. Correct it, or delete the row.")
+    ranges = prices[list(QUANTILES)]
+    _refuse((ranges < ranges.cummax(axis=1)).any(axis=1), source, "its quantiles do not rise. Check their columns.")
     return table.assign(**prices, horizon=stop - start, last_close=close, actual=close * np.exp(outcome))
 
 
@@ -100,7 +102,13 @@ def spec_around(spec: Spec, outside: pd.DataFrame) -> Spec:
         return spec
     update: dict[str, object] = {"horizon": spec.horizon or int(outside["horizon"].max())}
     if not (spec.test_start or spec.refit_dates):
-        update["test_start"] = (outside["as_of"].min() + pd.Timedelta(days=1)).date()
+        first = outside["as_of"].min()
+        # Folds are cut from a date, so with intraday bars they begin on the next day.
+        update |= (
+            {"refit_dates": (first.to_pydatetime(),)}
+            if spec.folds == 1
+            else {"test_start": (first + pd.Timedelta(days=1)).date()}
+        )
     if spec.backtest.horizon not in set(outside["horizon"]):
         update["backtest"] = spec.backtest.model_copy(update={"horizon": int(outside["horizon"].min())})
     return spec.model_copy(update=update)
@@ -112,4 +120,6 @@ def on_shared_dates(predictions: pd.DataFrame, first_run: pd.DataFrame) -> pd.Da
     shared = counts.index[counts == first_run["model"].nunique()]
     if shared.empty:
         raise DataError("The models have no date and horizon in common. Score those that differ in runs of their own.")
+    if lost := sorted(set(first_run["symbol"]) - set(shared.get_level_values("symbol"))):
+        raise DataError(f"Not every model has forecasts for {lost[0]}. Add them, or leave that stock out of the bars.")
     return predictions[pd.MultiIndex.from_frame(predictions[_KEY]).isin(shared)].reset_index(drop=True)

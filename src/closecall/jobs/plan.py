@@ -20,7 +20,7 @@ from closecall.forecasters.registry import AUTO, NAIVE, make_learner
 from closecall.forecasters.vetting import vet_network
 from closecall.jobs.factors import check_learnable, narrowed
 from closecall.jobs.result import Run, scored_run
-from closecall.jobs.spec import COMPARE_ONLY, Spec
+from closecall.jobs.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,7 @@ def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
 def plan(spec: Spec, stocks: list[Bars]) -> Plan:
     if spec.load:
         raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
-    if extra := [name for name in COMPARE_ONLY if spec.is_given(name)]:
-        raise SettingError(f"The config has {extra[0]}, which only compare takes. Run compare, or remove it.")
+    spec.refuse_experiment()
     if spec.ray and spec.plugins:
         raise SettingError("--ray cannot run a plugin, which the cluster's machines do not have. Drop --ray.")
     models = tuple(dict.fromkeys(spec.models or [AUTO]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from closecall.core.errors import SettingError, blamed_on
+from closecall.evaluation.fit_cache import PLUGIN_MODULE
 
 _digests: dict[str, str] = {}
 
@@ -18,7 +19,7 @@ def load_plugin(path: Path) -> str:
     except OSError as error:
         raise SettingError(f"Cannot read the plugin {path}: {error.strerror}. Check the path.") from error
     digest = hashlib.sha256(source).hexdigest()
-    module = ModuleType(f"plugin_{digest[:16]}")
+    module = ModuleType(PLUGIN_MODULE + digest[:16])
     module.__file__ = str(path)
     # Dataclasses and pydantic look a class's module up by name.
     sys.modules[module.__name__] = module

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import BeforeValidator, Field, InstanceOf, NaiveDatetime, model_validator
 
+from closecall.core.errors import SettingError
 from closecall.core.settings import Settings
 from closecall.evaluation.trading.settings import BacktestSettings
 
@@ -72,7 +73,11 @@ class Spec(Settings):
     # By a factor's name, or its file's.
     factor_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
-    def is_given(self, name: str) -> bool:
+    def refuse_experiment(self) -> None:
+        if extra := [name for name in COMPARE_ONLY if self._is_given(name)]:
+            raise SettingError(f"The config has {extra[0]}, which only compare takes. Run compare, or remove it.")
+
+    def _is_given(self, name: str) -> bool:
         value = getattr(self, name)
         return isinstance(value, pd.DataFrame) or value != type(self).model_fields[name].get_default(
             call_default_factory=True

@@ -42,7 +42,7 @@ def definitions(spec: Spec) -> dict[str, dict[str, Any]]:
         if not isinstance(parent := values.get("model"), str):
             raise SettingError(f'The variant {name} names no model. Add a line such as model = "lstm".')
         inherited = defined.get(parent) or {"model": find_model(parent).name}
-        defined[name] = inherited | values | {"model": inherited["model"]}
+        defined[name] = inherited | values | spec.settings.get(name, {}) | {"model": inherited["model"]}
     return defined
 
 
@@ -81,7 +81,7 @@ def recipes(spec: Spec) -> dict[str, list[Recipe]]:
     """Each name's runs. The nth run of every name has the same seed."""
     defined, runs = definitions(spec), {}
     for chosen in chosen_names(spec):
-        values = defined.get(chosen, {"model": chosen}) | spec.settings.get(chosen, {})
+        values = dict(defined.get(chosen) or {"model": chosen, **spec.settings.get(chosen, {})})
         for name, points in _points(chosen, values, spec.seed).items():
             repeated = points if name == NAIVE else points * spec.seeds
             runs[name] = [_recipe(name, point, spec, run) for run, point in enumerate(repeated)]
