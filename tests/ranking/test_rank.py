@@ -146,6 +146,8 @@ def test_what_cannot_be_ranked_is_refused(cli):
         bars(seed=number)[:: 5 if number == 7 else 1].to_csv(f"mixed/6000{number:02}.SH.csv")
     Path("others.csv").write_text("symbol,start\n000002.SZ,2020-01-01\n")
     Path("bad.csv").write_text("symbol,start\n600000.SH,soon\n")
+    Path("none.csv").write_text("symbol,start,end\n")
+    assert cli("rank", "panel.csv", "--members", "none.csv").refused("no members")
     assert cli("rank", "few.csv").refused("at least 10 stocks", "got 9")
     assert cli("rank", "mixed").refused("weekly", "one frequency")
     assert cli("rank", "panel.csv", "--models", "garch").refused("cannot rank")

@@ -74,6 +74,8 @@ def read_members(path: Path) -> list[Spell]:
     if "symbol" not in columns or not columns.keys() & {"start", "date"}:
         raise _missing(grid.source, [])
     grid = grid.take(np.flatnonzero([cell not in (None, "") for cell in grid.columns[columns["symbol"]].to_pylist()]))
+    if not len(grid.rows):
+        raise DataError(f"{grid.source} has a header but no members. Add them, or drop --members.")
     symbols = pd.Series(grid.columns[columns["symbol"]].to_pylist(), dtype=object)
     symbols = symbols.map({cell: _symbol(cell) for cell in symbols.unique()})
     first = _days(grid, columns.get("start", columns.get("date", 0)))
