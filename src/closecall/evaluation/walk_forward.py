@@ -31,14 +31,13 @@ class Walk:
     latest: dict[str, Forecaster]
 
 
-def check_length(data: Dataset, first_refit: np.datetime64) -> None:
-    past = data.until(first_refit)
-    needed = 50 + 10 * data.horizon
+def _check_length(past: Dataset, first_refit: np.datetime64) -> None:
+    needed = 50 + 10 * past.horizon
     if len(np.unique(past.dates[past.labelled])) < needed:
-        bars = needed + WARM_UP + data.horizon
+        bars = needed + WARM_UP + past.horizon
         raise DataError(
             f"There are {len(np.unique(past.dates))} bars up to {day(first_refit)}, where the test begins, and a "
-            f"horizon of {data.horizon} needs {bars} usable ones to learn from (about "
+            f"horizon of {past.horizon} needs {bars} usable ones to learn from (about "
             f"{int(bars / (1 - TEST_SHARE)) + 1} in all). "
             "Give a longer history, a later --test-start or a shorter --horizon."
         )
@@ -82,8 +81,8 @@ def _run_fold(
 
 
 def check_learners(learners: Mapping[str, Learner[Any]], data: Dataset, first_refit: np.datetime64) -> None:
-    check_length(data, first_refit)
     past = data.until(first_refit)
+    _check_length(past, first_refit)
     for learner in learners.values():
         learner.check(past)
 

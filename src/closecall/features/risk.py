@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.data.bars import Bars
-from closecall.features.volatility import surprise
+from closecall.features.volatility import log_size, surprise
 from closecall.markets.limits import price_limits
 
 _ROUNDING = 0.005
@@ -47,7 +47,7 @@ def risk_measures(quotes: pd.DataFrame, limits: np.ndarray) -> np.ndarray:
     within = (0.5 * np.log(quotes["high"] / quotes["low"]) ** 2 - (2 * np.log(2) - 1) * body**2).clip(lower=0)
     swing = np.sqrt(within + (returns - body) ** 2).fillna(returns.abs())
     at_limit = np.sign(returns) * (np.abs(np.abs(np.expm1(returns)) - limits) < _ROUNDING)
-    log_volume = np.log(quotes["volume"].where(quotes["volume"] > 0))
+    log_volume = log_size(quotes["volume"])
     time_of_day = quotes.index - quotes.index.normalize()
     # How large the next move was at this time of day, on earlier days.
     by_time = move.abs().shift(-1).groupby(time_of_day)

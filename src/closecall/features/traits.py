@@ -7,6 +7,7 @@ import pandas as pd
 
 from closecall.features.quotes import average_price
 from closecall.features.registry import register_feature
+from closecall.features.volatility import log_size
 
 Trait = Callable[[pd.DataFrame, int], pd.Series]
 TRAITS: list[str] = []
@@ -25,10 +26,6 @@ def _trait(name: str, *spans: int) -> Callable[[Trait], Trait]:
 
 def _mean(values: pd.Series, bars: int) -> pd.Series:
     return values.rolling(bars, min_periods=(bars + 1) // 2).mean()
-
-
-def _log(values: pd.Series) -> pd.Series:
-    return np.log(values.where(values > 0))
 
 
 def _body(quotes: pd.DataFrame) -> pd.Series:
@@ -100,40 +97,40 @@ def _up_days(quotes: pd.DataFrame, bars: int) -> pd.Series:
 
 @_trait("volume_burst", 5, 20)
 def _volume_burst(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return _log(quotes["volume"]) - _mean(_log(quotes["volume"]), bars)
+    return log_size(quotes["volume"]) - _mean(log_size(quotes["volume"]), bars)
 
 
 @_trait("volume_trend", 3, 10, 30)
 def _volume_trend(quotes: pd.DataFrame, bars: int) -> pd.Series:
     """Recent volume against that of a span eight times as long."""
-    return _mean(_log(quotes["volume"]), bars) - _mean(_log(quotes["volume"]), 8 * bars)
+    return _mean(log_size(quotes["volume"]), bars) - _mean(log_size(quotes["volume"]), 8 * bars)
 
 
 @_trait("volume_swing", 5, 20)
 def _volume_swing(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return _log(quotes["volume"]).rolling(bars, min_periods=3).std()
+    return log_size(quotes["volume"]).rolling(bars, min_periods=3).std()
 
 
 @_trait("price_with_volume", 5, 10, 30)
 def _price_with_volume(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return quotes["high"].rolling(bars).corr(_log(quotes["volume"]))
+    return quotes["high"].rolling(bars).corr(log_size(quotes["volume"]))
 
 
 @_trait("return_with_volume", 10, 30)
 def _return_with_volume(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return quotes["log_return"].rolling(bars, min_periods=bars // 2).corr(_log(quotes["volume"]).diff())
+    return quotes["log_return"].rolling(bars, min_periods=bars // 2).corr(log_size(quotes["volume"]).diff())
 
 
 @_trait("mean_turnover", 1, 20)
 def _mean_turnover(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return _mean(_log(quotes["turnover"]), bars)
+    return _mean(log_size(quotes["turnover"]), bars)
 
 
 @_trait("mean_amount", 20)
 def _mean_amount(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return _mean(_log(quotes["amount"]), bars)
+    return _mean(log_size(quotes["amount"]), bars)
 
 
 @_trait("market_value", 5)
 def _market_value(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return _mean(_log(quotes["amount"]) - _log(quotes["turnover"]), bars)
+    return _mean(log_size(quotes["amount"]) - log_size(quotes["turnover"]), bars)

@@ -11,9 +11,14 @@ def trailing_volatility(returns: pd.Series) -> pd.Series:
     return np.sqrt(variance.where(variance > 0))
 
 
+def log_size(size: pd.Series) -> pd.Series:
+    """The logarithm of a volume or an amount; unknown where that is not above zero."""
+    return np.log(size.where(size > 0))
+
+
 def surprise(size: pd.Series) -> pd.Series:
     """How unusual a volume or an amount is, in deviations of its logarithm from the recent past."""
-    logs = np.log(size.where(size > 0))
+    logs = log_size(size)
     past = logs.ewm(halflife=60, min_periods=5)
     deviation = past.std()
     return (logs - past.mean()) / deviation.where(deviation > 1e-6)

@@ -13,7 +13,7 @@ from closecall.core.parallel import parallel_map, workers
 from closecall.core.settings import Settings, split_list
 from closecall.data.bars import Bars
 from closecall.evaluation.importance import Difference, contributions, difference
-from closecall.evaluation.walk_forward import check_length, walk_forward
+from closecall.evaluation.walk_forward import check_learners, walk_forward
 from closecall.features.catalogue import COMMITTEE, OWN
 from closecall.features.committee import Rule, vote
 from closecall.features.dataset import Dataset
@@ -72,8 +72,7 @@ def _plan(spec: SelectSpec, stocks: list[Bars]) -> Plan:
             f"select judges the inputs with one model that reads them, not with {', '.join([name, *others])}. "
             "Pick one with --model, such as lightgbm or ridge."
         )
-    check_length(planned.data, planned.refits[0])
-    planned.learners[name].check(planned.data.until(planned.refits[0]))
+    check_learners(planned.learners, planned.data, planned.refits[0])
     return planned
 
 

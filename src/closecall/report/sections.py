@@ -48,20 +48,26 @@ def next_closes(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
     return blocks
 
 
-def _shown_p(line: Any) -> float:
-    return line.p_worse if line.verdict == WORSE else line.p_value
-
-
-def _keyed(metrics: pd.DataFrame) -> tuple[dict[str, str], pd.DataFrame]:
-    """The columns that tell the lines apart, by header, and the lines in the order shown."""
+def key_columns(scores: pd.DataFrame) -> dict[str, str]:
+    """The columns that tell the lines apart, by header."""
     keys = {"stock": "symbol", "model": "model", "horizon": "horizon"}
-    keys = {header: column for header, column in keys.items() if column == "model" or metrics[column].nunique() > 1}
-    return keys, metrics.sort_values(["symbol", "horizon", "skill"], ascending=[True, True, False])
+    return {header: column for header, column in keys.items() if column == "model" or scores[column].nunique() > 1}
+
+
+def verdict_cells(line: Any, baseline: str, say: Phrases) -> list[str]:
+    """The p-value that a line's verdict rests on, and the verdict."""
+    if line.model == baseline:
+        return [MISSING, say("baseline")]
+    return [f"{line.p_worse if line.verdict == WORSE else line.p_value:.3f}", say(line.verdict)]
+
+
+def _best_first(metrics: pd.DataFrame) -> pd.DataFrame:
+    return metrics.sort_values(["symbol", "horizon", "skill"], ascending=[True, True, False])
 
 
 def price_errors(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
     """The measures that papers quote."""
-    keys, ordered = _keyed(metrics)
+    keys, ordered = key_columns(metrics), _best_first(metrics)
     rows = [
         [str(getattr(line, column)) for column in keys.values()]
         + [_significant(value) for value in (line.mse, line.rmse, line.mae)]
@@ -77,7 +83,7 @@ def _significant(value: float) -> str:
 
 
 def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
-    keys, ordered = _keyed(metrics)
+    keys, ordered = key_columns(metrics), _best_first(metrics)
     rows = [
         [str(getattr(line, column)) for column in keys.values()]
         + [
@@ -86,7 +92,7 @@ def scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
             number(line.direction, ".0%"),
             number(line.coverage80, ".0%"),
         ]
-        + ([MISSING, say("baseline")] if line.model == NAIVE else [f"{_shown_p(line):.3f}", say(line.verdict)])
+        + verdict_cells(line, NAIVE, say)
         for line in ordered.itertuples()
     ]
     headers = [*map(say, keys), "RMSE", say("skill"), say("direction"), say("held"), "p", say("verdict")]

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from closecall.evaluation.metrics import WORSE
 from closecall.jobs.variants import Experiment
 from closecall.report.blocks import MISSING, Block, Paragraph, Table, number
 from closecall.report.phrases import Phrases
+from closecall.report.sections import key_columns, verdict_cells
 from closecall.report.spreadsheet import csv_bytes
 
 VARIANT_FILES = ("variants.csv", "runs.csv")
@@ -26,23 +26,15 @@ def _spread(line: Any, name: str, form: str) -> str:
     return number(getattr(line, name), form) + f" ± {deviation}" * (deviation != MISSING)
 
 
-def _test(line: Any, say: Phrases) -> list[str]:
-    if line.model == line.baseline:
-        return [MISSING, say("baseline")]
-    return [f"{line.p_worse if line.verdict == WORSE else line.p_value:.3f}", say(line.verdict)]
-
-
 def blocks(run: Experiment, say: Phrases) -> list[Block]:
     notes: list[Block] = [] if run.spec.predictions is None else [Paragraph(say("variants_outside"), "quiet")]
     if (table := run.variants).empty:
         return notes
-    keys = {"stock": "symbol", "model": "model", "horizon": "horizon"}
-    keys = {header: column for header, column in keys.items() if column == "model" or table[column].nunique() > 1}
-    forms = _forms(table)
+    keys, forms = key_columns(table), _forms(table)
     rows = [
         [*(str(getattr(line, column)) for column in keys.values()), str(line.runs)]
         + [_spread(line, name, form) for name, form in forms.items()]
-        + _test(line, say)
+        + verdict_cells(line, line.baseline, say)
         for line in table.sort_values(["symbol", "horizon"], kind="stable").itertuples()
     ]
     headers = [
