@@ -11,7 +11,7 @@ from closecall.forecasters.archive import SavedModel
 from closecall.markets.calendars import next_dates
 from closecall.markets.exchanges import HOURS
 
-CURRENT, STALE = "ok", "stale"
+CURRENT, STALE, SKIPPED = "ok", "stale", "skipped"
 
 
 def _statuses(chosen: list[Bars], stocks: list[Bars]) -> list[str]:
@@ -37,6 +37,7 @@ def next_closes(model: SavedModel, data: Dataset, stocks: list[Bars]) -> pd.Data
         "target_date": dates.astype("datetime64[s]"),
         "date_is_estimate": estimated,
         "status": np.repeat(_statuses(chosen, stocks), data.horizon),
+        "note": "",
     }
     tables = [prediction_table(forecaster, data, rows).assign(**extra) for forecaster in model.forecasters]
     return by_stock(tables)

@@ -5,23 +5,32 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from closecall.data.bars import Bars
+from closecall.data.skipped import Skipped
 from closecall.evaluation.backtest import Backtest, backtest
 from closecall.evaluation.metrics import score
+from closecall.evaluation.predictions import COLUMNS
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.evaluation.walk_forward import Walk
 from closecall.forecasters.archive import SavedModel
 from closecall.forecasters.forecaster import Forecaster
 from closecall.jobs.spec import Spec
 
+_JOURNAL_TYPES: dict[str, object] = dict.fromkeys(COLUMNS, float) | {"symbol": str, "model": str, "horizon": int}
+_JOURNAL_TYPES |= dict.fromkeys(("as_of", "target_date"), "datetime64[s]")
+
 
 @dataclass(frozen=True)
 class Outlook:
     """The next closes."""
 
+    # `status` is ok, stale or skipped, and `note` says why. A skipped file has one line, with no model and no numbers.
     table: pd.DataFrame
     model: SavedModel
     # The scores that speak for the model: this run's, or for a loaded model those saved with it.
     record: pd.DataFrame
+    skipped: list[Skipped] = field(default_factory=list)
+    # The journal after this run, for its frequency. `actual` is missing where the outcome was not known at its end.
+    journal: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS).astype(_JOURNAL_TYPES))
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def _settle(cells: pd.DataFrame, lines: pd.DataFrame, bars: Bars) -> None:
 
 def updated_journal(path: Path, outlook: pd.DataFrame, stocks: list[Bars]) -> bytes:
     """The journal at `path` with outcomes filled in, and with the forecasts that it does not have yet."""
-    issued = outlook[outlook["status"] == CURRENT].drop(columns="status")
+    issued = outlook[outlook["status"] == CURRENT].drop(columns=["status", "note"])
     last_returns = issued["symbol"].map({bars.symbol: bars.frame["log_return"].iloc[-1] for bars in stocks})
     content = csv_bytes(issued.assign(frequency=stocks[0].frequency, last_return=last_returns, provisional=np.nan))
     if (journal := read_journal(path)) is None:
