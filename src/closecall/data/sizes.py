@@ -1,5 +1,8 @@
 """Limits on input, far above real use. Each is checked before the work that it guards."""
 
+import zipfile
+from typing import IO
+
 from closecall.core.errors import DataError
 
 MAX_BYTES = 2**30
@@ -30,3 +33,10 @@ def check_shape(source: str, rows: int, columns: int, *, sheet: bool = False) ->
             f"{source} has {rows:,} rows of {columns:,} columns, and the limit is {limit:,} cells. "
             "Delete any stray cells, or split it into a folder with one file for each symbol."
         )
+
+
+def open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    """An entry that unpacks no further than it is read, whatever size it states. Give `read` a size."""
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{entry.filename} is packed by another method than Deflate")
+    return archive.open(entry)

@@ -1,4 +1,4 @@
-"""A saved model: one zip of JSON and safetensors. Reading it runs no code."""
+"""A saved model: one zip of JSON and safetensors. Reading it runs no code, and unpacks nothing to disk."""
 
 import io
 import zipfile
@@ -7,24 +7,30 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, NaiveDatetime, TypeAdapter
 from safetensors import SafetensorError
 
 from closecall.core.errors import ModelFileError, OutputError, SettingError
 from closecall.core.files import check_writable, write_atomically, writing_to
 from closecall.data.bars import Frequency
+from closecall.data.clock import YEARS
+from closecall.data.sizes import open_entry
 from closecall.features.catalogue import is_known
 from closecall.forecasters.forecaster import Forecaster
+from closecall.forecasters.learner import LEVELS
 from closecall.forecasters.packing import extract, restore
-from closecall.forecasters.registry import make_learner, model_names
+from closecall.forecasters.registry import NAIVE, make_learner, model_names
 
 FORMAT = 1
-MAX_BYTES = 1 << 30
 _MANIFEST, _ARRAYS = "closecall-model.json", "arrays.safetensors"
+# Unpacked. JSON takes many times its size in memory.
+MAX_BYTES = {_MANIFEST: 256 << 20, _ARRAYS: 1 << 30}
+MAX_INPUTS = 10_000
+_Moment = Annotated[NaiveDatetime, Field(ge=datetime(YEARS[0], 1, 1), le=datetime(YEARS[1], 1, 1))]
 
 
 @dataclass(frozen=True)
@@ -51,19 +57,30 @@ class _Stored(BaseModel, defer_build=True):
     calibration: dict[str, Any]
 
 
+class _Score(BaseModel, defer_build=True):
+    """What a row of the record must have for its verdict to be told."""
+
+    symbol: str
+    model: str
+    horizon: int = Field(ge=1, strict=True)
+    n: int = Field(ge=0, strict=True)
+    first_target: _Moment
+    last_target: _Moment
+
+
 class _Manifest(BaseModel, defer_build=True):
     format: int
     written_by: str
-    seen_until: datetime
+    seen_until: _Moment
     features: str
-    inputs: list[str]
-    needed: list[str]
+    inputs: list[str] = Field(max_length=MAX_INPUTS)
+    needed: list[str] = Field(max_length=MAX_INPUTS)
     horizon: int = Field(ge=1, le=1000)
     frequency: Frequency
     record: list[dict[str, Any]] = Field(min_length=1)
     factor_settings: dict[str, dict[str, Any]] = {}
     plugins: list[str] = []
-    forecasters: list[_Stored] = Field(min_length=1)
+    forecasters: list[_Stored] = Field(min_length=1, max_length=2)
 
 
 _COPIED = ("features", "inputs", "needed", "horizon", "frequency", "record", "factor_settings", "plugins")
@@ -99,13 +116,20 @@ def save_model(model: SavedModel, path: Path) -> None:
         forecasters=stored,
         **{name: getattr(model, name) for name in _COPIED},
     )
+    entries = {_MANIFEST: manifest.model_dump_json(indent=1).encode(), _ARRAYS: safetensors.numpy.save(arrays)}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
-        archive.writestr(zipfile.ZipInfo(_ARRAYS), safetensors.numpy.save(arrays), zipfile.ZIP_DEFLATED)
+        for name, entry in entries.items():
+            if len(entry) > MAX_BYTES[name]:
+                raise OutputError(f"Cannot save {path}: {_too_large(name)}. Use a smaller model or a shorter horizon.")
+            archive.writestr(zipfile.ZipInfo(name), entry, zipfile.ZIP_DEFLATED)
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically({path: content.getvalue()})
+
+
+def _too_large(name: str) -> str:
+    return f"its {name} is over the limit of {MAX_BYTES[name] >> 20:,} MB"
 
 
 def damaged(path: Path, cause: Exception) -> ModelFileError:
@@ -118,8 +142,6 @@ def damaged(path: Path, cause: Exception) -> ModelFileError:
 def load_model(path: Path) -> SavedModel:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_BYTES >> 20} MB")
             return _read(path, archive)
     except FileNotFoundError as error:
         raise ModelFileError(f"{path} does not exist. Check the path, or train a model with --save.") from error
@@ -138,13 +160,21 @@ def load_model(path: Path) -> SavedModel:
         raise damaged(path, error) from error
 
 
+def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+    entry = archive.getinfo(name)
+    if entry.file_size > MAX_BYTES[name]:
+        raise ValueError(_too_large(name))
+    with open_entry(archive, entry) as file:
+        return file.read(entry.file_size)
+
+
 def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
-    fields = TypeAdapter(dict[str, Any]).validate_json(archive.read(_MANIFEST))
+    fields = TypeAdapter(dict[str, Any]).validate_json(_unpacked(archive, _MANIFEST))
     if fields["format"] > FORMAT:
         raise ModelFileError(
             f"{path} has format {fields['format']}, and this closecall reads up to {FORMAT}. Upgrade it."
         )
-    manifest, arrays = _Manifest.model_validate(fields), safetensors.numpy.load(archive.read(_ARRAYS))
+    manifest, arrays = _Manifest.model_validate(fields), safetensors.numpy.load(_unpacked(archive, _ARRAYS))
     strange = [name for name in manifest.inputs if not is_known(name)]
     strange += [stored.name for stored in manifest.forecasters if stored.name not in model_names()]
     if strange and manifest.plugins:
@@ -164,4 +194,17 @@ def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
         )
         for stored in manifest.forecasters
     ]
+    if arrays:
+        raise ValueError(f"nothing reads the array {next(iter(arrays))}")
+    _check_agreement(manifest, forecasters)
     return SavedModel(forecasters, **{name: getattr(manifest, name) for name in _COPIED})
+
+
+def _check_agreement(manifest: _Manifest, forecasters: list[Forecaster]) -> None:
+    """Parts that disagree would not always fail: NumPy stretches one horizon's numbers over many."""
+    name, scores = forecasters[0].name, TypeAdapter(list[_Score]).validate_python(manifest.record)
+    if forecasters[-1].name != NAIVE or not any((score.model, score.horizon) == (name, 1) for score in scores):
+        raise ValueError(f"it lacks the record of {name}, or the last close to set beside it")
+    for forecaster in forecasters:
+        if np.shape(forecaster.calibration["offsets"]) != (manifest.horizon, len(LEVELS)):
+            raise ValueError(f"its ranges are not for a horizon of {manifest.horizon}")

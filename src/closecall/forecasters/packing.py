@@ -20,6 +20,9 @@ def extract(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
 
 
 def restore(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """The way back. Each array is taken out of `arrays`, so a small file cannot describe a huge state by repeats."""
+    if isinstance(value, dict) and _ARRAY in value:
+        return arrays.pop(value[_ARRAY])
     if isinstance(value, dict):
-        return arrays[value[_ARRAY]] if _ARRAY in value else {key: restore(one, arrays) for key, one in value.items()}
+        return {key: restore(item, arrays) for key, item in value.items()}
     return [restore(item, arrays) for item in value] if isinstance(value, list) else value
