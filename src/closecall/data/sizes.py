@@ -1,7 +1,6 @@
 """Limits on input, far above real use. Each is checked before the work that it guards."""
 
 import zipfile
-from typing import IO
 
 from closecall.core.errors import DataError
 
@@ -35,8 +34,9 @@ def check_shape(source: str, rows: int, columns: int, *, sheet: bool = False) ->
         )
 
 
-def open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
-    """An entry that unpacks no further than it is read, whatever size it states. Give `read` a size."""
+def read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    """Unpack no more than the size that the entry states. `ZipFile.read` unpacks first and cuts afterwards."""
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile(f"{entry.filename} is packed by another method than Deflate")
-    return archive.open(entry)
+    with archive.open(entry) as file:
+        return file.read(entry.file_size or 1)

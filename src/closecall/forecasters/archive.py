@@ -18,7 +18,7 @@ from closecall.core.errors import ModelFileError, OutputError, SettingError
 from closecall.core.files import check_writable, write_atomically, writing_to
 from closecall.data.bars import Frequency
 from closecall.data.clock import YEARS
-from closecall.data.sizes import open_entry
+from closecall.data.sizes import read_entry
 from closecall.features.catalogue import is_known
 from closecall.forecasters.forecaster import Forecaster
 from closecall.forecasters.learner import LEVELS
@@ -164,8 +164,7 @@ def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
     entry = archive.getinfo(name)
     if entry.file_size > MAX_BYTES[name]:
         raise ValueError(_too_large(name))
-    with open_entry(archive, entry) as file:
-        return file.read(entry.file_size)
+    return read_entry(archive, entry)
 
 
 def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
