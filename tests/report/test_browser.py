@@ -6,6 +6,7 @@ import pytest
 
 import closecall
 from benchmarks.reporting import CHROMIUM, DRAWN, chromium, crowded, panel, rendered
+from tests.report.watched import NEW, STALE, STOCKS, evening
 from tests.samples import bars
 
 pytest.importorskip("playwright")
@@ -20,7 +21,7 @@ def browser():
 
 
 @contextmanager
-def opened(browser, path, width):
+def opened(browser, path, width, charts=6):
     """The drawn page. On the way out, it must have logged nothing, fetched nothing and kept to its width."""
     tab, faults, requests = browser.new_page(viewport={"width": width, "height": 800}, offline=True), [], []
     for event in ("console", "pageerror", "dialog"):
@@ -32,7 +33,7 @@ def opened(browser, path, width):
     assert faults == []
     assert requests == [path.as_uri()]
     assert tab.evaluate("document.documentElement.scrollWidth") == width
-    assert tab.locator(".chart:has(.trace)").count() == tab.locator(".chart").count() > 5
+    assert tab.locator(".chart:has(.trace)").count() == tab.locator(".chart").count() >= charts
     tab.close()
 
 
@@ -72,3 +73,39 @@ def test_many_stocks_and_models_on_a_phone(browser, tmp_path):
         last = run.stocks[1].frame["close"].iloc[-1]
         assert plotted(tab, "actual: prices", "y")[0][-1] == pytest.approx(last, 1e-5)
         assert prices.locator(".whose").inner_text() == "S001"
+
+
+def listed(tab):
+    return tab.locator("[data-stock]:visible small").all_inner_texts()
+
+
+def opened_stock(tab):
+    """The row above the chart, once the chart is known to end at that row's close."""
+    tab.wait_for_selector(DRAWN)
+    symbol = tab.locator("tr:has(+ .opened:visible) small").inner_text()
+    assert plotted(tab, "近期K线与预测", "close")[0][-1] == pytest.approx(STOCKS[symbol][1])
+    return symbol
+
+
+@pytest.mark.parametrize("width", [1100, 360])
+def test_a_watchlist_sorts_filters_and_opens_by_mouse_and_keyboard(browser, tmp_path, width):
+    (path := tmp_path / "report.html").write_bytes(rendered(evening("zh")))
+    with opened(browser, path, width, charts=2) as tab:
+        by_close = ["600519.SH", "600036.SH", NEW, "000858.SZ"]
+        assert "<img src=x" in tab.locator("[data-stock]", has_text=NEW).text_content()
+        tab.get_by_role("button", name="收盘价").click()
+        assert listed(tab) == [*by_close, STALE]
+        tab.keyboard.press("Enter")
+        assert listed(tab) == [*by_close[::-1], STALE]
+
+        tab.locator("[data-stock] .close").nth(2).click()
+        assert opened_stock(tab) == "600036.SH"
+        tab.get_by_role("button", name="股票", exact=True).click()
+        assert opened_stock(tab) == listed(tab)[1] == "600036.SH"
+
+        tab.get_by_role("searchbox").fill("茅台 ８５８")
+        assert listed(tab) == ["000858.SZ", "600519.SH"]
+        assert not tab.locator(".opened").is_visible()
+        for key, symbol in (("ArrowDown", None), ("Enter", "000858.SZ"), ("ArrowDown", "600519.SH"), ("Escape", None)):
+            tab.keyboard.press(key)
+            assert (opened_stock(tab) if tab.locator(".opened").is_visible() else None) == symbol

@@ -1,6 +1,7 @@
 """What a result shows, as plain text in paragraphs and tables. The terminal and the page only lay these out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,7 +10,8 @@ import pandas as pd
 from closecall.core.splits import day
 from closecall.data.bars import Bars
 
-Tone = Literal["plain", "title", "heading", "good", "neutral", "bad", "quiet"]
+Tone = Literal["plain", "title", "heading", "good", "neutral", "bad", "warning", "quiet"]
+Colour = Literal["", "red", "green"]
 # What plotly.js takes: {"data": [...], "layout": {...}}.
 Figure = dict[str, Any]
 MISSING = "-"
@@ -55,7 +57,71 @@ class Tiles:
     tiles: list[Tile]
 
 
-Block = Paragraph | Table | Chart | Tiles
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    # What the page sorts by. A cell without it goes last.
+    key: float | None = None
+    colour: Colour = ""
+    # The page's small picture. What the numbers mean is for the column's `kind` to say.
+    drawn: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Column:
+    # trend: closes from 0 to 1. range: the low end, forecast and high end, from -1 to 1 around the last close.
+    # held: for each recent close, -1 below its range, 0 inside, 1 above.
+    kind: Literal["stock", "close", "trend", "change", "range", "p_up", "held", "hits"]
+    title: str
+    # Neighbours with one group stand under it.
+    group: str = ""
+    is_page_only: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    stock: int  # its place in the page's menu, and among the chart's figures
+    symbol: str
+    name: str
+    # For the columns after the first. A stock with no current forecast has fewer, and a note in place of the rest.
+    cells: list[Cell]
+    note: str = ""
+    # After the symbol, for a footnote to explain.
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class StockList:
+    """One row a stock. On the page it sorts and filters, and a row opens its stock's figure of `chart`."""
+
+    columns: list[Column]
+    rows: list[Row]
+    chart: Chart | None = None
+
+    def texts(self) -> list[tuple[Column, list[str]]]:
+        """The columns after the first that need no picture, each with its text for every row."""
+        return [
+            (column, [row.cells[place].text if place < len(row.cells) else "" for row in self.rows])
+            for place, column in enumerate(self.columns[1:])
+            if not column.is_page_only
+        ]
+
+    def plain(self) -> list["Block"]:
+        """For paper and notebooks."""
+        columns, texts = zip(*self.texts(), strict=True)
+        names = [
+            " ".join(filter(None, (row.symbol + row.mark, row.name, row.note and f"({row.note})"))) for row in self.rows
+        ]
+        headers = [f"{column.group} {column.title}".strip() for column in (self.columns[0], *columns)]
+        table = Table(headers, [list(line) for line in zip(names, *texts, strict=True)], {0})
+        return [self.chart, table] if self.chart else [table]
+
+
+Block = Paragraph | Table | Chart | Tiles | StockList
+
+
+def flattened(blocks: Sequence[Block]) -> list[Block]:
+    return [part for block in blocks for part in (block.plain() if isinstance(block, StockList) else [block])]
 
 
 def price(value: float, like: float | None = None) -> str:

@@ -18,6 +18,7 @@ from closecall.report.charts import (
     GREY,
     INK,
     PALETTE,
+    Columns,
     Trace,
     axis,
     band,
@@ -31,8 +32,6 @@ from closecall.report.charts import (
 )
 from closecall.report.phrases import Phrases
 
-# One model's forecasts for one stock, by column.
-Columns = dict[str, np.ndarray]
 _AT_ONCE, _MOST_BARS, _TRAILING = 4, 1000, 60
 _RANGES = (("range80", "q10", "q90", 0.8, BLUE), ("range95", "q025", "q975", 0.95, PALETTE[1]))
 

@@ -1,14 +1,16 @@
 """Blocks on a terminal, or as plain text."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from closecall.report.blocks import Block, Paragraph, Table
+from closecall.report.blocks import Block, Paragraph, StockList, Table
 
 _STYLES = {
     "title": "bold",
@@ -16,6 +18,7 @@ _STYLES = {
     "good": "bold green",
     "neutral": "bold yellow",
     "bad": "bold red",
+    "warning": "yellow",
     "quiet": "dim",
 }
 
@@ -34,12 +37,46 @@ def _grid(table: Table) -> Grid:
     return grid
 
 
+def _padded(text: str, width: int) -> str:
+    return " " * (width - cell_len(text)) + text
+
+
+def _list_lines(stocks: StockList, room: int) -> Iterator[Text]:
+    """Rich's tables cannot span a title or a note over columns, and take long over hundreds of rows."""
+    columns, texts = zip(*stocks.texts(), strict=True)
+    places = [stocks.columns.index(column) - 1 for column in columns]
+    # Each column's width takes in the gap before it, which is wider between groups.
+    widths = [max(map(cell_len, [column.title, *own])) + 1 for column, own in zip(columns, texts, strict=True)]
+    groups = []
+    for group, members in groupby(range(len(columns)), lambda index: columns[index].group):
+        own = list(members)
+        widths[own[0]] += max(bool(group), cell_len(group) + 2 - sum(widths[index] for index in own))
+        groups.append(_padded(group, sum(widths[index] for index in own)))
+    labels = [literal(f"{row.symbol}{row.mark} {row.name}".replace("\n", " ").strip()) for row in stocks.rows]
+    title = stocks.columns[0].title
+    # Names are cut to fit, codes never.
+    shortest = max(cell_len(title), *(cell_len(row.symbol + row.mark) + bool(row.name) for row in stocks.rows))
+    first = max(min(max(each.cell_len for each in labels), room - sum(widths)), shortest)
+    titles = (_padded(column.title, width) for column, width in zip(columns, widths, strict=True))
+    yield Text(" " * first + "".join(groups), "bold")
+    yield Text(title + " " * (first - cell_len(title)) + "".join(titles), "bold")
+    yield Text("─" * min(first + sum(widths), room))
+    for row, line in zip(stocks.rows, labels, strict=True):
+        line.truncate(first, overflow="ellipsis", pad=True)
+        for place, width in zip(places, widths, strict=True):
+            if place < len(row.cells):
+                line.append(_padded(row.cells[place].text, width), row.cells[place].colour)
+        yield line.append("  ").append(literal(row.note, _STYLES["warning"])) if row.note else line
+
+
 def show(blocks: Iterable[Block], console: Console) -> None:
     for block in blocks:
         if isinstance(block, Paragraph):
             console.print(literal(block.text, _STYLES.get(block.tone, "")), soft_wrap=not console.is_terminal)
         elif isinstance(block, Table):
             console.print(_grid(block))
+        elif isinstance(block, StockList):
+            console.print(Text("\n").join([Text(), *_list_lines(block, console.width), Text()]), soft_wrap=True)
 
 
 def as_text(blocks: Iterable[Block]) -> str:

@@ -1,5 +1,6 @@
 """The few numbers that head the page."""
 
+from closecall.jobs.outlook import STALE
 from closecall.jobs.result import Run
 from closecall.report.blocks import Block, Tile, Tiles, number, price, when
 from closecall.report.phrases import Phrases
@@ -10,6 +11,8 @@ def _next_close(run: Run, say: Phrases) -> list[Tile]:
     if not run.outlook or len(run.stocks) > 1:
         return []
     line = run.outlook.table[run.outlook.table["model"] == run.spec.models[0]].iloc[0]
+    if line["status"] == STALE:
+        return []
     forecast, low, high = (price(line[name], line["last_close"]) for name in ("forecast", "q10", "q90"))
     date = when(line["target_date"]) + "*" * bool(line["date_is_estimate"])
     change = number(line["forecast"] / line["last_close"] - 1, "+.2%")

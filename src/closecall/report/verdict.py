@@ -1,24 +1,37 @@
 """The verdict in plain words."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import pandas as pd
 
 from closecall.evaluation.metrics import BETTER, WORSE
 from closecall.forecasters.registry import NAIVE
-from closecall.report.blocks import Paragraph, when
+from closecall.report.blocks import MISSING, Paragraph, when
 from closecall.report.phrases import Phrases
 from closecall.report.record import coverages
 
 _MOST_NAMED = 5
 
 
+def named(models: Sequence[str], total: int, say: Phrases) -> str:
+    return (
+        say("some_models", count=len(models), total=total) if len(models) > _MOST_NAMED else say("comma").join(models)
+    )
+
+
+def verdict_cells(line: Any, baseline: str, say: Phrases) -> list[str]:
+    """The p-value that a line's verdict rests on, and the verdict."""
+    if line.model == baseline:
+        return [MISSING, say("baseline")]
+    return [f"{line.p_worse if line.verdict == WORSE else line.p_value:.3f}", say(line.verdict)]
+
+
 def _claim(key: str, verdict: str, tested: pd.DataFrame, say: Phrases) -> str:
     models = tested.loc[tested["verdict"] == verdict, "model"]
     count, total = len(models), int(tested["model"].isin(models).sum())
     where = say("where", count=count, total=total) if count < total else ""
-    names = models.unique()
-    if len(names) > _MOST_NAMED:
-        names = [say("some_models", count=len(names), total=tested["model"].nunique())]
-    return say(key, models=say("comma").join(names), where=where)
+    return say(key, models=named(models.unique(), tested["model"].nunique(), say), where=where)
 
 
 def headline(metrics: pd.DataFrame, say: Phrases) -> Paragraph:
@@ -48,8 +61,14 @@ def evidence(metrics: pd.DataFrame, model: str | None, say: Phrases) -> Paragrap
         sentences = [say("record", count=line["n"], model=model, gap=gap, p=p, **span)]
     else:
         sentences = [say("tested", **span)]
+    return Paragraph(say("space").join(sentences + how_ranges_held(own, say)))
+
+
+def how_ranges_held(own: pd.DataFrame, say: Phrases) -> list[str]:
+    """Sentences on one model's scores."""
+    sentences = []
     for _, held in coverages(own).iterrows():
         sentences.append(say("coverage", **held))
         if BETTER not in set(own["verdict"]) and held["coverage80"] > 0.7:
             sentences.append(say("use_ranges"))
-    return Paragraph(say("space").join(sentences))
+    return sentences

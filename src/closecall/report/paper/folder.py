@@ -8,7 +8,7 @@ from pathlib import Path
 from closecall.core.errors import SettingError
 from closecall.core.files import check_folder, check_writable
 from closecall.jobs.spec import PATHS, Spec
-from closecall.report.blocks import Block, Chart, Figure
+from closecall.report.blocks import Block, Chart, Figure, flattened
 from closecall.report.page import shortened
 from closecall.report.paper.tables import captioned, latex, word
 from closecall.report.phrases import Phrases
@@ -55,6 +55,7 @@ def paper_files(
 ) -> dict[str, bytes]:
     from closecall.report.paper.figures import pictures
 
+    sections = [flattened(blocks) for blocks in sections]
     tables = [table for blocks in sections for table in captioned(shortened(blocks, say), title)]
     files = {_WORD: word(tables, say), _LATEX: latex(tables)}
     for chart in (block for blocks in sections for block in blocks if isinstance(block, Chart)):

@@ -108,7 +108,8 @@ class Marks:
         shift = (mates.index(index) + 0.5) * width - 0.4
         style: dict[str, Any] = {"facecolor": (colour, 0.5), "edgecolor": "black", "linewidth": 0.5}
         style |= {"error_kw": {"elinewidth": 0.7}, "hatch": _HATCHES[look % len(_HATCHES)], **_errors(trace)}
-        bars = self.axes.barh(y + shift, x, width, **style) if lies else self.axes.bar(x + shift, y, width, **style)
+        draw, places, lengths = (self.axes.barh, y, x) if lies else (self.axes.bar, x, y)
+        bars = draw(places + shift, lengths, width, trace.get("base", 0), **style)
         return bars if len(x) else None
 
     def _candles(self, trace: Trace, _: int) -> None:

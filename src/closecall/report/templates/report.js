@@ -6,6 +6,7 @@ const charts = [...document.querySelectorAll("figure")].map((element) => ({
   whose: element.querySelector(".whose"),
   ...JSON.parse(element.querySelector("script").textContent),
 }));
+let drawing = 0;
 
 // Plotly takes names as escaped HTML.
 const plain = (name) => new DOMParser().parseFromString(name, "text/html").body.textContent;
@@ -75,14 +76,14 @@ function draw({ plot, legend, menu, whose, figures, xs }) {
   return Plotly.newPlot(plot, traces, layout, { responsive: true, displayModeBar: false, showTips: false });
 }
 
-// One at a time, so that the top of the page shows while the rest is drawn.
+// One at a time, so that the top of the page shows while the rest is drawn. A closed chart waits until it is opened.
 async function drawAll(chosen) {
-  document.body.ariaBusy = true;
-  for (const chart of chosen) {
+  document.body.ariaBusy = ++drawing > 0;
+  for (const chart of chosen.filter(({ plot }) => plot.offsetParent)) {
     await draw(chart);
     await new Promise((resume) => setTimeout(resume));
   }
-  document.body.ariaBusy = false;
+  document.body.ariaBusy = --drawing > 0;
 }
 
 for (const menu of document.querySelectorAll("select")) {

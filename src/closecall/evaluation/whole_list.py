@@ -1,0 +1,84 @@
+"""One verdict for many stocks, from the predictions table alone.
+
+Stocks move together, so fifty forecasts of one day are far less than fifty pieces of evidence. Each date is one.
+"""
+
+import numpy as np
+import pandas as pd
+
+from closecall.evaluation.metrics import squared_error_gain, with_verdicts
+from closecall.evaluation.predictions import log_returns
+from closecall.evaluation.significance import FEWEST, diebold_mariano
+from closecall.forecasters.registry import NAIVE
+
+COLUMNS = (
+    *("model", "horizon", "stocks", "dates", "n", "skill", "direction", "coverage80", "coverage95"),
+    *("p_value", "p_worse", "verdict", "first_target", "last_target"),
+)
+# Smaller log returns than this are rounding, also in a journal that a spreadsheet has saved again.
+_UNCHANGED = 1e-7
+# No stock is taken to be calmer than this share of the median one, or a price that had stood still would decide alone.
+_CALMEST = 0.25
+_FEWEST_DATES = 20
+# A record that is read each evening, as it grows, has about as many chances to look good by luck as this many tests.
+LOOKS = 10
+
+
+def fewest_dates(horizon: int) -> int:
+    """With fewer, no test is made."""
+    return max(_FEWEST_DATES, FEWEST * horizon)
+
+
+def outcomes(table: pd.DataFrame) -> pd.DataFrame:
+    """For each settled line, 1 or 0: whether its direction was right, and whether each range held. NaN for no claim."""
+    outcome, expected = log_returns(table, "actual"), log_returns(table, "forecast")
+    called = (np.abs(outcome) > _UNCHANGED) & (expected != 0)
+    found, actual = {"direction": np.where(called, outcome * expected > 0, np.nan)}, table["actual"].to_numpy(float)
+    for name, ends in (("coverage80", ("q10", "q90")), ("coverage95", ("q025", "q975"))):
+        low, high = (table[end].to_numpy(float) for end in ends)
+        found[name] = np.where(np.isnan(low + high), np.nan, (low <= actual) & (actual <= high))
+    return pd.DataFrame(found, index=table.index)
+
+
+def _scales(table: pd.DataFrame) -> np.ndarray:
+    """The width of the last close's own 80% range. It is known beforehand, and is the same for every model."""
+    widths = log_returns(table, "q90") - log_returns(table, "q10")
+    widths = pd.Series(np.where((table["model"] == NAIVE).to_numpy() & (widths > 0), widths, np.nan))
+    days, stocks = (pd.factorize(table[name])[0] for name in ("as_of", "symbol"))
+    evening = days * (table["horizon"].max() + 1) + table["horizon"].to_numpy()
+    own = widths.groupby(evening * (stocks.max() + 1) + stocks, sort=False).transform("max")
+    usual = widths.groupby(evening, sort=False).transform("median")
+    # Only a journal that has been edited lacks the last close's lines.
+    return np.fmax(own.fillna(usual), _CALMEST * usual).fillna(widths.median()).fillna(1).to_numpy()
+
+
+def by_date(predictions: pd.DataFrame) -> pd.DataFrame:
+    """By model, horizon and target date: the last close's squared errors (`loss`), and the model's `gain` on them.
+
+    Each is summed over the stocks, in units of each stock's own volatility, so that a wild one counts like any other.
+    """
+    weights = _scales(predictions) ** -2.0
+    parts = {"gain": squared_error_gain(predictions), "loss": log_returns(predictions, "actual") ** 2}
+    weighted = pd.DataFrame(parts, predictions.index).mul(weights, axis=0)
+    return weighted.groupby([predictions[key] for key in ("model", "horizon", "target_date")]).sum()
+
+
+def score_list(predictions: pd.DataFrame, *, is_growing: bool = False) -> pd.DataFrame:
+    """One line for each model and horizon, over all the stocks. Every line of `predictions` must be settled.
+
+    A record that `is_growing` is tested again each evening, and its p-values allow for that.
+    """
+    if predictions.empty:
+        return pd.DataFrame(columns=COLUMNS)
+    table = predictions.reset_index(drop=True).astype({"symbol": "category", "model": "category"})
+    keys, tests = ["model", "horizon"], {}
+    for (model, horizon), dated in by_date(table).groupby(level=keys):
+        gain, loss, dates = dated["gain"].to_numpy(), dated["loss"].sum(), dated.index.get_level_values(-1)
+        p_values = diebold_mariano(gain, horizon) if len(gain) >= fewest_dates(horizon) and loss else (1.0, 1.0)
+        tests[model, horizon] = (len(gain), gain.sum() / loss if loss else np.nan, *p_values, dates[0], dates[-1])
+    groups = outcomes(table).assign(symbol=table["symbol"]).groupby([table[key] for key in keys], sort=False)
+    lines = groups.mean(numeric_only=True).assign(stocks=groups["symbol"].nunique(), n=groups.size())
+    names = ["dates", "skill", "p_value", "p_worse", "first_target", "last_target"]
+    tested = pd.DataFrame([tests[key] for key in lines.index], columns=names)
+    tested[["p_value", "p_worse"]] = (tested[["p_value", "p_worse"]] * (LOOKS if is_growing else 1)).clip(upper=1)
+    return with_verdicts(lines.reset_index().astype({"model": str}).join(tested))[list(COLUMNS)]
