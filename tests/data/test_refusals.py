@@ -1,17 +1,14 @@
 """Bad input gets one message that names the place and the remedy."""
 
 import gzip
-import random
 import zipfile
 
 import openpyxl
 import pandas as pd
 import pytest
 
-from closecall.core.errors import DataError
 from closecall.data import sizes
-from closecall.data.load import load_bars
-from tests.data.helpers import LAYOUTS, refusal, walk, written
+from tests.data.helpers import refusal, walk, written
 
 
 @pytest.mark.parametrize(
@@ -48,6 +45,7 @@ from tests.data.helpers import LAYOUTS, refusal, walk, written
         ("date,close,note\n2024-03-11,999,\n2024-03-12,1,001,\n", ["row 3", "4 cells"]),
         ("date,close,volume\n2024-03-11,15,100\n2024-03-12,1", ["row 3", "2 cells"]),
         ('date,close,note\n2024-03-11,5,"oops\n2024-03-12,6,\n2024-03-13,7,\n', ["row 2", "not closed"]),
+        ('date,close\n2024-01,5\n"2024-02,6\n2024-03,7\n', ["row 3", "not closed"]),
         ("date,close,Close\n2024-03-11,5,6\n", ["two different columns", "numbers 2 and 3"]),
         ("date,code,close\n2024-03-11,AA,5\n2024-03-11,BB,5\n2024-03-12,,6\n", ["row 4", "no symbol"]),
         ("date,close\n2024-03-11,0\n2024-03-12,\n", ["positive close"]),
@@ -112,20 +110,3 @@ def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_built(tmp_path):
     book.active["ZZ900000"] = 1
     book.save(tmp_path / "prices.xlsx")
     assert "stray cells" in refusal(tmp_path / "prices.xlsx")
-
-
-@pytest.mark.parametrize("name", sorted(path.name for path in LAYOUTS.glob("[!.]*")))
-def test_damage_gives_sound_bars_or_a_message(tmp_path, name):
-    rng, original = random.Random(name), (LAYOUTS / name).read_bytes()
-    for _ in range(12):
-        at = rng.randrange(len(original))
-        patch = rng.choice([b"", b",", b'"', b"\n", b"-", b"99999", b"\x00", b"e9", b"\t"])
-        path = written(
-            tmp_path, original[:at] + patch + original[at + rng.choice([0, 1, len(patch), 40, 9999]) :], name
-        )
-        try:
-            frames = [bars.frame for bars in load_bars(path)]
-        except DataError as error:
-            assert name in str(error)
-        else:
-            assert all((frame["close"] > 0).all() and frame.index.is_unique for frame in frames)

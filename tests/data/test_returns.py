@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from closecall.features.dataset import WARM_UP
 from tests.data.helpers import PRICES, masked, one, scaled, walk
 
 TRUE = walk()
@@ -64,6 +65,19 @@ def test_the_previous_close_of_a_halted_row_is_ignored():
 
 def test_a_previous_close_that_misses_an_ex_date_is_overruled():
     assert masked(one(RAW.assign(pre_close=RAW["close"].shift()), symbol="600000")) == [50]
+
+
+@pytest.mark.parametrize("symbol", ["600000", "00700"])
+def test_a_factor_outranks_a_previous_close_that_repeats_the_row_above(symbol):
+    raw = scaled(scaled(TRUE, 20, 0.95), 50, 0.99)
+    bars = one(raw.assign(pre_close=raw["close"].shift(), adj_factor=TRUE["close"] / raw["close"]), symbol=symbol)
+    np.testing.assert_allclose(bars.frame["log_return"], TRUE_RETURNS, atol=1e-12)
+
+
+def test_a_factor_is_not_applied_to_adjusted_prices_whose_previous_close_repeats_the_row_above():
+    factor = np.select([np.arange(80) < 20, np.arange(80) < 50], [0.5, 0.505], 1)
+    bars = one(TRUE.assign(pre_close=TRUE["close"].shift(), adj_factor=factor))
+    np.testing.assert_allclose(bars.frame["log_return"], TRUE_RETURNS, atol=1e-12)
 
 
 def test_a_fall_past_the_limit_is_an_ex_date():
@@ -129,6 +143,20 @@ def test_a_subtractively_adjusted_start_is_left_out(columns):
     assert (bars.adjustment, bars.changes["distorted"]) == ("subtractive", wild[-1] + 1)
 
 
+@pytest.mark.parametrize("symbol", ["600000", "00700"])
+@pytest.mark.parametrize("later", [WARM_UP + 1, 60])
+def test_without_amounts_a_later_wild_move_costs_no_bar_that_was_forecast_from(symbol, later):
+    frame = subtractive()[PRICES]
+    before = one(frame, symbol=symbol).frame
+    after = one(scaled(frame, frame.index.get_loc(before.index[later]), 0.4, PRICES), symbol=symbol)
+    pd.testing.assert_frame_equal(after.frame[:later], before[:later])
+    assert masked(after) == [later]
+
+
+def test_a_slip_in_the_first_bars_is_no_distortion():
+    assert len(one(TRUE.assign(close=TRUE["close"].mask(np.arange(80) == 4, 4e10)), symbol="600000").frame) == 80
+
+
 def test_the_traded_price_exposes_distortion_that_stays_above_zero():
     frame = subtractive(RISING["low"].min() - 0.5)
     assert frame["low"].min() > 0
@@ -157,8 +185,10 @@ FILES = {
     "previous close": RAW.assign(pre_close=TRUE["close"].shift() / FACTOR),
     "adjusted close": RAW.assign(adj_close=TRUE["close"]),
     "factor": RAW.assign(adj_factor=FACTOR),
+    "repeated close": RAW.assign(pre_close=RAW["close"].shift(), adj_factor=FACTOR),
     "ratio": scaled(walk(200), 0, 0.25, PRICES),
     "subtractive": subtractive(),
+    "subtractive without amounts": subtractive().assign(amount=np.nan),
 }
 
 

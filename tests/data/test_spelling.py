@@ -181,3 +181,9 @@ def test_turnover_can_be_the_money_traded():
     for source in (frame, frame.assign(turnover_rate=1.5)):
         bars = one(source.rename(columns={"amount": "turnover"}))
         assert bars.frame["amount"].tolist() == frame["amount"].tolist()
+
+
+@pytest.mark.parametrize("name", ["Ação", "Élysée Rénée", "é"])
+def test_accents_in_utf_8_are_not_taken_for_gbk(tmp_path, name):
+    rows = "".join(f"2024-03-{day},{name},5\n" for day in (11, 12, 13))
+    assert one(written(tmp_path, "date,name,close\n" + rows)).name == name

@@ -6,7 +6,7 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.data.bars import PRICES, STANDARD_COLUMNS, Adjustment, Bars, Frequency
 from closecall.data.clock import DAY
-from closecall.data.distortion import distorted_start
+from closecall.data.distortion import find_distortion
 from closecall.data.quotes import Quotes
 from closecall.data.returns import Returns, true_returns
 from closecall.data.symbols import name_of
@@ -29,7 +29,7 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
     dates = quotes.stamps.wall
     if frequency != "intraday":
         dates = (dates.view(np.int64) // DAY * DAY).view("datetime64[s]")
-    dropped = _rows_to_drop(quotes, instrument, frequency, dates, saved)
+    dropped, wild = _rows_to_drop(quotes, instrument, frequency, dates, saved)
     changes = {"undated": quotes.undated} | {key: int(rows.sum()) for key, rows in dropped.items()}
     kept = np.flatnonzero(~np.any(list(dropped.values()), axis=0))
     if not len(kept):
@@ -40,7 +40,7 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
     idle = _follows(dropped["suspended"] | dropped["no_close"], kept)
     values = {role: column[kept] for role, column in quotes.values.items()}
     changes["bad_value"] = _blank_impossible(values)
-    returns = true_returns(instrument, frequency, dates[kept], values, broken=broken, idle=idle)
+    returns = true_returns(instrument, frequency, dates[kept], values, broken=broken, idle=idle, wild=wild[kept])
     changes |= {"range": _widen_ranges(values), "ex_date": returns.ex_dates, "unknown_return": returns.unknown}
     changes["distorted_return"] = returns.distorted
 
@@ -65,8 +65,8 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
 
 def _rows_to_drop(
     quotes: Quotes, instrument: Instrument, frequency: Frequency, dates: np.ndarray, saved: pd.Timestamp
-) -> dict[str, np.ndarray]:
-    """For each reason, the rows that it drops. A row falls to the first reason that fits it."""
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """For each reason, the rows that it drops, where the first that fits wins; and the rows with a distorted move."""
     values, close = quotes.values, quotes.values["close"]
     left = np.ones(len(dates), bool)
     dropped = {}
@@ -79,15 +79,16 @@ def _rows_to_drop(
     drop("duplicate", _repeats(quotes, dates, np.flatnonzero(left)))
     drop("suspended", _fillers(values) & (frequency == "daily"))
     priced = np.flatnonzero(left & np.isfinite(close) & (close != 0))
-    start = 0
+    start, wild = 0, np.zeros(len(dates), bool)
     if len(priced) and instrument.kind != "index" and "log_return" not in values:
         limits = np.fmax(price_limits(instrument, dates[priced]), _NOMINAL_LIMIT) * _LIMITS_A_BAR[frequency]
-        start = distorted_start({role: column[priced] for role, column in values.items()}, limits)
+        start, late = find_distortion({role: column[priced] for role, column in values.items()}, limits)
+        wild[priced[late]] = True
     positions = np.arange(len(dates))
     drop("distorted", positions <= (priced[start - 1] if start else -1))
     drop("impossible", (close <= 0) | np.isinf(close))
     drop("unfinished", (positions == len(dates) - 1) & is_running(instrument, frequency, dates, saved))
-    return dropped
+    return dropped, wild
 
 
 def _repeats(quotes: Quotes, dates: np.ndarray, among: np.ndarray) -> np.ndarray:

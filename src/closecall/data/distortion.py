@@ -14,21 +14,27 @@ _INFLATED = 1.5
 _REAL = 0.65
 
 
-def distorted_start(values: Values, limits: np.ndarray) -> int:
-    """How many bars to leave out: up to the last that adjustment drove below zero or moved by twice its limit."""
+def find_distortion(values: Values, limits: np.ndarray) -> tuple[int, np.ndarray]:
+    """How many bars to leave out, and the later bars whose moves are distorted too, but must not cost those before.
+
+    Bars are left out up to the last that adjustment drove below zero or moved by twice its limit.
+    """
     close = values["close"]
     move = moves(close)
     wild = np.flatnonzero(abs(move) > 2 * limits)
     if not len(wild):
-        return 0
+        return 0, wild
     traded = compare(values)
     start = _after_negatives(close, move, limits, traded)
     wild = wild[wild > start]
 
     # Once quoted prices have strayed from traded ones, they prove nothing until they are back in step.
-    strayed = np.cumsum(traded.unexplained & (np.arange(len(close)) > start))[wild] > 0
+    # A wild move too near the top to be compared may have been such a stray.
+    strays = traded.unexplained | (np.isnan(traded.inflation) & (abs(move) > 2 * limits))
+    strayed = np.cumsum(strays & (np.arange(len(close)) > start))[wild] > 0
     trusted = ~strayed | (traded.in_step & ~traded.unexplained)[wild]
     distorted = trusted & (traded.inflation[wild] > _INFLATED) & (traded.traded_move[wild] / move[wild] < _REAL)
+    late = wild[:0]
     if start:
         # Without a traded price, the negative closes show how much was taken off, and so how low is too low:
         # by their depth, and by their changes, which are a percent or two of the real price.
@@ -37,8 +43,12 @@ def distorted_start(values: Values, limits: np.ndarray) -> int:
         rough = np.nanmean(abs(before(move, wild, WINDOW, np.nan)), axis=1) > limits[wild] / 2
         near_zero = rough | (close[wild - 1] < too_low)
         blind = np.logical_and.accumulate(np.isnan(traded.inflation))[wild]
-        distorted |= blind & np.logical_and.accumulate(near_zero | ~blind)
-    return int(wild[distorted][-1]) + 1 if distorted.any() else start
+        guessed = blind & np.logical_and.accumulate(near_zero | ~blind)
+        # No forecast is made from a stock's first WINDOW bars, so only those may be lost on a guess.
+        soon = np.logical_and.accumulate(np.diff(wild, prepend=start) <= WINDOW)
+        distorted |= guessed & soon
+        late = wild[guessed & ~soon]
+    return int(wild[distorted][-1]) + 1 if distorted.any() else start, late
 
 
 def _after_negatives(close: np.ndarray, move: np.ndarray, limits: np.ndarray, traded: Comparison) -> int:

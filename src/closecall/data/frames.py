@@ -17,10 +17,14 @@ def read_frame(frame: pd.DataFrame, source: str) -> Grid:
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     # An index that a column repeats, or that only counts the rows, says nothing.
     levels = [level for level in levels if level.name not in labels and not isinstance(level, pd.RangeIndex)]
+    try:
+        columns = [_column(values) for values in (*levels, *(column for _, column in frame.items()))]
+    except UnicodeError as error:
+        raise DataError(f"{source} has a cell that is not valid text ({error}). Correct or drop it.") from error
     return Grid(
         source,
         [_level_name(level, labels, outer=at < len(levels) - 1) for at, level in enumerate(levels)] + labels,
-        [_column(values) for values in (*levels, *(column for _, column in frame.items()))],
+        columns,
         1 + np.arange(len(frame)),
         tickers=[""] * len(levels) + tickers if tickers else None,
     )
@@ -69,6 +73,10 @@ def _level_name(level: pd.Index, labels: list[str], *, outer: bool) -> str:
 def _column(values: pd.Series | pd.Index) -> pa.Array:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = pd.PeriodIndex(values).to_timestamp()
+    if isinstance(values.dtype, pd.SparseDtype | np.dtypes.LongDoubleDType) or not getattr(
+        values.dtype, "isnative", True
+    ):
+        values = pd.Index(values.tolist(), dtype=object)  # Arrow has no such types.
     if values.dtype.kind in "fiub" or (values.dtype.kind == "M" and isinstance(values.dtype, np.dtype)):
         column = pa.array(values, from_pandas=True)
     else:

@@ -18,6 +18,8 @@ _SPLITS = np.log([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
 _SUSPENSION_DAYS = 5
 # This many rises past the limit within a year of bars are no slips of the pen.
 _UNLAWFUL_RISES, _YEAR = 3, 250
+# The squared gaps that a factor must open, or close, to show whether the prices already hold it.
+_PROOF = 0.02**2
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,12 @@ def true_returns(
     *,
     broken: np.ndarray,
     idle: np.ndarray,
+    wild: np.ndarray,
 ) -> Returns:
-    """`broken` marks the bars that follow one that traded but was dropped, and `idle` those after a suspension."""
+    """`broken` marks the bars that follow one that traded but was dropped, and `idle` those after a suspension.
+
+    `wild` marks the moves that are known to be distorted by a subtractive adjustment.
+    """
     quoted = _log_change(values["close"])
     days = dates.astype(np.int64) // DAY
     elapsed = np.concatenate([[0], days[1:] - days[:-1]])
@@ -62,14 +68,15 @@ def true_returns(
     resumed = idle | (elapsed >= _SUSPENSION_DAYS)
     doubted = new_day & ~judged & ~unknown & ~(stated & resumed)
     limits = price_limits(instrument, dates, np.where(stated, 0, values["is_st"]) if "is_st" in values else None)
-    stretched = distorted = np.zeros(len(dates), bool)
+    stretched, distorted = np.zeros(len(dates), bool), wild & ~unknown
     if frequency == "daily" and adjustment is None and "amount" not in values:
         stretched = _after_unlawful_rises(values["close"], np.where(doubted & ~resumed, limits, np.nan))
-        distorted = doubted & stretched & (abs(np.expm1(quoted)) > 2 * limits)
+        distorted |= doubted & stretched & (abs(np.expm1(quoted)) > 2 * limits)
     ex_dates = doubted & ~distorted & _past_limit(frequency, values, log_return, gap, limits, stretched)
     if instrument.exchange in (None, "HK", "US") and instrument.kind != "index":
         # A previous close may be no more than the row above.
-        ex_dates |= doubted & (~stated | (adjustment == "previous close")) & _evident_splits(values, log_return, gap)
+        unproven = doubted & ~distorted & (~stated | (adjustment == "previous close"))
+        ex_dates |= unproven & _evident_splits(values, log_return, gap)
     unknown[0] = False
     masked = ex_dates | unknown | distorted
     factor = np.exp(np.cumsum(np.where(masked, -quoted, steps)))
@@ -95,8 +102,12 @@ def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple
     if "factor" in values:
         step = _log_change(values["factor"])
         # Some vendors give the factor beside prices that it has already adjusted. Using it would then open gaps.
-        harm = np.cumsum(np.nan_to_num((gap + step) ** 2 - gap**2))
-        steps["factor"] = step if "log_return" in values else np.where(harm > 0.02**2, 0 * step, step)
+        harm = np.nan_to_num((gap + step) ** 2 - gap**2)
+        steps["factor"] = step if "log_return" in values else np.where(harm.cumsum() > _PROOF, 0 * step, step)
+        if (previous := steps.get("previous close")) is not None:
+            # One that repeats the row above means adjusted prices, unless the factor has been closing real gaps.
+            repeats = abs(previous) < 1e-6
+            previous[repeats & np.isfinite(step) & ((harm * repeats).cumsum() < -_PROOF)] = np.nan
     merged = np.full(len(close), np.nan)
     for step in steps.values():
         merged = np.where(np.isfinite(merged), merged, step)

@@ -1,6 +1,9 @@
 """Opening files and listing folders. A file's first bytes say what it is, because vendors' extensions mislead."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,7 +20,7 @@ from closecall.data.text import read_text
 from closecall.data.workbooks import read_workbook
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".pq", *tongdaxin.SUFFIXES)
-_BEST_PACKING = 1032
+_SMALL_MEGABYTES = 32
 
 
 def price_files(folder: Path) -> list[Path]:
@@ -64,7 +67,7 @@ def _content(path: Path) -> bytes:
     try:
         sizes.check_bytes(str(path), path.stat().st_size)
         with path.open("rb") as file:
-            content = _bounded(file, path)
+            content = b"".join(_blocks(file, path))
     except FileNotFoundError as error:
         raise DataError(f"{path} does not exist. Check the name and the folder.") from error
     except OSError as error:
@@ -76,20 +79,23 @@ def _content(path: Path) -> bytes:
 
 
 def _unpacked(content: bytes, path: Path) -> bytes:
-    # gzip ends with its unpacked size, unless it was cut short. A file that understates it is stopped as it unpacks.
-    stated = int.from_bytes(content[-4:], "little")
-    if stated <= _BEST_PACKING * len(content):
-        sizes.check_bytes(str(path), stated)
+    def blocks() -> Iterator[bytes]:
+        return _blocks(pa.CompressedInputStream(pa.BufferReader(content), "gzip"), path)
+
     try:
-        return _bounded(pa.CompressedInputStream(pa.BufferReader(content), "gzip"), path)
+        if len(first := list(islice(blocks(), _SMALL_MEGABYTES))) < _SMALL_MEGABYTES:
+            return b"".join(first)
+        # gzip does not state its size reliably, so a large file is measured before any of it is kept.
+        deque(blocks(), maxlen=0)
+        return b"".join(blocks())
     except OSError as error:
         raise DataError(f"{path} is a damaged gzip file ({error}). Download or pack it again.") from error
 
 
-def _bounded(file: BinaryIO, path: Path) -> bytes:
-    blocks, size = [], 0
+def _blocks(file: BinaryIO, path: Path) -> Iterator[bytes]:
+    """A megabyte at a time, up to the limit."""
+    size = 0
     while block := file.read(2**20):
         size += len(block)
         sizes.check_bytes(str(path), size)
-        blocks.append(block)
-    return b"".join(blocks)
+        yield block

@@ -16,6 +16,7 @@ from closecall.data.grid import Grid
 from closecall.data.headers import Header, HeaderRule
 from closecall.data.sizes import HEADER_ROWS, check_shape
 
+_ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 _SEPARATORS = "\t;,| "
 # A header cell in quotes may be wrapped over two lines.
 _LINE = re.compile(rb'((?:[^\r\n"]++|"[^"]{0,200}+"|")*+)(?:\r\n|\r|\n|$)')
@@ -26,8 +27,10 @@ _MOST_RAGGED = 200_000
 
 
 def read_text(content: bytes, source: str, rule: HeaderRule) -> Grid:
-    # No threshold: a table of numbers is not prose, and must not be refused for looking unlike it.
-    decoded = from_bytes(content, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=np.inf).best()
+    # A table is not prose, and must not be judged as prose. With next to no sample, the first encoding that fits wins.
+    decoded = from_bytes(
+        content, steps=1, chunk_size=1, threshold=np.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if decoded is None:
         raise DataError(f"{source} is not text in UTF-8, GBK or UTF-16. Save it as 'CSV UTF-8', or export it again.")
     content = str(decoded).strip("\ufeff\x1a").encode()
@@ -137,7 +140,8 @@ def _columns(content: bytes, separator: str, header: Header, source: str) -> tup
             ),
         )
     except pa.ArrowInvalid as error:
-        raise DataError(f"{source} is not a well-formed table ({error}). Export it again.") from error
+        cause = f"over {_MOST_RAGGED:,} rows have too many or too few cells" if len(ragged) > _MOST_RAGGED else error
+        raise DataError(f"{source} is not a well-formed table ({cause}). Export it again.") from error
     rows = header.height + 1 + np.arange(table.num_rows + len(ragged))
     if b'"' in content and len(rows) < _count_lines(content):
         _check_quotes(content.decode(), header, source)
@@ -161,9 +165,11 @@ def _check_quotes(body: str, header: Header, source: str) -> None:
     opened = 0
     for row, line in enumerate(body.splitlines(), header.height + 1):
         if opened and _DATED.search(line) and len(re.findall(r"[\d.]+", line)) > 3:
-            raise DataError(f'{source}, row {opened}: a quote (") is not closed. Close it or delete it.')
+            break
         if line.count('"') % 2:
             opened = 0 if opened else row
+    if opened:
+        raise DataError(f'{source}, row {opened}: a quote (") is not closed. Close it or delete it.')
 
 
 def _is_bar(line: str, separator: str) -> bool:

@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 import zipfile
 import zlib
 
@@ -10,25 +9,24 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
 from closecall.core.errors import DataError
+from closecall.data.extents import check_extents
 from closecall.data.grid import Grid
 from closecall.data.headers import HeaderRule
-from closecall.data.sizes import HEADER_ROWS, check_bytes, check_shape
-
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[vif]')
+from closecall.data.sizes import HEADER_ROWS, check_shape
 
 
 def read_workbook(content: bytes, source: str, rule: HeaderRule) -> list[Grid]:
     """One grid for each visible sheet that has a header."""
     try:
         if content.startswith(b"PK"):
-            _check_archive(content, source)
+            check_extents(content, source)
         workbook = load_workbook(io.BytesIO(content))
         sheets = [
             workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         ]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise DataError(
             f"{source} is not a workbook that can be opened ({error}). "
             "If it is a zip archive, unpack it; otherwise save it again as .xlsx, without a password."
@@ -37,23 +35,6 @@ def read_workbook(content: bytes, source: str, rule: HeaderRule) -> list[Grid]:
     if not grids:
         raise rule.missing(source, [row for sheet in sheets[:1] for row in _top(sheet)])
     return grids
-
-
-def _check_archive(content: bytes, source: str) -> None:
-    """calamine makes room for every cell up to the furthest, so one stray cell could exhaust the memory."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_bytes(source, sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                letters, row = {b"A"}, b"0"
-                for cell in _FILLED_CELL.finditer(archive.read(name)):
-                    letters.add(cell[1])
-                    row = cell[2]
-                check_shape(source, int(row), max(map(_column_number, letters)), sheet=True)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _top(sheet: CalamineSheet) -> list[list[str]]:
