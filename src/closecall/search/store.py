@@ -3,6 +3,7 @@
 The study is in Optuna's journal format: one line of JSON a change, flushed to disk as it happens.
 """
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -13,7 +14,9 @@ import optuna
 from filelock import FileLock, Timeout
 from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState, create_trial
+from pydantic import BaseModel, Field
 
 from closecall.core.errors import OutputError, SettingError
 from closecall.core.files import MANIFEST, check_folder, locked, write_folder, writing_to
@@ -45,7 +48,8 @@ class Store:
         self.study.set_user_attr(key, value)
 
     def add(self, proposal: Proposal, space: Distributions) -> None:
-        attributes = {"effort": proposal.effort}
+        # The journal knows a trial only by its place, so a lost line would hand outcomes to the wrong points.
+        attributes = {"effort": proposal.effort, "number": len(self.trials)}
         self.study.add_trial(
             create_trial(state=TrialState.RUNNING, params=proposal.point, distributions=space, user_attrs=attributes)
         )
@@ -56,12 +60,13 @@ class Store:
         self._storage.set_trial_user_attr(trial_id, "outcome", asdict(outcome))
 
     def tell(self, trial: FrozenTrial, outcome: Outcome) -> None:
-        if outcome.loss is None:
-            self.study.tell(trial.number, state=TrialState.FAIL)
-        elif Proposal.of(trial).effort < 1:
-            self.study.tell(trial.number, state=TrialState.PRUNED)
-        else:
-            self.study.tell(trial.number, outcome.loss)
+        self.study.tell(trial.number, *_ending(trial, outcome))
+
+
+def _ending(trial: FrozenTrial, outcome: Outcome) -> tuple[float | None, TrialState]:
+    if outcome.loss is None:
+        return None, TrialState.FAIL
+    return (None, TrialState.PRUNED) if Proposal.of(trial).effort < 1 else (outcome.loss, TrialState.COMPLETE)
 
 
 class _HeldAlready(JournalFileOpenLock):
@@ -119,14 +124,50 @@ def opened(folder: Path | None, identity: Mapping[str, Any], *, fresh: bool = Fa
 def _read(path: Path) -> Store:
     with path.open("r+b") as file:
         # A kill can cut the last line short, and the next would be joined to it.
-        file.truncate(file.read().rfind(b"\n") + 1)
+        *lines, cut = file.read().split(b"\n")
+        file.truncate(file.tell() - len(cut))
     try:
+        for line in lines[-1:]:
+            json.loads(line)  # Optuna would pass over a bad last line, and fail once another followed it.
         store = Store(JournalStorage(JournalFileBackend(str(path), _HeldAlready(str(path)))))
-        for trial in store.trials:
-            Proposal.of(trial), Outcome.of(trial)
-    except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        _check_whole(store)
+    except (ArithmeticError, AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise OutputError(f"The search saved in {path} is damaged. Restore it, {_START_AGAIN}.") from error
     return store
+
+
+class _Header(BaseModel, strict=True, defer_build=True):
+    identity: dict[str, Any]
+    paced_for: int | None = Field(ge=1, le=1_000_000)
+    seconds: float = Field(gt=-1e12, lt=1e12)
+
+
+class _Kept(BaseModel, strict=True, allow_inf_nan=False, defer_build=True):
+    effort: float = Field(gt=0, le=1)
+    loss: float | None = None
+    seconds: float = 0
+    error: str = ""
+    repeats: int | None = Field(None, ge=0, le=1_000_000)
+
+
+def _check_whole(store: Store) -> None:
+    """Optuna replays any line that parses. Raise if the result is not what a search leaves."""
+    if store.study.directions != [StudyDirection.MINIMIZE]:
+        raise ValueError("not one loss")
+    trials = store.trials
+    if trials and store.recall("format") == FORMAT:
+        _Header.model_validate(store.study.user_attrs)
+    for trial in trials:
+        outcome = Outcome.of(trial)
+        _Kept(effort=Proposal.of(trial).effort, **asdict(outcome) if outcome else {})
+        create_trial(state=TrialState.RUNNING, params=trial.params, distributions=trial.distributions)
+        if (
+            trial.user_attrs.get("number", trial.number) != trial.number
+            or trial.distributions != trials[0].distributions
+        ):
+            raise ValueError(f"trial {trial.number} is out of place")
+        if (trial.value, trial.state) not in [(None, TrialState.RUNNING), outcome and _ending(trial, outcome)]:
+            raise ValueError(f"trial {trial.number} did not end as its outcome says")
 
 
 def _check(store: Store, identity: Mapping[str, Any], path: Path) -> None:
