@@ -5,14 +5,20 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Unpack
 
-from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, load_plugins, make_spec, read
+from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, load_plugins, make_spec
 from closecall.api.results import Catalogue, Forecast, Inspection
 from closecall.core.errors import OutputError
+from closecall.data.watchlist import Watchlist, load_watchlist
 from closecall.forecasters.archive import check_model_path
 from closecall.forecasters.registry import find_model, model_names
+from closecall.jobs.factors import with_factors
 from closecall.jobs.forecast import run_forecast
 from closecall.jobs.spec import Spec
 from closecall.report.outputs import FORECAST_FILES, check_out
+
+
+def _watchlist(data: Source | None, spec: Spec) -> Watchlist:
+    return load_watchlist(spec.data or data, symbol=spec.symbol, start=spec.start, end=spec.end)
 
 
 def forecast(
@@ -27,7 +33,8 @@ def forecast(
     """The next closes with their ranges, and the model's record against the last close.
 
     `data` is a file, a folder or a DataFrame. `model` is `auto` by default. `save` keeps the trained model in a
-    file, and `load` forecasts with such a file instead of training.
+    file, and `load` forecasts with such a file instead of training. Among many stocks, one that cannot be
+    forecast is skipped, and listed in the result.
     """
     spec = make_spec(data, {**options, "models": model, "load": load}, Spec)
     if out is not None:
@@ -38,19 +45,18 @@ def forecast(
             (as_path(out) / name).resolve() for name in ("", *FORECAST_FILES)
         ]:
             raise OutputError(f"--save {save} is a name that --out needs. Choose another, such as model.zip.")
-    run = run_forecast(spec, read(data, spec))
+    run = run_forecast(spec, _watchlist(data, spec))
     result = Forecast(run.spec, run)
     if save is not None:
         result.save_model(save)
-    if out is not None:
-        result.save(out)
-    return result
+    return result if out is None else result.saved(out)
 
 
 def read_bars(data: Source | None = None, *, out: Location | None = None, **options: Unpack[ReadOptions]) -> Inspection:
-    """Read and clean prices, and say what was understood, dropped and repaired."""
+    """Read and clean prices, and say what was understood, dropped, repaired and skipped."""
     spec = make_spec(data, options, Spec, trains=False)
-    result = Inspection(spec, read(data, spec))
+    watched = _watchlist(data, spec)
+    result = Inspection(spec, with_factors(spec, watched.stocks), watched.skipped)
     if out is not None:
         result.save(out)
     return result

@@ -24,6 +24,7 @@ S = TypeVar("S", bound=Spec)
 Location = str | os.PathLike[str]
 Source: TypeAlias = Location | pd.DataFrame
 _FACTORS = "factors."
+MAX_CONFIG_BYTES = 4 << 20
 
 
 class ReadOptions(TypedDict, total=False):
@@ -50,7 +51,7 @@ class RunOptions(ReadOptions, total=False):
 
 
 def as_path(location: Location) -> Path:
-    if not isinstance(location, str | os.PathLike):
+    if not isinstance(location, str | os.PathLike) or "\0" in str(location):
         raise SettingError(f"{location!r:.60} is not a path. Give the name of a file or a folder.")
     return Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser fails on a name such as ~x.csv)
 
@@ -62,6 +63,10 @@ def load_plugins(files: Location | Sequence[Location] | None) -> list[str]:
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise SettingError(
+                f"{path} is over the limit of {MAX_CONFIG_BYTES >> 20} MB for a config. Give a TOML file."
+            )
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise SettingError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from error
@@ -168,9 +173,9 @@ def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *,
         if isinstance(values.get(key), str | os.PathLike) and str(values[key]):
             values[key] = str(as_path(values[key]))
     if isinstance(values.get("models"), str):
+        variants = values["variants"] if isinstance(values.get("variants"), Mapping) else {}
         values["models"] = [
-            name if name in values.get("variants", ()) else name.lower().replace("_", "-")
-            for name in split_list(values["models"])
+            name if name in variants else name.lower().replace("_", "-") for name in split_list(values["models"])
         ]
     if isinstance(values.get("features"), list | tuple):
         values["features"] = ",".join(map(str, values["features"]))
@@ -188,6 +193,4 @@ def make_spec(data: Source | None, options: Mapping[str, Any], kind: type[S], *,
 
 
 def read(data: Source | None, spec: Spec) -> list[Bars]:
-    stocks = load_bars(spec.data or data, symbol=spec.symbol, start=spec.start, end=spec.end)
-    # A saved model joins the factors itself, with the settings that it keeps.
-    return stocks if spec.load else with_factors(spec, stocks)
+    return with_factors(spec, load_bars(spec.data or data, symbol=spec.symbol, start=spec.start, end=spec.end))

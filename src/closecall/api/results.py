@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from closecall.api.options import Location, as_path
+from closecall.core.errors import OutputError
 from closecall.data.bars import Bars
+from closecall.data.skipped import Skipped
 from closecall.evaluation.backtest import Backtest
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.forecasters.archive import save_model
@@ -16,6 +18,7 @@ from closecall.jobs.result import Outlook, Run
 from closecall.jobs.spec import Spec
 from closecall.report import catalogue, factors, outputs, reading, sections
 from closecall.report.blocks import Block
+from closecall.report.left_out import early_bars, skipped_files
 from closecall.report.page import fragment
 from closecall.report.phrases import Phrases
 from closecall.report.terminal import as_text
@@ -50,6 +53,7 @@ class RunResult(Result):
 @dataclass(frozen=True, repr=False, eq=False)
 class Inspection(RunResult):
     stocks: list[Bars]
+    skipped: list[Skipped]
 
     @property
     def bars(self) -> pd.DataFrame:
@@ -63,7 +67,8 @@ class Inspection(RunResult):
 
     def blocks(self) -> list[Block]:
         say = Phrases(self.spec.lang)
-        return [reading.title(self.stocks, say), *reading.in_full(self.stocks, say), *factors.in_full(self.stocks, say)]
+        read = [*reading.in_full(self.stocks, say), *skipped_files(self.skipped, say)]
+        return [reading.title(self.stocks, say), *read, *factors.in_full(self.stocks, say)]
 
     def save(self, folder: Location) -> None:
         outputs.write_bars(self.spec, self.stocks, as_path(folder))
@@ -114,9 +119,42 @@ class Forecast(Comparison):
         """The next closes, by the model and by the last close."""
         return self._outlook.table
 
+    @property
+    def skipped(self) -> list[Skipped]:
+        """The files that gave no forecast, and why."""
+        return self._outlook.skipped
+
+    @property
+    def journal(self) -> pd.DataFrame:
+        """The forecasts issued so far under `out`, with their outcomes. Empty without `out`."""
+        return self._outlook.journal
+
+    def blocks(self) -> list[Block]:
+        return super().blocks() + early_bars(self._outlook, Phrases(self.spec.lang))
+
+    def save(self, folder: Location) -> None:
+        self.saved(folder)
+
+    def saved(self, folder: Location) -> "Forecast":
+        """As `save`, and gives this result with the folder's journal."""
+        run, problems = outputs.write_forecast(self.run, as_path(folder))
+        result = Forecast(self.spec, run)
+        if problems:
+            rest = "The other files are written, and the journal has lost nothing."
+            raise PartlySavedError(" ".join([*map(str, problems), rest]), result)
+        return result
+
     def save_model(self, path: Location) -> None:
         settings = self._outlook.model.factor_settings or given_settings(self.run.stocks[0].factors)
         save_model(replace(self._outlook.model, factor_settings=settings), as_path(path))
+
+
+class PartlySavedError(OutputError):
+    """Some of a forecast's files had to stay as they were. Its `result` is whole."""
+
+    def __init__(self, message: str, result: Forecast) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 @dataclass(frozen=True, repr=False, eq=False)

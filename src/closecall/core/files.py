@@ -1,5 +1,6 @@
 """Writing files without ever losing one."""
 
+import glob
 import os
 import tempfile
 import uuid
@@ -15,6 +16,10 @@ from closecall.core.errors import OutputError
 MANIFEST = ".closecall"
 
 
+class HeldError(OutputError):
+    """Another program holds some of a run's files. The rest were written."""
+
+
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     """Turn the system's refusals into one message."""
@@ -27,8 +32,9 @@ def writing_to(path: Path) -> Iterator[None]:
         ) from error
 
 
-def write_atomically(contents: Mapping[Path, bytes]) -> None:
-    """Write every file in full beside its place, and only then move them in."""
+@contextmanager
+def _staged(contents: Mapping[Path, bytes]) -> Iterator[dict[Path, Path]]:
+    """Every file written in full beside its place."""
     staged = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp") for path in contents}
     try:
         for path, content in contents.items():
@@ -36,13 +42,19 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-        for path, temporary in staged.items():
-            with writing_to(path):
-                temporary.replace(path)
+        yield staged
     finally:
         for temporary in staged.values():
             if os.path.lexists(temporary):
                 temporary.unlink()
+
+
+def write_atomically(contents: Mapping[Path, bytes]) -> None:
+    """Write every file in full beside its place, and only then move them in, in order."""
+    with _staged(contents) as staged:
+        for path, temporary in staged.items():
+            with writing_to(path):
+                temporary.replace(path)
 
 
 def written_in(folder: Path) -> set[str]:
@@ -81,10 +93,27 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write a run's files in a `locked` folder, replacing only what closecall wrote before."""
+    """Write a run's files in a `locked` folder, replacing only what closecall wrote before.
+
+    Windows lets nothing replace a file that Excel has open. The others are still written before that is raised.
+    """
     check_folder(folder, contents)
-    with writing_to(folder):
-        for inner in {(folder / name).parent for name in contents}:
-            inner.mkdir(exist_ok=True)
     manifest = "".join(f"{name}\n" for name in sorted({*written_in(folder), *contents})).encode()
-    write_atomically({folder / name: content for name, content in {MANIFEST: manifest, **contents}.items()})
+    files = {folder / name: content for name, content in {MANIFEST: manifest, **contents}.items()}
+    with writing_to(folder):
+        for path in files:
+            path.parent.mkdir(exist_ok=True)
+            for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"):  # Of a killed run.
+                leftover.unlink()
+    held = []
+    with _staged(files) as staged:
+        for path, temporary in staged.items():
+            with writing_to(path):
+                try:
+                    temporary.replace(path)
+                except PermissionError:
+                    if path.name == MANIFEST:
+                        raise
+                    held.append(str(path))
+    if held:
+        raise HeldError(f"Cannot write to {', '.join(held)}. Close any program that has it open, and run again.")

@@ -1,7 +1,7 @@
 """The way in: a file, a folder or a DataFrame becomes checked bars."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -15,6 +15,7 @@ from closecall.data.bars import Bars
 from closecall.data.cleaning import clean
 from closecall.data.clock import Stamps
 from closecall.data.frames import read_frame
+from closecall.data.grid import Grid
 from closecall.data.quotes import Quotes, read_quotes
 from closecall.data.sources import price_files, read_file
 from closecall.markets.exchanges import HOURS
@@ -22,7 +23,9 @@ from closecall.markets.instruments import Instrument
 
 
 @dataclass(frozen=True)
-class _Found:
+class Found:
+    """One instrument's rows, what they may be, and when their source was written."""
+
     quotes: Quotes
     options: list[Instrument]
     saved: pd.Timestamp
@@ -31,66 +34,84 @@ class _Found:
 def load_bars(
     source: str | Path | pd.DataFrame, *, symbol: str | None = None, start: date | None = None, end: date | None = None
 ) -> list[Bars]:
-    """Read and clean every instrument in a source, sorted by symbol.
+    """Read and clean every instrument in a source, sorted by symbol. One bad file refuses them all.
 
     `symbol` names a source that holds one instrument, or picks one from many. Rows outside `start` and `end`, both
     inclusive, are left out before cleaning, and so is an instrument that has no others.
     """
-    label = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
-    found = _read(source, label, symbol)
+    found: Iterable[Found] = (
+        each for part in parts_of(source) for grid, saved in grids_of(part, symbol) for each in found_in(grid, saved)
+    )
     loaded: dict[str, Bars] = {}
-    spans: list[np.datetime64] = []
-    for each in _chosen(list(found), label, symbol) if symbol else found:
-        quotes = _between(each.quotes, each.options[0], start, end)
+    outside: list[Found] = []
+    for each in chosen(list(found), label_of(source), symbol) if symbol else found:
+        quotes = between(each, start, end)
         if not len(quotes.rows):
-            spans += [each.quotes.stamps.wall.min(), each.quotes.stamps.wall.max()]
+            outside.append(each)
             continue
         bars = clean(quotes, symbols.settle(quotes, each.options), each.saved)
         _check_fits(bars, loaded)
         loaded[bars.symbol] = bars
     if not loaded:
-        first, last = (np.datetime_as_string(stamp, "D") for stamp in (min(spans), max(spans)))
-        raise DataError(
-            f"{label} has no bars from {start or 'its start'} to {end or 'its end'}: it runs from {first} to {last}. "
-            "Change --start or --end."
-        )
+        raise no_bars(label_of(source), outside, start, end)
     return [loaded[key] for key in sorted(loaded)]
 
 
-def _read(source: str | Path | pd.DataFrame, label: str, symbol: str | None) -> Iterator[_Found]:
+def label_of(source: str | Path | pd.DataFrame) -> str:
+    return "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+
+
+def parts_of(source: str | Path | pd.DataFrame) -> Sequence[Path | pd.DataFrame]:
+    """A folder's files, or else the source itself."""
     if isinstance(source, pd.DataFrame):
-        for quotes in read_quotes(read_frame(source, label)):
-            yield _Found(quotes, symbols.candidates(quotes), pd.Timestamp.now("UTC"))
-        return
-    if not isinstance(source, str | Path) or not label.strip():
-        raise DataError(f"Cannot read prices from {type(source).__name__} {label[:40]!r}. Give a path or a DataFrame.")
+        return [source]
+    if not isinstance(source, str | Path) or not str(source).strip():
+        raise DataError(
+            f"Cannot read prices from {type(source).__name__} {str(source)[:40]!r}. Give a path or a DataFrame."
+        )
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser fails on Excel's ~$ names)
-    for file in price_files(path) if os.path.isdir(path) else [path]:  # noqa: PTH112 (Path.is_dir can raise)
-        grids = read_file(file, symbol)
-        saved = pd.Timestamp(file.stat().st_mtime, unit="s", tz="UTC")
-        for grid in grids:
-            for quotes in read_quotes(grid):
-                yield _Found(quotes, symbols.candidates(quotes), saved)
+    return price_files(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path.is_dir can raise)
 
 
-def _chosen(found: list[_Found], label: str, symbol: str) -> list[_Found]:
-    if len(found) == 1:
+def grids_of(part: Path | pd.DataFrame, symbol: str | None) -> list[tuple[Grid, pd.Timestamp]]:
+    """Each table, with the time at which it was written."""
+    if isinstance(part, pd.DataFrame):
+        return [(read_frame(part, label_of(part)), pd.Timestamp.now("UTC"))]
+    return [(grid, pd.Timestamp(part.stat().st_mtime, unit="s", tz="UTC")) for grid in read_file(part, symbol)]
+
+
+def found_in(grid: Grid, saved: pd.Timestamp) -> list[Found]:
+    return [Found(quotes, symbols.candidates(quotes), saved) for quotes in read_quotes(grid)]
+
+
+def no_bars(label: str, outside: list[Found], start: date | None, end: date | None) -> DataError:
+    stamps = np.concatenate([each.quotes.stamps.wall for each in outside])
+    first, last = (np.datetime_as_string(stamp, "D") for stamp in (stamps.min(), stamps.max()))
+    return DataError(
+        f"{label} has no bars from {start or 'its start'} to {end or 'its end'}: it runs from {first} to {last}. "
+        "Change --start or --end."
+    )
+
+
+def chosen(found: list[Found], label: str, symbol: str, *, may_name: bool = True) -> list[Found]:
+    if len(found) == 1 and may_name:
         return [replace(found[0], options=symbols.named(found[0].quotes, symbol))]
-    chosen = [replace(each, options=options) for each in found if (options := symbols.picked(each.quotes, symbol))]
-    if not chosen:
+    picked = [replace(each, options=options) for each in found if (options := symbols.picked(each.quotes, symbol))]
+    if not picked:
         held = sorted({each.options[-1].symbol for each in found})
         more = f" and {len(held) - 10} more" if len(held) > 10 else ""
         raise DataError(f"{label} does not hold {symbol}. Choose --symbol from: {', '.join(held[:10])}{more}.")
-    meant = sorted({symbols.settle(each.quotes, each.options).symbol for each in chosen})
+    meant = sorted({symbols.settle(each.quotes, each.options).symbol for each in picked})
     if len(meant) > 1:
         raise DataError(
             f"{label} holds both {' and '.join(meant)}. Pass one of those as --symbol, in place of {symbol}."
         )
-    return chosen
+    return picked
 
 
-def _between(quotes: Quotes, instrument: Instrument, start: date | None, end: date | None) -> Quotes:
+def between(found: Found, start: date | None, end: date | None) -> Quotes:
     """The rows within the dates, oldest first, on the exchange's clock."""
+    quotes, instrument = found.quotes, found.options[0]
     wall = quotes.stamps.local(HOURS[instrument.exchange].zone if instrument.exchange else None)
     if quotes.stamps.offsets is not None and instrument.exchange is None:
         weekdays = pd.DatetimeIndex(wall).day_of_week
@@ -107,11 +128,15 @@ def _between(quotes: Quotes, instrument: Instrument, start: date | None, end: da
     return quotes.take(slice(first, last))
 
 
+def spelled_twice(bars: Bars) -> DataError:
+    return DataError(f"{bars.source} spells the symbol {bars.symbol} in two ways. Use one spelling in every row.")
+
+
 def _check_fits(bars: Bars, loaded: dict[str, Bars]) -> None:
     if bars.symbol in loaded:
         other = loaded[bars.symbol].source
         if other == bars.source:
-            raise DataError(f"{other} spells the symbol {bars.symbol} in two ways. Use one spelling in every row.")
+            raise spelled_twice(bars)
         raise DataError(
             f"{other} and {bars.source} both hold {bars.symbol}. Keep one of them, or name each after its own symbol."
         )

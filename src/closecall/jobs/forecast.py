@@ -7,20 +7,32 @@ from pathlib import Path
 from closecall.core.errors import SettingError
 from closecall.core.parallel import workers
 from closecall.data.bars import Bars
+from closecall.data.watchlist import Watchlist
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.forecasters.archive import SavedModel
 from closecall.forecasters.registry import NAIVE
-from closecall.jobs.outlook import next_closes
+from closecall.jobs.eligible import forecastable, lost_inputs, with_inputs_of
+from closecall.jobs.factors import with_factors
+from closecall.jobs.freshness import held_back, stale_stocks
+from closecall.jobs.outlook import next_closes, with_statuses
 from closecall.jobs.plan import plan
 from closecall.jobs.result import Outlook, Run
 from closecall.jobs.saved import run_saved
 from closecall.jobs.spec import Spec
 
 
-def run_forecast(spec: Spec, stocks: list[Bars]) -> Run:
+def run_forecast(spec: Spec, watched: Watchlist) -> Run:
     spec.refuse_experiment()
+    watched = forecastable(watched)
+    if spec.load:
+        watched = with_inputs_of(Path(spec.load), watched)
+    stocks, early = held_back(watched.stocks)
     with workers(spec.jobs, spec.ray):
-        return run_saved(spec, stocks, Path(spec.load)) if spec.load else _from_scratch(spec, stocks)
+        # A saved model joins the factors itself, with the settings that it keeps.
+        run = run_saved(spec, stocks, Path(spec.load)) if spec.load else _from_scratch(spec, with_factors(spec, stocks))
+    assert run.outlook
+    table = with_statuses(run.outlook.table, stale_stocks(stocks, watched.idle_until), early, watched.skipped)
+    return replace(run, outlook=replace(run.outlook, table=table, skipped=watched.skipped, early=early))
 
 
 def _from_scratch(spec: Spec, stocks: list[Bars]) -> Run:
@@ -31,11 +43,14 @@ def _from_scratch(spec: Spec, stocks: list[Bars]) -> Run:
     # The fit for the next closes is one more refit, at the last bar.
     walk = walk_forward(planned.learners, data, [*planned.refits, data.dates.max()], spec.seed)
     run = planned.scored(walk)
+    # A model that has learnt from stocks without an input does not need it.
+    spared = {name for lost in lost_inputs(stocks, data.names).values() for name in lost}
+    needed = [name for name in data.filled_names() if name not in spared]
     model = SavedModel(
         list(walk.latest.values()),
         str(planned.spec.features),
         list(data.names),
-        data.filled_names() if next(iter(planned.learners.values())).reads_inputs else [],
+        needed if next(iter(planned.learners.values())).reads_inputs else [],
         data.horizon,
         stocks[0].frequency,
         json.loads(run.metrics.drop(columns="fit_seconds").to_json(orient="records", date_format="iso")),

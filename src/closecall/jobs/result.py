@@ -29,6 +29,8 @@ class Outlook:
     # The scores that speak for the model: this run's, or for a loaded model those saved with it.
     record: pd.DataFrame
     skipped: list[Skipped] = field(default_factory=list)
+    # By symbol, the date of a last bar that was left out because the rest of the list lacks it.
+    early: dict[str, pd.Timestamp] = field(default_factory=dict)
     # The journal after this run, for its frequency. `actual` is missing where the outcome was not known at its end.
     journal: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS).astype(_JOURNAL_TYPES))
 

@@ -1,11 +1,12 @@
 """The dates of the bars to come. The past needs no calendar: a file says which days traded."""
 
+from functools import lru_cache
 from importlib import import_module
 
 import numpy as np
 import pandas as pd
 
-from closecall.markets.exchanges import HOURS
+from closecall.markets.exchanges import HOURS, Exchange, Hours
 from closecall.markets.instruments import Instrument
 
 _DAY = pd.Timedelta(days=1)
@@ -13,50 +14,68 @@ _DAYS_A_BAR = {"intraday": 2, "daily": 2, "weekly": 9, "monthly": 32}
 # Longer than any holiday, and than the rest of a month.
 _SPARE_DAYS = 45
 _RECENT = pd.Timedelta(days=120)
+_RECENT_PERIODS = 12
 
 
 def next_dates(
     instrument: Instrument, history: pd.DatetimeIndex, frequency: str, count: int
 ) -> tuple[pd.DatetimeIndex, np.ndarray]:
     """The dates of the next `count` bars, and for each whether it is an estimate that may fall on a holiday."""
+    # Most stocks of a list have the same recent dates, and so share one answer.
+    first = min(history.searchsorted(history[-1] - _RECENT), max(len(history) - _RECENT_PERIODS, 0))
+    return _next_dates(instrument.exchange, history[first:].to_numpy().tobytes(), history.dtype, frequency, count)
+
+
+@lru_cache(maxsize=64)
+def _next_dates(
+    exchange: Exchange | None, stamps: bytes, dtype: np.dtype, frequency: str, count: int
+) -> tuple[pd.DatetimeIndex, np.ndarray]:
+    history = pd.DatetimeIndex(np.frombuffer(stamps, dtype))
     recent = history[history > history[-1] - _RECENT]
-    days = _trading_days(instrument, recent, _DAYS_A_BAR[frequency] * count + _SPARE_DAYS, frequency)
+    days = _trading_days(exchange, recent, _DAYS_A_BAR[frequency] * count + _SPARE_DAYS, frequency)
     if frequency == "intraday":
-        estimated = _within_days(instrument, recent, days, count)
+        estimated = _within_days(exchange, recent, days, count)
     elif frequency == "daily":
         estimated = days["estimated"]
     else:
-        estimated = _by_period(history[-12:], days["estimated"], frequency)
+        estimated = _by_period(history[-_RECENT_PERIODS:], days["estimated"], frequency)
     estimated = estimated[estimated.index > history[-1]].iloc[:count]
     return pd.DatetimeIndex(estimated.index, freq=None, name="date").as_unit(history.unit), estimated.to_numpy(bool)
 
 
-def _trading_days(instrument: Instrument, recent: pd.DatetimeIndex, span: int, frequency: str) -> pd.DataFrame:
+def _trading_days(exchange: Exchange | None, recent: pd.DatetimeIndex, span: int, frequency: str) -> pd.DataFrame:
     """Trading days from the last bar's on: whether each is `estimated`, and its `close` where that is known."""
     traded = recent.normalize().unique() if frequency in ("daily", "intraday") else recent[:0]
     every_day = pd.date_range(recent[-1].normalize(), periods=span)
-    weekends = instrument.exchange in (None, "US") and (traded.day_of_week >= 5).sum() > len(traded) / 10
+    weekends = exchange in (None, "US") and (traded.day_of_week >= 5).sum() > len(traded) / 10
     guess = pd.DataFrame(
         {"estimated": True, "close": _DAY}, index=every_day if weekends else every_day[every_day.day_of_week < 5]
     )
-    if instrument.exchange is None:
+    if exchange is None:
         return guess
 
-    hours = HOURS[instrument.exchange]
+    first = every_day[0] - _RECENT
+    closes, start, end = _sessions(HOURS[exchange], first.year, every_day[-1].year)
+    if not start < every_day[0] <= end:
+        return guess
+    # Any short word in capitals passes for a US ticker. Bars on New York's holidays show that this one is not.
+    if exchange == "US" and not traded.isin(closes.index).all():
+        return guess
+    known = pd.DataFrame({"estimated": False, "close": closes - closes.index})
+    return pd.concat([known.loc[every_day[0] : every_day[-1]], guess[guess.index > end]])
+
+
+@lru_cache(maxsize=32)
+def _sessions(hours: Hours, first_year: int, last_year: int) -> tuple[pd.Series, pd.Timestamp, pd.Timestamp]:
+    """Each session's close on the exchange's clock, and the first and last day of these years that is known."""
     # The class knows its bounds before any calendar is built. It is imported late because that takes a while.
     module = import_module(f"exchange_calendars.exchange_calendar_{hours.calendar.lower()}")
     calendar_type = getattr(module, f"{hours.calendar}ExchangeCalendar")
-    first = every_day[0] - _RECENT
-    start = max(first, calendar_type.bound_min() or first)
-    end = min(every_day[-1], calendar_type.bound_max() or every_day[-1])
-    if not start < every_day[0] <= end:
-        return guess
-    closes = calendar_type(start=start, end=end).closes.dt.tz_convert(hours.zone).dt.tz_localize(None)
-    # Any short word in capitals passes for a US ticker. Bars on New York's holidays show that this one is not.
-    if instrument.exchange == "US" and not traded.isin(closes.index).all():
-        return guess
-    known = pd.DataFrame({"estimated": False, "close": closes - closes.index})
-    return pd.concat([known[known.index >= every_day[0]], guess[guess.index > end]])
+    first, last = pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
+    start, end = max(first, calendar_type.bound_min() or first), min(last, calendar_type.bound_max() or last)
+    if start >= end:
+        return pd.Series(), start, end
+    return calendar_type(start=start, end=end).closes.dt.tz_convert(hours.zone).dt.tz_localize(None), start, end
 
 
 def _by_period(recent: pd.DatetimeIndex, estimated: pd.Series, frequency: str) -> pd.Series:
@@ -78,13 +97,13 @@ def _by_period(recent: pd.DatetimeIndex, estimated: pd.Series, frequency: str) -
     return pd.Series(estimated.groupby(periods).any().to_numpy(), index=dates)
 
 
-def _within_days(instrument: Instrument, recent: pd.DatetimeIndex, days: pd.DataFrame, count: int) -> pd.Series:
+def _within_days(exchange: Exchange | None, recent: pd.DatetimeIndex, days: pd.DataFrame, count: int) -> pd.Series:
     """Repeat the times of day that the history uses, which carry its lunch break and its way of stamping bars."""
     sessions = recent.normalize().nunique()
     seen = (recent - recent.normalize()).value_counts().sort_index()
     usual = seen.index[seen > sessions / 10] if (seen > sessions / 10).any() else seen.index
     days = days.iloc[: count // len(usual) + 5]
-    close = HOURS[instrument.exchange].close if instrument.exchange else _DAY
+    close = HOURS[exchange].close if exchange else _DAY
     stamps, estimated = [], []
     for day, guessed, closes in days[["estimated", "close"]].itertuples():
         times = usual

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import time
 from importlib.metadata import version
 from pathlib import Path
@@ -12,13 +13,15 @@ import pandas as pd
 import tomli_w
 
 from closecall.core.errors import OutputError
-from closecall.core.files import check_folder, locked, write_folder, written_in
+from closecall.core.files import HeldError, check_folder, locked, write_folder, written_in
 from closecall.data.bars import FACTOR, Bars
 from closecall.evaluation.backtest import Backtest
 from closecall.jobs.result import Run
 from closecall.jobs.spec import FORMAT, PATHS, Spec
-from closecall.report import journal
 from closecall.report.blocks import Block, label
+from closecall.report.journal.book import NAME as JOURNAL
+from closecall.report.journal.update import known_at, update
+from closecall.report.left_out import early_bars
 from closecall.report.page import page
 from closecall.report.paper.folder import check_paper, paper_files
 from closecall.report.phrases import Phrases
@@ -30,7 +33,7 @@ REPORT = "report.html"
 INSPECT_FILES = ("bars.csv",)
 TRADING_FILES = ("backtest.csv", "equity.csv", "trades.csv")
 COMPARE_FILES = (REPORT, "predictions.csv", "metrics.csv", "history.csv", *TRADING_FILES, "run.toml")
-FORECAST_FILES = (*COMPARE_FILES, "forecast.csv", journal.NAME)
+FORECAST_FILES = (*COMPARE_FILES, "forecast.csv", JOURNAL)
 
 
 def check_out(folder: Path, names: Iterable[str], spec: Spec) -> None:
@@ -41,8 +44,6 @@ def check_out(folder: Path, names: Iterable[str], spec: Spec) -> None:
             raise OutputError(f"This run would replace its own input, {source}. Choose another folder with --out.")
     if spec.paper and REPORT in names:
         check_paper(folder, spec)
-    if journal.NAME in names:
-        journal.read_journal(folder / journal.NAME)
 
 
 def factor_entries(spec: Spec) -> dict[str, Any]:
@@ -93,8 +94,16 @@ def write_with_report(
     """Write a run's files and its page in a `locked` folder. `menu` names the stocks that charts switch between."""
     say = Phrases(spec.lang)
     parts = title(stocks, say).text, sections, say, menu
-    write_folder(folder, {REPORT: page(*parts), **contents})
-    # Apart and last, so that a figure that cannot be drawn does not cost the run's results.
+    try:
+        write_folder(folder, {REPORT: page(*parts), **contents})
+    except HeldError:
+        _write_paper(folder, spec, parts)
+        raise
+    _write_paper(folder, spec, parts)
+
+
+def _write_paper(folder: Path, spec: Spec, parts: tuple[Any, ...]) -> None:
+    """Apart and last, so that a figure that cannot be drawn does not cost the run's results."""
     if spec.paper:
         write_folder(folder, paper_files(*parts))
 
@@ -106,10 +115,32 @@ def write_run(
     extra_sections: Sequence[list[Block]] = (),
 ) -> None:
     """The extra sections follow the verdict on the page."""
-    check_out(folder, [*(FORECAST_FILES if run.outlook else COMPARE_FILES), *extra_files], run.spec)
-    say = Phrases(run.spec.lang)
-    verdict, *sections = page_sections(run, say)
-    labels = [label(bars) for bars in run.stocks]
+    check_out(folder, [*COMPARE_FILES, *extra_files], run.spec)
+    verdict, *sections = page_sections(run, Phrases(run.spec.lang))
+    with locked(folder):
+        _write_results(run, folder, extra_files, [verdict, *extra_sections, *sections])
+
+
+def write_forecast(run: Run, folder: Path) -> tuple[Run, list[OutputError]]:
+    """Gives the run with its journal, and a reason for each file that had to stay as it was."""
+    assert run.outlook
+    check_out(folder, FORECAST_FILES, run.spec)
+    outlook, say = run.outlook, Phrases(run.spec.lang)
+    with locked(folder):
+        # First, because all else can be made again.
+        journal, problem = update(folder, outlook.table, run.stocks)
+        problems = [problem] if problem else []
+        run = replace(run, outlook=replace(outlook, journal=known_at(journal, run.stocks[0].frequency, run.spec.end)))
+        verdict, *sections = page_sections(run, say)
+        files = {"forecast.csv": csv_bytes(outlook.table)}
+        try:
+            _write_results(run, folder, files, [verdict + early_bars(outlook, say), *sections])
+        except HeldError as error:
+            problems.append(error)
+    return run, problems
+
+
+def _write_results(run: Run, folder: Path, extra_files: Mapping[str, bytes], sections: list[list[Block]]) -> None:
     contents = {
         "predictions.csv": csv_bytes(run.predictions),
         "metrics.csv": csv_bytes(run.metrics),
@@ -118,8 +149,4 @@ def write_run(
         **trading_files(run.backtest),
         **extra_files,
     }
-    with locked(folder):
-        if run.outlook:
-            contents["forecast.csv"] = csv_bytes(run.outlook.table)
-            contents[journal.NAME] = journal.updated_journal(folder / journal.NAME, run.outlook.table, run.stocks)
-        write_with_report(folder, contents, run.spec, run.stocks, [verdict, *extra_sections, *sections], labels)
+    write_with_report(folder, contents, run.spec, run.stocks, sections, [label(bars) for bars in run.stocks])

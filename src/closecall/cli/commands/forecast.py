@@ -21,9 +21,14 @@ def forecast(
         save: Keep the trained model in this file.
         load: Forecast with a saved model, without training.
     """
-    from closecall.cli.screen import present, progress_bars
+    from closecall.api.results import PartlySavedError
+    from closecall.cli.screen import display, present, progress_bars
     from closecall.report.outputs import FORECAST_FILES
 
-    with progress_bars():
-        result = closecall.forecast(data, model, save=save, load=load, **options.keywords())
+    try:
+        with progress_bars():
+            result = closecall.forecast(data, model, save=save, load=load, **options.keywords())
+    except PartlySavedError as error:
+        display(error.result.blocks())
+        raise
     present(result, options.out, FORECAST_FILES, save)

@@ -1,0 +1,69 @@
+"""Which stocks of a list can be forecast."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from closecall.data.bars import FACTOR, Bars
+from closecall.data.watchlist import Watchlist
+from closecall.features.catalogue import OWN
+from closecall.features.dataset import WARM_UP, build_dataset
+from closecall.forecasters.archive import load_model
+
+
+def forecastable(watched: Watchlist) -> Watchlist:
+    return watched.without({bars.symbol: reason for bars in watched.stocks if (reason := obstacle(bars))})
+
+
+def obstacle(bars: Bars) -> str:
+    """Why no model could forecast from these bars, if none could."""
+    if (count := len(bars.frame)) <= WARM_UP:
+        return f"A forecast needs more than {WARM_UP} bars, and {bars.symbol} has {count}. Give a longer history."
+    if not (abs(bars.frame["log_return"].to_numpy()) > 0).any():
+        return (
+            f"The close of {bars.symbol} never changes in its {count:,} bars, so there is nothing to "
+            "forecast. Check with `closecall inspect` that the right column was read as the close."
+        )
+    return ""
+
+
+def with_inputs_of(path: Path, watched: Watchlist) -> Watchlist:
+    """Without the stocks that lack what a saved model needs. Alone, each would be refused."""
+    if len({_columns(bars) for bars in watched.stocks}) == 1:
+        return watched
+    lost = lost_inputs(watched.stocks, load_model(path).needed)
+    remedy = "Export it with the same columns as the others, or train a model on this list."
+    return watched.without(
+        {
+            symbol: f"{path.name} needs the input {names[0].removeprefix(OWN)}, which {symbol} lacks. {remedy}"
+            for symbol, names in lost.items()
+        }
+    )
+
+
+def lost_inputs(stocks: list[Bars], names: Sequence[str]) -> dict[str, list[str]]:
+    """By symbol, the inputs that a stock lacks for want of a column that another has.
+
+    The column is emptied in that other stock, because a new listing also lacks inputs, but only for a while.
+    """
+    names = [name for name in names if not name.startswith(FACTOR)]
+    columns = {bars.symbol: _columns(bars) for bars in stocks}
+    longest = {columns[bars.symbol]: bars for bars in sorted(stocks, key=lambda bars: len(bars.frame))}
+    lost: dict[frozenset[str], set[str]] = {own: set() for own in longest}
+    for own in longest if names else ():
+        for other, bars in longest.items():
+            if other - own:
+                lost[own] |= _filled(bars, names, frozenset()) - _filled(bars, names, other - own)
+    return {symbol: [name for name in names if name in lost[own]] for symbol, own in columns.items() if lost[own]}
+
+
+def _columns(bars: Bars) -> frozenset[str]:
+    filled = bars.frame.columns[~np.isnan(bars.frame.to_numpy()).all(axis=0)]
+    return frozenset(name for name in filled if not name.startswith(FACTOR))
+
+
+def _filled(bars: Bars, names: Sequence[str], emptied: frozenset[str]) -> set[str]:
+    frame = bars.frame.assign(**dict.fromkeys(emptied, np.nan))
+    return set(build_dataset([replace(bars, frame=frame)], names, 1).filled_names())
