@@ -42,11 +42,15 @@ RULES: dict[str, Rule] = {
 BURN_IN = 200
 
 
-def simulate(rule: Rule, days: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the bars and their truth, with GJR-GARCH volatility and Student-t shocks."""
+def simulate(rule: Rule, days: int, seed: int, market: float = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the bars and their truth, with GJR-GARCH volatility and Student-t shocks.
+
+    `market` is the share of the shocks' variance that is the same for all seeds of one hundred.
+    """
     rng = np.random.default_rng(seed)
     n = days + BURN_IN
-    shock = rng.standard_t(7, n) * np.sqrt(5 / 7)
+    common = np.random.default_rng([seed // 100, 1]).standard_t(7, n)
+    shock = (np.sqrt(1 - market) * rng.standard_t(7, n) + np.sqrt(market) * common) * np.sqrt(5 / 7)
     z, volume, mean, sigma = np.zeros(n), np.zeros(n), np.zeros(n), np.full(n, 0.016)
     for t in range(30, n):
         last = sigma[t - 1] * shock[t - 1]

@@ -28,68 +28,94 @@ _WIDTH_PULL, _SHIFT_PULL = 400.0, 100.0
 # Rounds the corner of the pinball loss, in volatilities, for the optimiser's sake.
 _ROUNDING = 0.05
 _MISS_HALF_LIFE, _MISS_RESPONSE = 60, 0.45
+# Misses are forgotten after this many bars, so a forecast costs the same however long the history is.
+_MEMORY = 750
+# More rows than this tell so few parameters nothing new.
+_MOST_ROWS = 50_000
 # How far each quantile of a normal distribution must move, in 80% ranges, to cover one more unit of probability.
 _STRETCH = np.sqrt(2 * np.pi) * np.exp(ndtri(LEVELS) ** 2 / 2) / (2 * ndtri(0.9))
 _LOW, _HIGH = list(LEVELS).index(0.1), list(LEVELS).index(0.9)
 _SHIFTS = len(SHIFTS)
 
 
-def _measures(state: State, data: Dataset) -> np.ndarray:
-    standard = np.nan_to_num((data.risk - state["centre"]) / state["scale"]).astype(np.float64)
+def _measures(state: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """(measures, rows). Rows come last throughout, which makes sums over the few levels quick."""
+    standard = np.nan_to_num((data.risk[rows] - state["centre"]) / state["scale"]).T.copy()
     # The shifts are rare events, so their standard scores are large and must stay so.
-    standard[:, _SHIFTS:] = standard[:, _SHIFTS:].clip(-6, 6)
+    standard[_SHIFTS:] = standard[_SHIFTS:].clip(-6, 6)
     return standard
 
 
-def _quantiles(parameters: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shape, shifts, widths = np.split(parameters, [len(LEVELS), len(LEVELS) + _SHIFTS])
-    width = np.exp((x @ widths).clip(-3, 3))[:, None]
-    return width * (shape + (x[:, :_SHIFTS] @ shifts)[:, None]), width
+def _width_and_shift(parameters: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    shifts, widths = parameters[len(LEVELS) : len(LEVELS) + _SHIFTS], parameters[len(LEVELS) + _SHIFTS :]
+    return np.exp((widths @ x).clip(-3, 3)), shifts @ x[:_SHIFTS]
 
 
-def _fit_horizon(x: np.ndarray, errors: np.ndarray, usual: np.ndarray, horizon: int) -> np.ndarray:
+def _fit_horizon(x: np.ndarray, errors: np.ndarray, usual: np.ndarray, pull: float) -> np.ndarray:
     from scipy.optimize import minimize
 
     start = np.concatenate([np.quantile(errors, LEVELS), np.zeros(_SHIFTS), usual])
-    # Overlapping errors hold less information, so longer horizons are penalised more.
-    penalty = np.repeat([0, _SHIFT_PULL, _WIDTH_PULL], [len(LEVELS), _SHIFTS, len(usual)]) * horizon / len(x)
+    penalty = np.repeat([0, _SHIFT_PULL, _WIDTH_PULL], [len(LEVELS), _SHIFTS, len(usual)]) * pull
+    tilt, cells = LEVELS - 0.5, len(LEVELS) * len(errors)
 
     def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        quantiles, width = _quantiles(parameters, x)
-        miss = errors[:, None] - quantiles
-        size = np.sqrt(miss**2 + _ROUNDING**2)
-        slope = -(LEVELS - 0.5 + 0.5 * miss / size) / miss.size
-        scaled = slope * width
-        gradient = [scaled.sum(axis=0), scaled.sum(axis=1) @ x[:, :_SHIFTS], (slope * quantiles).sum(axis=1) @ x]
-        value = np.mean((LEVELS - 0.5) * miss + 0.5 * size) + 0.5 * penalty @ (parameters - start) ** 2
-        return value, np.concatenate(gradient) + penalty * (parameters - start)
+        shape, (width, shift) = parameters[: len(LEVELS)], _width_and_shift(parameters, x)
+        miss = (errors - width * shift) - shape[:, None] * width
+        size = np.sqrt(miss * miss + _ROUNDING**2)
+        slope = tilt[:, None] + 0.5 * (miss / size)
+        by_shift = slope.sum(axis=0) * width
+        gradient = [slope @ width, x[:_SHIFTS] @ by_shift, x @ (shape @ slope * width + by_shift * shift)]
+        value = (tilt @ miss.sum(axis=1) + 0.5 * size.sum()) / cells + 0.5 * penalty @ (parameters - start) ** 2
+        return value, penalty * (parameters - start) - np.concatenate(gradient) / cells
 
     return minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
 
 
 def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
     """`errors` is (all rows, horizon): outcome minus forecast, in units of `data.unit`."""
-    known = pd.DataFrame(data.risk[rows], dtype=float)
+    known, count = pd.DataFrame(data.risk[rows], dtype=float), len(rows)
     # A measure that never varied gets an infinite scale, which silences it.
     state = {"centre": known.mean().to_numpy(), "scale": known.std().where(lambda s: s > 1e-6, np.inf).to_numpy()}
-    x = _measures(state, data)[rows]
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
+    x = _measures(state, data, rows)
     usual = np.array([_USUAL.get(name, 0) for name in MEASURES]) * np.nan_to_num(state["scale"], posinf=0)
-    # Today's measures say less about bars further ahead.
+    # Today's measures say less about bars further ahead, and overlapping errors hold less information.
     fitted = parallel_map(
-        lambda bars: _fit_horizon(x, errors[rows, bars - 1], usual / bars**0.2, bars), range(1, data.horizon + 1)
+        lambda bars: _fit_horizon(x, errors[rows, bars - 1], usual / bars**0.2, bars / count),
+        range(1, data.horizon + 1),
     )
-    return {**state, "parameters": np.stack(fitted)}
+    return {**state, "parameters": np.stack(fitted), "memory": _MEMORY}
+
+
+def _memory(state: State, data: Dataset) -> int:
+    # A model of format 1 forgets nothing.
+    return state.get("memory", len(data))
+
+
+def recalled_rows(state: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """These rows, and the earlier ones whose errors their ranges read."""
+    starts = np.maximum(rows - _memory(state, data) - data.horizon, data.first[rows])
+    edges = np.bincount(starts, minlength=len(data) + 1) - np.bincount(rows + 1, minlength=len(data) + 1)
+    return np.flatnonzero(edges.cumsum())
+
+
+def _recent(values: pd.DataFrame, stock: np.ndarray, half_life: float, memory: int) -> np.ndarray:
+    """Each stock's decaying mean of its last `memory` values."""
+    means = pd.DataFrame(values.groupby(stock).ewm(halflife=half_life, adjust=False).mean().to_numpy())
+    return (means - 0.5 ** (memory / half_life) * means.groupby(stock).shift(memory, fill_value=0.0)).to_numpy()
 
 
 def error_quantiles(state: State, data: Dataset, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """(rows, horizon, LEVELS), in units of `data.unit`."""
-    x, by_horizon = _measures(state, data), []
+    recalled, by_horizon = recalled_rows(state, data, rows), []
+    x, stock, wanted = _measures(state, data, recalled), data.stock[recalled], np.searchsorted(recalled, rows)
     for horizon, parameters in enumerate(state["parameters"], start=1):
-        quantiles, error = np.sort(_quantiles(parameters, x)[0]), errors[:, horizon - 1, None]
+        (width, shift), error = _width_and_shift(parameters, x), errors[recalled, horizon - 1, None]
+        quantiles = width[:, None] * (np.sort(parameters[: len(LEVELS)]) + shift[:, None])
         excess = np.where(np.isnan(error), 0, (error <= quantiles) - LEVELS)
         # A forecast's outcome is known `horizon` bars later.
-        settled = pd.DataFrame(excess - excess[:, ::-1]).groupby(data.stock).shift(horizon, fill_value=0.0) / 2
-        recent = settled.groupby(data.stock).ewm(halflife=_MISS_HALF_LIFE * horizon, adjust=False).mean().to_numpy()
-        span = (quantiles[:, _HIGH] - quantiles[:, _LOW])[:, None]
-        by_horizon.append((quantiles - _MISS_RESPONSE * recent * _STRETCH * span)[rows])
+        settled = pd.DataFrame(excess - excess[:, ::-1]).groupby(stock).shift(horizon, fill_value=0.0) / 2
+        recent = _recent(settled, stock, _MISS_HALF_LIFE * horizon, _memory(state, data))[wanted]
+        span = quantiles[wanted, _HIGH] - quantiles[wanted, _LOW]
+        by_horizon.append(quantiles[wanted] - _MISS_RESPONSE * recent * _STRETCH * span[:, None])
     return np.stack(by_horizon, axis=1)

@@ -13,7 +13,7 @@ from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import State
 from closecall.forecasters.scaling import CLIP
 from closecall.forecasters.tabular.design import RETURN, chunks, lags, sums
-from closecall.forecasters.tabular.learner import Columns, TabularLearner, TabularSettings
+from closecall.forecasters.tabular.learner import Columns, Split, TabularLearner, TabularSettings
 
 # Trailing sums of the return, and of the other inputs.
 _MAIN_SPANS, _LONG_SPANS, _OTHER_SPANS = (1, 2, 3, 5, 10, 20), (4, 7, 13, 16, 26, 33, 42, 53, 67, 85, 120), (5, 20)
@@ -78,7 +78,7 @@ class Sparse(TabularLearner[TabularSettings]):
             return [sums(values, data, rows, _MAIN_SPANS)], [earlier, sums(values, data, rows, _LONG_SPANS)]
         return [values[rows]], [lags(values, data, rows, 3), sums(values, data, rows, _OTHER_SPANS)]
 
-    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
+    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
         scale = np.sqrt(np.mean(x * x, axis=0)) + np.float32(1e-6)
         rows = np.sort(np.random.default_rng(seed).permutation(len(x))[: max(_MOST_CELLS // x.shape[1], 8000)])
         left, right = _factors(x[rows], scale)
@@ -86,7 +86,12 @@ class Sparse(TabularLearner[TabularSettings]):
         return {"scale": scale, "weights": weights}
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        parts = (_factors(x[part], parameters["scale"]) for part in chunks(len(x)))
-        return np.concatenate(
-            [(left @ parameters["weights"] * right).sum(axis=1, dtype=float) for left, right in parts]
-        )
+        return self.apply_steps([parameters], x)[:, 0]
+
+    def apply_steps(self, steps: list[State], x: np.ndarray) -> np.ndarray:
+        # The steps were learnt from the same rows, so they have the same scale.
+        weights, parts = np.hstack([step["weights"] for step in steps]), []
+        for part in chunks(len(x)):
+            left, right = _factors(x[part], steps[0]["scale"])
+            parts.append(((left @ weights).reshape(len(left), len(steps), -1) * right[:, None]).sum(-1, dtype=float))
+        return np.concatenate(parts)

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from closecall.forecasters.learner import MANY_ROWS, Span, State
 from closecall.forecasters.registry import register_learner
-from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
 from closecall.forecasters.tabular.trees import Tree, pack, sum_of_trees
 
 
@@ -35,7 +35,7 @@ class LightGBM(TabularLearner[BoostingSettings]):
         "column_share": Span(0.3, 1),
     }
 
-    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
+    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
         import lightgbm
 
         settings = self.settings

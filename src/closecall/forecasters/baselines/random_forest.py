@@ -3,7 +3,7 @@ from pydantic import Field
 
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
-from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
 from closecall.forecasters.tabular.trees import Tree, pack, sum_of_trees
 
 # Rows drawn for each tree, at most. It keeps a forest on many stocks quick and small.
@@ -23,7 +23,7 @@ class RandomForest(TabularLearner[ForestSettings]):
     spans = (3, 10, 20, 60)
     space = {"window": (1, 2, 5, 10), "leaf_size": Span(5, 300, log=True), "column_share": Span(0.1, 1)}
 
-    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
+    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
         from sklearn.ensemble import RandomForestRegressor
 
         forest = RandomForestRegressor(

@@ -4,7 +4,7 @@ from pydantic import Field
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.tabular.design import chunks
-from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
 
 _ALPHAS = np.logspace(1, 7, 19)
 
@@ -19,7 +19,7 @@ class Ridge(TabularLearner[RidgeSettings]):
 
     space = {"window": (1, 2, 5, 10, 20), "alpha": Span(1, 1e6, log=True)}
 
-    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
+    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
         # Working from the columns' products keeps memory flat however many stocks there are, which scikit-learn's
         # RidgeCV does not. The intercept is penalised like the rest: past drift says little about the next day.
         parts = (np.column_stack([np.ones(len(y[part])), x[part], y[part]]) for part in chunks(len(x)))

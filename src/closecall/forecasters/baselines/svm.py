@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.tabular.design import chunks
-from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
 
 
 class SVMSettings(TabularSettings):
@@ -21,7 +21,7 @@ class SVM(TabularLearner[SVMSettings]):
 
     space = {"c": Span(0.003, 3, log=True), "epsilon": Span(0.05, 1), "gamma": Span(0.05, 5, log=True)}
 
-    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
+    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
         from sklearn.svm import SVR
 
         settings, rows = self.settings, np.random.default_rng(seed).permutation(len(x))[: self.settings.rows]

@@ -19,6 +19,8 @@ class TabularSettings(Settings):
 
 
 Columns = list[np.ndarray]
+# Marks earlier and later rows, for a method that stops early.
+Split = tuple[np.ndarray, np.ndarray]
 T = TypeVar("T", bound=TabularSettings)
 
 
@@ -27,8 +29,8 @@ class TabularLearner(Learner[T]):
     spans: tuple[int, ...] = (20,)
 
     @abstractmethod
-    def learn(self, x: np.ndarray, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], seed: int) -> State:
-        """Fit one step ahead. `split` marks earlier and later rows, for a method that stops early."""
+    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
+        """Fit one step ahead."""
 
     @abstractmethod
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray: ...
@@ -45,12 +47,18 @@ class TabularLearner(Learner[T]):
         leading, rest = zip(*(self.columns(name, values, data, rows) for name, values in inputs), strict=True)
         return np.column_stack([column for columns in (*leading, *rest) for column in columns])
 
-    def fit_rows(self, data: Dataset, rows: np.ndarray, seed: int) -> State:
+    def apply_steps(self, steps: list[State], x: np.ndarray) -> np.ndarray:
+        """(rows, steps). A model whose steps can share work overrides this."""
+        return np.column_stack([self.apply(step, x) for step in steps])
+
+    def fit_rows(self, data: Dataset, rows: np.ndarray, seed: int, wanted: np.ndarray | None = None) -> State:
+        """A step that is not `wanted` is not learnt, and is forecast as zero."""
+        wanted = np.ones(data.horizon, bool) if wanted is None else wanted
         scaler = fit_scaler(data, rows)
         x, (earlier, later) = self.design(scaler, data, rows), data.split(rows, 0.25)
         split = np.isin(rows, earlier), np.isin(rows, later)
-        steps = parallel_map(lambda y: self.learn(x, y, split, seed), step_targets(data, rows).T)
-        return {"scaler": scaler, "steps": steps}
+        learnt = iter(parallel_map(lambda y: self.learn(x, y, split, seed), step_targets(data, rows).T[wanted]))
+        return {"scaler": scaler, "steps": [next(learnt) if is_wanted else None for is_wanted in wanted]}
 
     def fit(self, data: Dataset, seed: int) -> Fit:
         earlier, held = data.split(data.labelled, VALIDATION_SHARE)
@@ -58,5 +66,7 @@ class TabularLearner(Learner[T]):
         return Fit(final, held, self.guess(trial, data, held))
 
     def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
-        x = self.design(state["scaler"], data, rows)
-        return Guess(to_returns(np.column_stack([self.apply(step, x) for step in state["steps"]]), data, rows))
+        x, steps = self.design(state["scaler"], data, rows), np.zeros((len(rows), data.horizon))
+        learnt = {index: step for index, step in enumerate(state["steps"]) if step is not None}
+        steps[:, list(learnt)] = self.apply_steps(list(learnt.values()), x)
+        return Guess(to_returns(steps, data, rows))

@@ -1,0 +1,89 @@
+"""A member of the blend: its record on held-out rows, the weight that this earns, and its part in a forecast."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from closecall.core.parallel import parallel_map
+from closecall.features.dataset import Dataset
+from closecall.forecasters.auto.evidence import earned_weight
+from closecall.forecasters.auto.sparse import Sparse
+from closecall.forecasters.learner import MANY_ROWS, Learner, State
+from closecall.forecasters.registry import make_learner
+from closecall.forecasters.scaling import varying
+from closecall.forecasters.tabular.design import step_targets, to_steps
+from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+
+SPARSE, NETWORK = "sparse", "lstm"
+# The quick members are refitted where these shares of the training dates remain, for a long held-out record.
+REFITS = (0.6, 0.4, 0.2)
+
+
+def learner_of(name: str, settings: Mapping[str, Any], rows: int = 0) -> Learner[Any]:
+    return Sparse(TabularSettings.parse(settings, name)) if name == SPARSE else make_learner(name, settings, rows)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    learner: Learner[Any]
+    # What it learns from and is judged on.
+    data: Dataset
+    # If it is likelier than this to be useless, it is left out, and need not be finished, saved or run.
+    most_doubt: float = 0.3
+
+
+@dataclass(frozen=True)
+class Record:
+    """A candidate's held-out forecasts of each step."""
+
+    candidate: Candidate
+    rows: np.ndarray
+    steps: np.ndarray
+    # Given the steps that are wanted, its fit on all the rows.
+    finish: Callable[[np.ndarray | None], State]
+    history: list[dict[str, float]] = field(default_factory=list)
+
+    def weights(self, blend: np.ndarray) -> np.ndarray:
+        """For each step, how far `blend`, which covers the same rows, should move toward these forecasts."""
+        data, most_doubt = self.candidate.data, self.candidate.most_doubt
+        pairs = zip((self.steps - blend).T, (step_targets(data, self.rows) - blend).T, strict=True)
+        return np.array([earned_weight(*pair, data.dates[self.rows], most_doubt) for pair in pairs])
+
+    def member(self, weights: np.ndarray) -> State:
+        state, settings = self.finish(weights > 0 if weights.any() else None), self.candidate.learner.settings
+        return {"name": self.candidate.name, "settings": settings.model_dump(), "weights": weights, "state": state}
+
+
+def held_out_record(seed: int, candidate: Candidate) -> Record:
+    learner, data = candidate.learner, candidate.data
+    if not isinstance(learner, TabularLearner):
+        fit = learner.fit(data, seed)
+        steps = to_steps(fit.held_guess.mean, data, fit.held_rows)
+        return Record(candidate, fit.held_rows, steps, lambda _: fit.state, fit.history)
+    splits = [data.split(data.labelled, share) for share in (REFITS if len(data.labelled) < MANY_ROWS else REFITS[-1:])]
+    # An input may begin too late for the earliest fits.
+    splits = [split for split in splits[:-1] if varying(data.matrix[split[0]]).any()] + splits[-1:]
+    trials = parallel_map(lambda split: learner.fit_rows(data, split[0], seed), splits)
+    steps, rows = np.zeros(data.future.shape), splits[0][1]
+    for trial, (_, later) in zip(trials, splits, strict=True):
+        steps[later] = to_steps(learner.guess(trial, data, later).mean, data, later)
+    return Record(candidate, rows, steps[rows], partial(learner.fit_rows, data, data.labelled, seed))
+
+
+def blended(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """(rows, horizon): the steps, which start at zero and move toward each member in turn."""
+    steps = np.zeros((len(rows), data.horizon))
+    for member in members:
+        seen, own_rows, served = data, rows, np.ones(len(rows), bool)
+        if "symbol" in member:
+            served = (np.array(data.symbols) == member["symbol"])[data.stock[rows]]
+            if not served.any():
+                continue
+            seen, own_rows = data.only(member["symbol"]), (rows - data.first[rows])[served]
+        guess = learner_of(member["name"], member["settings"]).guess(member["state"], seen, own_rows)
+        steps[served] += member["weights"] * (to_steps(guess.mean, seen, own_rows) - steps[served])
+    return steps
