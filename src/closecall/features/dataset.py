@@ -124,10 +124,11 @@ class Dataset:
 
 def _quotes(bars: Bars) -> pd.DataFrame:
     """What features are computed from: the bars with adjusted prices, and their trailing volatility."""
-    frame = bars.frame
-    prices = {name: frame[name] * frame["factor"] for name in PRICES}
-    frame = frame.rename(columns={name: OWN + name for name in bars.own_columns})
-    return frame.assign(**prices, volatility=trailing_volatility(frame["log_return"]))
+    own = bars.own_columns
+    columns = {OWN * (name in own) + name: values.to_numpy() for name, values in bars.frame.items()}
+    columns |= {name: columns[name] * columns["factor"] for name in PRICES}
+    columns["volatility"] = trailing_volatility(bars.frame["log_return"]).to_numpy()
+    return pd.DataFrame(columns, bars.frame.index)
 
 
 def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) -> Dataset:

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from closecall.data.bars import Bars
+from closecall.data.bars import PRICES, Bars
 from closecall.features.volatility import log_size, surprise
 from closecall.markets.limits import price_limits
 
 _ROUNDING = 0.005
+_YEAR = 250
 _HALF_LIVES = (1.5, 5, 20, 80)
 # These two shift a range as well as widen it: a close held back at its limit, or at its extreme, tends to run on.
 SHIFTS = ("at_limit", "at_extreme")
@@ -34,40 +35,56 @@ def daily_limits(bars: Bars) -> np.ndarray:
 
 def binding_limits(returns: pd.Series, limits: np.ndarray) -> np.ndarray:
     """The limits, with room for rounding, wherever the past year kept to them. Subtractive adjustment does not."""
-    broken = pd.Series(np.abs(np.expm1(returns.to_numpy())) > limits + _ROUNDING).rolling(250, min_periods=1).max()
-    return np.where(broken, np.nan, limits + _ROUNDING)
+    bars = np.arange(len(limits))
+    broken = np.maximum.accumulate(np.where(np.abs(np.expm1(returns.to_numpy())) > limits + _ROUNDING, bars, -_YEAR))
+    return np.where(bars - broken < _YEAR, np.nan, limits + _ROUNDING)
 
 
+def _decayed(values: np.ndarray, half_life: float) -> np.ndarray:
+    return pd.Series(values).ewm(halflife=half_life).mean().to_numpy()
+
+
+def _usual_next(sizes: np.ndarray, time_of_day: np.ndarray) -> np.ndarray:
+    """How large the next bar's size was at this time of day, on earlier days."""
+    usual = np.full(len(sizes), np.nan)
+    for rows in pd.Series(sizes).groupby(time_of_day).indices.values():
+        usual[rows[1:]] = _decayed(sizes[rows[:-1] + 1], 30)
+    return usual
+
+
+@np.errstate(divide="ignore", invalid="ignore")
 def risk_measures(quotes: pd.DataFrame, limits: np.ndarray) -> np.ndarray:
     """(bars, MEASURES), relative to trailing volatility. NaN where the file cannot give one."""
-    returns, volatility, close = quotes["log_return"], quotes["volatility"], quotes["close"]
-    move = (returns / volatility.shift()).clip(-4, 4)
-    body = np.log(close / quotes["open"])
+    # On arrays, since with fifty stocks the cost of each call on a Series adds up.
+    returns, volatility, opening, high, low, close = (
+        quotes[name].to_numpy() for name in ("log_return", "volatility", *PRICES)
+    )
+    move = (returns / np.append(np.nan, volatility[:-1])).clip(-4, 4)
+    body = np.log(close / opening)
     # Garman and Klass's estimate of the day's deviation, with the night's gap added.
-    within = (0.5 * np.log(quotes["high"] / quotes["low"]) ** 2 - (2 * np.log(2) - 1) * body**2).clip(lower=0)
-    swing = np.sqrt(within + (returns - body) ** 2).fillna(returns.abs())
+    within = (0.5 * np.log(high / low) ** 2 - (2 * np.log(2) - 1) * body**2).clip(min=0)
+    swing = np.sqrt(within + (returns - body) ** 2)
+    swing = np.where(np.isnan(swing), np.abs(returns), swing)
     at_limit = np.sign(returns) * (np.abs(np.abs(np.expm1(returns)) - limits) < _ROUNDING)
-    log_volume = log_size(quotes["volume"])
-    time_of_day = quotes.index - quotes.index.normalize()
-    # How large the next move was at this time of day, on earlier days.
-    by_time = move.abs().shift(-1).groupby(time_of_day)
+    log_volume, stamps = log_size(quotes["volume"]).to_numpy(), quotes.index.to_numpy()
+    time_of_day = (stamps - stamps.astype("datetime64[D]")).astype(np.int64)
 
-    def relative(size: pd.Series) -> pd.Series:
+    def relative(size: np.ndarray) -> np.ndarray:
         return np.log(size / volatility + 0.1)
 
     measures = {
         "at_limit": at_limit,
-        "at_extreme": move.abs() * ((close >= quotes["high"]).astype(int) - (close <= quotes["low"])),
+        "at_extreme": np.abs(move) * ((close >= high).astype(int) - (close <= low)),
         "swing": relative(swing),
-        **{f"swing_{bars}": relative(swing.ewm(halflife=bars).mean()) for bars in _HALF_LIVES},
-        "long_run": relative(returns.abs().ewm(halflife=250).mean()),
+        **{f"swing_{bars}": relative(_decayed(swing, bars)) for bars in _HALF_LIVES},
+        "long_run": relative(_decayed(np.abs(returns), _YEAR)),
         "move": move,
-        "week": move.ewm(halflife=3).mean(),
-        "month": move.ewm(halflife=15).mean(),
+        "week": _decayed(move, 3),
+        "month": _decayed(move, 15),
         "volume": surprise(quotes["volume"]),
-        "volume_rise": log_volume - log_volume.ewm(halflife=5).mean(),
-        "either_limit": at_limit.abs(),
-        "friday": (quotes.index.day_of_week == 4) & (time_of_day == pd.Timedelta(0)),
-        "time_of_day": np.log(by_time.transform(lambda sizes: sizes.shift().ewm(halflife=30).mean()) + 0.1),
+        "volume_rise": log_volume - _decayed(log_volume, 5),
+        "either_limit": np.abs(at_limit),
+        "friday": (quotes.index.day_of_week == 4) & (time_of_day == 0),
+        "time_of_day": np.log(_usual_next(np.abs(move), time_of_day) + 0.1),
     }
     return np.column_stack([np.asarray(measures[name], np.float32) for name in MEASURES])
