@@ -82,7 +82,8 @@ def crowded(run, models):
 def cases():
     yield "1 stock, 4,000 bars", closecall.forecast(panel(1, 4000), "ridge").run
     yield "1 stock, 100,000 bars", closecall.forecast(minutes(100_000), "ridge").run
-    yield "50 stocks", closecall.forecast(panel(50, 2500), "ridge").run
+    yield "50 stocks, 4,000 bars, horizon 5", closecall.forecast(panel(50, 4000), "ridge", horizon=5).run
+    yield "500 stocks, 1,000 bars", closecall.forecast(panel(500, 1000), "drift").run
     run = closecall.compare(panel(130, 2500), "ridge").run
     yield "130 stocks", run
     yield "130 stocks, 18 models", crowded(run, 18)

@@ -93,6 +93,8 @@ def test_a_watchlist_sorts_filters_and_opens_by_mouse_and_keyboard(browser, tmp_
     with opened(browser, path, width, charts=2) as tab:
         by_close = ["600519.SH", "600036.SH", NEW, "000858.SZ"]
         assert "<img src=x" in tab.locator("[data-stock]", has_text=NEW).text_content()
+        spills = "cells => cells.filter(cell => cell.scrollWidth > cell.clientWidth + 1).map(cell => cell.textContent)"
+        assert tab.locator("[data-stock] td").evaluate_all(spills) == []
         tab.get_by_role("button", name="收盘价").click()
         assert listed(tab) == [*by_close, STALE]
         tab.keyboard.press("Enter")

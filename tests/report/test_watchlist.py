@@ -1,5 +1,4 @@
 import io
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -151,15 +150,16 @@ def test_bars_are_old_once_the_market_has_closed_again(monkeypatch, now, is_old)
 
 
 def test_markets_keep_their_own_dates_and_colours_and_estimates_are_marked():
-    symbols = {"S000": "600519.SH", "S001": "AAPL", "S002": "my fund"}
+    symbols = {"S000": "600519.SH", "S001": "00700.HK", "S002": "my fund"}
     run = closecall.forecast(panel(3, 200).query("date <= '2024-09-30'").replace({"symbol": symbols}), "drift").run
     text = text_of(run)
     assert "600519.SH: from the close of 2024-09-30, for 2024-10-08." in text
     assert [row.mark for row in stock_list(run).rows] == ["", "", "*"]
+    assert "00700.HK: from the close of 2024-09-30, for 2024-10-02." in text
     assert "An estimated date" in text
     rising = with_outlook(run, table=run.outlook.table.assign(forecast=1.01 * run.outlook.table["last_close"]))
-    assert [row.cells[2].colour for row in stock_list(rising).rows] == ["red", "green", "green"]
-    assert "Day 1 01-01*" in closecall.forecast(panel(2, 200), "drift").summary()
+    assert [row.cells[2].colour for row in stock_list(rising).rows] == ["green", "red", "green"]
+    assert "Day 1: 01-01*" in closecall.forecast(panel(2, 200), "drift").summary()
 
 
 def test_the_headline_gives_each_horizon_its_verdict():
@@ -167,7 +167,8 @@ def test_the_headline_gives_each_horizon_its_verdict():
     scores["verdict"] = ["better", "better", "no evidence", "better", "worse", "no evidence"]
     assert list_verdict.headline(scores, EN).text == (
         'Over the whole list, model beat "the next close equals the last" 1-2, 4 bars ahead. '
-        "No evidence that model does 3 bars ahead. model did worse than the last close 5 bars ahead. "
+        "No evidence that model does 3 bars ahead. "
+        "model did worse than the last close over the whole list, 5 bars ahead. "
         "Too few dates to judge the whole list 6 bars ahead."
     )
 

@@ -75,7 +75,7 @@ def _model_age(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
 
 
 def _left_out(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
-    """Nothing when every file has a current forecast from its last bar."""
+    """Nothing when every file has a current forecast."""
     lines, sentences = next_bar(outlook.table, run), []
     current, stale = (lines[lines["status"] == status] for status in (CURRENT, STALE))
     counts = {"current": len(current), "stale": len(stale), "skipped": len(outlook.skipped)}
@@ -85,8 +85,6 @@ def _left_out(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
         )
     if len(run.stocks) == 1:
         sentences += [say("stale_alone", date=when(moment)) for moment in stale["as_of"]]
-    if early := list(current.loc[current["note"] != "", "symbol"]):
-        sentences.append(say("held_back", stocks=some(early, say)))
     return [Paragraph(say("space").join(sentences), "warning")] if sentences else []
 
 
@@ -97,7 +95,9 @@ def before_trusting(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
 def skipped_files(skipped: Sequence[Skipped], say: Phrases) -> list[Block]:
     blocks: list[Block] = []
     for file in skipped:
-        stock = " ".join(filter(None, (file.source, file.symbol * (file.symbol not in file.source), file.name)))
-        reason = file.reason.removeprefix(f"{file.source}: ")
-        blocks.append(Paragraph(say("skipped_file", file=stock, reason=reason), "warning"))
+        # Most reasons name their file or their stock.
+        unsaid = ""
+        for part in (file.source, file.symbol, file.name):
+            unsaid += f" {part}" * (part not in file.reason + unsaid)
+        blocks.append(Paragraph(say("skipped_file", file=unsaid, reason=file.reason), "warning"))
     return blocks

@@ -91,7 +91,7 @@ class _List:
     def _group(self, horizon: int, lines: pd.DataFrame) -> str:
         step = self.say("list_day" if self.run.stocks[0].frequency == "daily" else "list_bar", step=horizon)
         dates = when(lines["target_date"].iloc[0]) * (lines["target_date"].nunique() == 1)
-        return f"{step} {dates[5:]}".strip() + "*" * bool(dates and lines["date_is_estimate"].any())
+        return (f"{step}: {dates[5:]}" if dates else step) + "*" * bool(dates and lines["date_is_estimate"].any())
 
     def columns(self, source: str) -> list[Column]:
         say = self.say
