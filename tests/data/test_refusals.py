@@ -46,6 +46,8 @@ from tests.data.helpers import refusal, walk, written
         ("date,close,volume\n2024-03-11,15,100\n2024-03-12,1", ["row 3", "2 cells"]),
         ('date,close,note\n2024-03-11,5,"oops\n2024-03-12,6,\n2024-03-13,7,\n', ["row 2", "not closed"]),
         ('date,close\n2024-01,5\n"2024-02,6\n2024-03,7\n', ["row 3", "not closed"]),
+        ("date,close\n2024-03-11,5\n1024031200,6\n2024-03-13,6\n", ["row 3", "not a date"]),
+        ("date,close\n2024-03-11 07:05-20,5\n", ["row 2", "not a date"]),
         ("date,close,Close\n2024-03-11,5,6\n", ["two different columns", "numbers 2 and 3"]),
         ("date,code,close\n2024-03-11,AA,5\n2024-03-11,BB,5\n2024-03-12,,6\n", ["row 4", "no symbol"]),
         ("date,close\n2024-03-11,0\n2024-03-12,\n", ["positive close"]),

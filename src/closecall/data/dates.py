@@ -78,7 +78,8 @@ def _from_text(text: pa.Array, grid: Grid, at: int, positions: np.ndarray) -> St
     if not flags(numeric).any():
         return stamps
     numbers = pc.replace_substring(pc.if_else(numeric, text, None), ",", ".").cast(pa.float64())
-    others = from_numbers(numbers.to_numpy(zero_copy_only=False))
+    # The other dates count as zeros, so that one long number among them is no majority for Unix time.
+    others = from_numbers(np.where(np.isnat(days), numbers.to_numpy(zero_copy_only=False), 0))
     return Stamps(np.where(flags(numeric), others.wall, stamps.wall), others.offsets if offsets is None else offsets)
 
 

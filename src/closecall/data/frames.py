@@ -1,5 +1,7 @@
 """DataFrames, and the Parquet files that store them."""
 
+from datetime import MAXYEAR, MINYEAR
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -70,6 +72,13 @@ def _level_name(level: pd.Index, labels: list[str], *, outer: bool) -> str:
     return "symbol" if outer and "symbol" not in roles and level.dtype.kind == "O" else ""
 
 
+def _holds_plain_dates(values: pd.Series | pd.Index) -> bool:
+    """Without a zone, and in years that Python's own dates can show."""
+    if values.dtype.kind != "M" or not isinstance(values.dtype, np.dtype):
+        return False
+    return not (values.min().year < MINYEAR or values.max().year > MAXYEAR)
+
+
 def _column(values: pd.Series | pd.Index) -> pa.Array:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = pd.PeriodIndex(values).to_timestamp()
@@ -77,7 +86,7 @@ def _column(values: pd.Series | pd.Index) -> pa.Array:
         values.dtype, "isnative", True
     ):
         values = pd.Index(values.tolist(), dtype=object)  # Arrow has no such types.
-    if values.dtype.kind in "fiub" or (values.dtype.kind == "M" and isinstance(values.dtype, np.dtype)):
+    if values.dtype.kind in "fiub" or _holds_plain_dates(values):
         column = pa.array(values, from_pandas=True)
     else:
         # Mixed objects and times with a zone are parsed as the same text in a file would be.
