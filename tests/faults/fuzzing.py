@@ -3,6 +3,7 @@
 import copy
 import os
 import random
+import re
 from contextlib import suppress
 
 from closecall import CloseCallError
@@ -32,7 +33,7 @@ def fuzz(name, count, attempt):
                 returned += 1
         except Exception as error:
             error.add_note(f"Seed: '{name} {number}'")
-            failures.setdefault((type(error), str(error)[:30]), error)
+            failures.setdefault((type(error), re.sub(r"[-\d]+", "", str(error))[:30]), error)
     if failures:
         raise ExceptionGroup(f"{len(failures)} kinds of failure", list(failures.values()))
     return returned
