@@ -1,6 +1,7 @@
 """One bad file never costs the others, and a stock that is behind is never current."""
 
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,12 @@ def test_a_locked_file_or_a_fault_in_a_reader_is_skipped_too(error, folder, monk
     read = watchlist.load_watchlist(folder)
     assert [each.symbol for each in read.stocks] == GOOD[1:]
     assert error.args[-1] in read.skipped[0].reason
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_text_is_no_obstacle(folder):
+    stock().to_csv(folder / os.fsdecode("中.csv".encode("gbk")))
+    assert list(statuses(closecall.forecast(folder, "drift", out="out")).values()) == ["ok"] * 5
 
 
 def test_the_commonest_frequency_wins_whatever_sorts_first(folder):

@@ -138,8 +138,8 @@ def test_a_constant_stock_does_not_cost_the_others():
     result = closecall.forecast(
         pd.concat([bars().assign(symbol="AAA"), (bars() * 0 + 5).assign(symbol="BBB")]), "ridge"
     )
-    assert set(result.forecast["symbol"]) == {"AAA"}
-    assert "never changes: BBB" in result.summary()
+    assert dict(result.forecast[["symbol", "status"]].to_numpy()) == {"AAA": "ok", "BBB": "skipped"}
+    assert "BBB never changes" in " ".join(result.summary().split())
 
 
 @pytest.mark.parametrize("model", ["naive", "garch", "auto"])

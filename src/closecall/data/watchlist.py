@@ -175,11 +175,11 @@ def _rightly_dated(read: list[_Read], skipped: list[Skipped]) -> list[_Read]:
     limit = pd.Timestamp.now("UTC").tz_localize(None) + pd.Timedelta(days=_DAYS_AHEAD[read[0].bars.frequency])
     kept = []
     for each in read:
-        bars, previous = each.bars, each.bars.frame.index[-2:][0]
+        bars, jumps = each.bars, np.diff(each.bars.frame.index[-6:]) > _FAR
         if each.last > limit and (ends > limit).mean() <= 0.5:
             problem = "is in the future"
-        elif each.last > previous + _FAR and (ends > each.last - _FAR / 2).mean() <= 0.5:
-            problem = "is long after its other bars, and after the rest of the list"
+        elif jumps.any() and (ends > each.last - _FAR / 2).mean() <= 0.5:
+            problem = "is long after the rest of the list, and follows a jump in its dates"
         else:
             kept.append(each)
             continue
