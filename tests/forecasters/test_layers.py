@@ -1,6 +1,8 @@
 """Our layers against PyTorch's, given the same weights."""
 
 import equinox as eqx
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -95,3 +97,21 @@ def test_convolution_and_both_lstms():
 
 def test_position_codes():
     np.testing.assert_allclose(positions(3, 4)[2], [np.sin(2), np.cos(2), np.sin(0.02), np.cos(0.02)], rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [Elman, GRU, LSTM])
+def test_a_recurrent_layer_has_the_gradient_of_its_steps_taken_one_by_one(kind):
+    def stepwise(layer, sequence):
+        memory, outputs = (jnp.zeros(3),) * kind.memories, []
+        for bar in sequence:
+            memory = layer.step(memory, layer.from_input(bar))
+            outputs.append(memory[0])
+        return jnp.stack(outputs)
+
+    def gradients(run):
+        total = jax.grad(lambda layer, sequence: (run(layer, sequence) * weights).sum(), (0, 1))
+        return jax.tree.leaves(jax.jit(total)(layer, X))
+
+    layer, weights = kind(4, 3, RNG), RNG.normal(size=(len(X), 3))
+    for ours, plain in zip(gradients(kind.__call__), gradients(stepwise), strict=True):
+        np.testing.assert_allclose(ours, plain, atol=1e-5)

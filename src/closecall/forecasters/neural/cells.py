@@ -4,6 +4,7 @@ Each projects its whole input sequence in one matrix product, which leaves the l
 """
 
 from abc import abstractmethod
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import equinox as eqx
@@ -11,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.nn import sigmoid
+from jax.typing import ArrayLike
 from numpy.random import Generator
 
 from closecall.forecasters.neural.layers import PASSING, Dense, dropout, key_stream
@@ -31,33 +33,57 @@ class Recurrent(eqx.Module):
         self.from_input = Dense(inputs, self.gates * units, rng, PASSING)
         self.from_state = Dense(units, self.gates * units, rng)
 
+    @staticmethod
     @abstractmethod
-    def step(self, memory: Memory, projected: Array) -> Memory:
-        """One step, given `from_input` of its input."""
+    def gated(memory: Memory, projected: Array, recurrent: Array) -> Memory:
+        """The next memory, given `from_input` of the input and `from_state` of the last output."""
 
-    def blank(self) -> Memory:
-        return (jnp.zeros(len(self.from_state.weight)),) * self.memories
+    def step(self, memory: Memory, projected: Array) -> Memory:
+        return self.gated(memory, projected, self.from_state(memory[0]))
 
     def __call__(self, sequence: Array) -> Array:
-        def advance(memory: Memory, projected: Array) -> tuple[Memory, Array]:
-            memory = self.step(memory, projected)
-            return memory, memory[0]
+        projected = self.from_input(sequence)
+        return _unrolled(
+            type(self), self.from_state.weight, projected, jnp.broadcast_to(self.from_state.bias, projected.shape)
+        )
 
-        return jax.lax.scan(advance, self.blank(), self.from_input(sequence))[1]
+
+def _scanned(cell: type[Recurrent], weight: ArrayLike, projected: Array, biases: Array) -> Array:
+    # Computing the gates again for the gradient is quicker than storing each of them.
+    gated = jax.checkpoint(cell.gated, prevent_cse=False)
+
+    def advance(memory: Memory, bar: tuple[Array, Array]) -> tuple[Memory, Array]:
+        memory = gated(memory, bar[0], memory[0] @ weight + bar[1])
+        return memory, memory[0]
+
+    return jax.lax.scan(advance, (jnp.zeros(jnp.shape(weight)[0]),) * cell.memories, (projected, biases))[1]
+
+
+_unrolled = jax.custom_jvp(_scanned, nondiff_argnums=(0,))
+
+
+@_unrolled.defjvp
+def _change(cell: type[Recurrent], values: Memory, changes: Memory) -> tuple[Array, Array]:
+    """A change of the weight acts as a change of each step's bias. So its gradient is one product, not one a step."""
+    outputs, linear = jax.linearize(partial(_scanned, cell, values[0]), *values[1:])
+    earlier = jnp.pad(outputs[:-1], ((1, 0), (0, 0)))
+    return outputs, linear(changes[1], changes[2] + earlier @ changes[0])
 
 
 class Elman(Recurrent):
     gates = 1
 
-    def step(self, memory: Memory, projected: Array) -> Memory:
-        return (jnp.tanh(projected + self.from_state(memory[0])),)
+    @staticmethod
+    def gated(memory: Memory, projected: Array, recurrent: Array) -> Memory:
+        return (jnp.tanh(projected + recurrent),)
 
 
 class GRU(Recurrent):
     gates = 3
 
-    def step(self, memory: Memory, projected: Array) -> Memory:
-        new, old = jnp.split(projected, 3), jnp.split(self.from_state(memory[0]), 3)
+    @staticmethod
+    def gated(memory: Memory, projected: Array, recurrent: Array) -> Memory:
+        new, old = jnp.split(projected, 3), jnp.split(recurrent, 3)
         reset, keep = sigmoid(new[0] + old[0]), sigmoid(new[1] + old[1])
         return (keep * memory[0] + (1 - keep) * jnp.tanh(new[2] + reset * old[2]),)
 
@@ -70,8 +96,9 @@ class LSTM(Recurrent):
         # mypy takes every Equinox module for a dataclass, and would not see the inherited constructor.
         def __init__(self, inputs: int, units: int, rng: Generator) -> None: ...
 
-    def step(self, memory: Memory, projected: Array) -> Memory:
-        admit, keep, candidate, show = jnp.split(projected + self.from_state(memory[0]), 4)
+    @staticmethod
+    def gated(memory: Memory, projected: Array, recurrent: Array) -> Memory:
+        admit, keep, candidate, show = jnp.split(projected + recurrent, 4)
         cell = sigmoid(keep) * memory[1] + sigmoid(admit) * jnp.tanh(candidate)
         return sigmoid(show) * jnp.tanh(cell), cell
 
