@@ -74,7 +74,7 @@ FILES = {
     "stray": (b"name,phone\nLi,123\n", "no header"),
     "weekly": (stock().iloc[4::5].to_csv().encode(), "weekly"),
     "constant": ((stock() * 0 + 10).to_csv().encode(), "never changes"),
-    "short": (stock()[-20:].to_csv().encode(), "more than 20 bars"),
+    "short": (stock()[-10:].to_csv().encode(), "more than 10 bars"),
     "mistyped year": (with_bar(stock(), "2025-12-31").to_csv().encode(), "long after"),
     "future": (stock().shift(40_000, freq="D").to_csv().encode(), "future"),
 }
@@ -113,7 +113,7 @@ def test_a_folder_of_only_bad_files_is_refused(cli):
     Path("list").mkdir()
     Path("list/a.csv").write_bytes(b"")
     stock()[-5:].to_csv("list/b.csv")
-    assert cli("forecast", "list").refused("None of the 2", "a.csv is empty", "more than 20 bars")
+    assert cli("forecast", "list").refused("None of the 2", "a.csv is empty", "more than 10 bars")
 
 
 @pytest.mark.parametrize("error", [PermissionError(13, "Permission denied"), ZeroDivisionError("a fault")])

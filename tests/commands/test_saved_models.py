@@ -36,7 +36,7 @@ def test_it_is_json_and_safetensors(load):
     with zipfile.ZipFile("m.zip") as archive:
         assert archive.namelist() == ["closecall-model.json", "arrays.safetensors"]
         manifest = json.loads(archive.read("closecall-model.json"))
-    assert (manifest["format"], manifest["seen_until"][:10]) == (1, SEEN)
+    assert (manifest["format"], manifest["seen_until"][:10]) == (2, SEEN)
 
 
 def test_only_dates_that_it_has_not_seen_are_scored(load):
@@ -74,7 +74,7 @@ def test_bars_that_do_not_fit_it_are_refused(load):
     FRAME[-10:].to_csv("few.csv")
     assert load(data="closes.csv").refused("needs the input volume")
     assert load(data="weeks.csv").refused("daily", "weekly")
-    assert load(data="few.csv").refused("more than 20 bars")
+    assert load(data="few.csv").refused("more than 10 bars")
 
 
 def test_damage_anywhere_is_refused_or_harmless(load):
@@ -120,6 +120,14 @@ def test_models_saved_in_format_1_give_their_forecasts(name):
     table = closecall.forecast(folder / "bars.csv", load=folder / f"{name}.zip").forecast
     expected = pd.read_csv(folder / f"{name}.csv")
     np.testing.assert_allclose(table[list(expected)], expected, rtol=1e-5)
+
+
+def test_a_pooled_model_saved_in_format_2_gives_its_forecasts():
+    folder = FIXTURES / "format-2"
+    result = closecall.forecast(folder / "bars.csv", load=folder / "auto.zip")
+    expected = pd.read_csv(folder / "auto.csv")
+    np.testing.assert_allclose(result.forecast[list(expected)], expected, rtol=1e-5)
+    assert "whole list" in " ".join(result.summary().split())
 
 
 def test_a_spec_saved_in_format_1_runs():

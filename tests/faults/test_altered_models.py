@@ -142,6 +142,16 @@ def test_parts_that_disagree_or_would_multiply_the_work_are_refused_before_any(t
         archive.load_model(packed(tmp_path / "m.zip", manifest, arrays))
 
 
+@pytest.mark.parametrize(
+    ("settings", "words"), [({"units": 2}, "not those of"), ({"units": 2048, "layers": 12}, "a larger network")]
+)
+def test_settings_that_do_not_fit_the_weights_are_refused(tmp_path, settings, words):
+    manifest, arrays = parts("lstm")
+    manifest["forecasters"][0]["settings"].update(settings)
+    with pytest.raises(ModelFileError, match=words):
+        closecall.forecast(PRICES, load=packed(tmp_path / "m.zip", manifest, arrays))
+
+
 def test_a_packing_whose_size_cannot_be_bounded_is_refused(tmp_path, quick):
     with pytest.raises(ModelFileError, match="another method"):
         archive.load_model(packed(tmp_path / "m.zip", *quick, method=zipfile.ZIP_BZIP2))
@@ -185,6 +195,6 @@ def test_fuzz_altered_contents_are_refused_or_give_a_forecast(tmp_path, quick):
             arrays = arrays | {name: rng.choice([*forms, array.astype(np.int8), array * np.nan])}
         result = closecall.forecast(PRICES, load=packed(tmp_path / "m.zip", manifest, arrays), jobs=1)
         closes = result.forecast[["forecast", "q025", "q50", "q975"]]
-        assert closes.notna().all(axis=None) and result.summary()
+        assert (np.isfinite(closes) & (closes > 0)).all(axis=None) and result.summary()
 
     assert fuzz("contents", 25, attempt)

@@ -63,6 +63,13 @@ def test_a_saved_model_repeats_its_forecasts(model, tmp_path):
     assert loaded.predictions.empty
 
 
+def test_a_saved_model_serves_a_new_listing(model, tmp_path):
+    trained(model).save_model(tmp_path / "model.zip")
+    young = closecall.forecast(bars("strong", DAYS)[-11:], load=tmp_path / "model.zip").forecast
+    widths = [(table["q90"] - table["q10"]).to_numpy() for table in (young, trained(model).forecast)]
+    np.testing.assert_allclose(np.log(widths[0]), np.log(widths[1]), atol=np.log(2))
+
+
 def test_quantiles_are_finite_ordered_and_about_right(model):
     table = pd.concat([trained(model).predictions, trained(model).forecast])
     assert np.isfinite(table[FORECASTS]).all(axis=None)

@@ -162,6 +162,19 @@ def test_markets_keep_their_own_dates_and_colours_and_estimates_are_marked():
     assert "Day 1: 01-01*" in closecall.forecast(panel(2, 200), "drift").summary()
 
 
+def test_the_saved_verdict_speaks_until_the_model_has_a_record_of_its_own(tmp_path):
+    every, model = table("strong"), tmp_path / "model.zip"
+    trained = closecall.forecast(every, "ridge", end=DAYS[-70], save=model, out=tmp_path)
+    assert pd.read_csv(tmp_path / "list_metrics.csv")["verdict"][0] == "better"
+    soon = closecall.forecast(every, load=model, end=DAYS[-60])
+    pd.testing.assert_frame_equal(soon.run.outlook.list_record, trained.list_metrics, check_dtype=False, atol=1e-9)
+    assert soon.blocks()[1] == trained.blocks()[1]
+    assert "record saved with the model" in soon.summary()
+    assert "Backtest: the whole list" in rendered(soon.run).decode()
+    assert "on 69 unseen dates" in closecall.forecast(every, load=model).summary()
+    assert "each stock is judged alone" in text_of(with_outlook(soon.run, list_record=trained.list_metrics[:0]))
+
+
 def test_the_headline_gives_each_horizon_its_verdict():
     scores = score_list(forecasts(0, stocks=2, dates=55, horizons=range(1, 7))).query("model == 'model'")
     scores["verdict"] = ["better", "better", "no evidence", "better", "worse", "no evidence"]

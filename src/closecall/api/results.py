@@ -18,7 +18,8 @@ from closecall.jobs.result import Outlook, Run
 from closecall.jobs.spec import Spec
 from closecall.report import catalogue, factors, outputs, reading, sections
 from closecall.report.blocks import Block
-from closecall.report.left_out import early_bars, skipped_files
+from closecall.report.left_out import early_bars
+from closecall.report.notices import skipped_files
 from closecall.report.page import fragment
 from closecall.report.phrases import Phrases
 from closecall.report.terminal import as_text
@@ -85,6 +86,11 @@ class Comparison(RunResult):
     @property
     def metrics(self) -> pd.DataFrame:
         return self.run.metrics
+
+    @property
+    def list_metrics(self) -> pd.DataFrame:
+        """For many stocks, each model's scores and verdict over all of them, by horizon."""
+        return self.run.list_metrics
 
     @property
     def history(self) -> pd.DataFrame:

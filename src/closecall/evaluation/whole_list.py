@@ -3,10 +3,12 @@
 Stocks move together, so fifty forecasts of one day are far less than fifty pieces of evidence. Each date is one.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from closecall.evaluation.metrics import squared_error_gain, with_verdicts
+from closecall.evaluation.metrics import BETTER, NO_EVIDENCE, WORSE, squared_error_gain, with_verdicts
 from closecall.evaluation.predictions import log_returns
 from closecall.evaluation.significance import FEWEST, diebold_mariano
 from closecall.forecasters.registry import NAIVE
@@ -15,6 +17,7 @@ COLUMNS = (
     *("model", "horizon", "stocks", "dates", "n", "skill", "direction", "coverage80", "coverage95"),
     *("p_value", "p_worse", "verdict", "first_target", "last_target"),
 )
+VERDICTS = (BETTER, WORSE, NO_EVIDENCE)
 # Smaller log returns than this are rounding, also in a journal that a spreadsheet has saved again.
 _UNCHANGED = 1e-7
 # No stock is taken to be calmer than this share of the median one, or a price that had stood still would decide alone.
@@ -22,6 +25,16 @@ _CALMEST = 0.25
 _FEWEST_DATES = 20
 # A record that is read each evening, as it grows, has about as many chances to look good by luck as this many tests.
 LOOKS = 10
+
+
+def restored(lines: list[dict[str, Any]]) -> pd.DataFrame:
+    """The table of `score_list`, from its lines as JSON keeps them."""
+    kinds: dict[str, object] = dict.fromkeys(COLUMNS, float) | dict.fromkeys(("model", "verdict"), str)
+    kinds |= dict.fromkeys(("horizon", "stocks", "dates", "n"), int)
+    table = pd.DataFrame(lines, columns=COLUMNS).astype(kinds | dict.fromkeys(COLUMNS[-2:], "datetime64[ms]"))
+    if table[["model", *COLUMNS[-2:]]].isna().any(axis=None) or not table["verdict"].isin(VERDICTS).all():
+        raise ValueError("its verdict for the whole list is not whole")
+    return table
 
 
 def fewest_dates(horizon: int) -> int:

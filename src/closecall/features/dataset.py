@@ -15,8 +15,10 @@ from closecall.features.catalogue import OWN, compute
 from closecall.features.risk import binding_limits, daily_limits, risk_measures
 from closecall.features.volatility import trailing_volatility
 
-# A stock's first bars only start its trailing volatility; no forecast is made from them.
+# A stock's first bars only start its trailing volatility; nothing is learnt or scored from them.
 WARM_UP = 20
+# A model that has learnt from other stocks can forecast a new listing once it has more bars than this.
+NEW_LISTING = 10
 _PER_ROW = ("stock", "dates", "close", "adjusted", "returns", "volatility", "limit", "matrix", "risk")
 
 
@@ -106,8 +108,16 @@ class Dataset:
 
     @cached_property
     def origins(self) -> np.ndarray:
-        """The rows that a forecast can be made from."""
-        return np.flatnonzero((np.arange(len(self)) - self.first >= WARM_UP) & (self.volatility > 0))
+        """The rows whose forecasts are learnt from and scored."""
+        return self._after(WARM_UP)
+
+    @cached_property
+    def latest(self) -> np.ndarray:
+        """The last row of each stock whose next closes can be forecast."""
+        return np.intersect1d(self.last, self._after(NEW_LISTING))
+
+    def _after(self, bars: int) -> np.ndarray:
+        return np.flatnonzero((np.arange(len(self)) - self.first >= bars) & (self.volatility > 0))
 
     @cached_property
     def labelled(self) -> np.ndarray:

@@ -25,7 +25,7 @@ from closecall.forecasters.learner import LEVELS
 from closecall.forecasters.packing import extract, restore
 from closecall.forecasters.registry import NAIVE, make_learner, model_names
 
-FORMAT = 1
+FORMAT = 2
 _MANIFEST, _ARRAYS = "closecall-model.json", "arrays.safetensors"
 # Unpacked. JSON takes many times its size in memory.
 MAX_BYTES = {_MANIFEST: 256 << 20, _ARRAYS: 1 << 30}
@@ -48,6 +48,8 @@ class SavedModel:
     factor_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     # The names of the plugins that it was trained with.
     plugins: list[str] = field(default_factory=list)
+    # Rows of list_metrics.csv from the run that trained it.
+    list_record: list[dict[str, Any]] = field(default_factory=list)
 
 
 class _Stored(BaseModel, defer_build=True):
@@ -80,10 +82,21 @@ class _Manifest(BaseModel, defer_build=True):
     record: list[dict[str, Any]] = Field(min_length=1)
     factor_settings: dict[str, dict[str, Any]] = {}
     plugins: list[str] = []
+    list_record: list[dict[str, Any]] = []
     forecasters: list[_Stored] = Field(min_length=1, max_length=2)
 
 
-_COPIED = ("features", "inputs", "needed", "horizon", "frequency", "record", "factor_settings", "plugins")
+_COPIED = (
+    "features",
+    "inputs",
+    "needed",
+    "horizon",
+    "frequency",
+    "record",
+    "list_record",
+    "factor_settings",
+    "plugins",
+)
 
 
 def check_model_path(path: Path) -> None:

@@ -20,13 +20,18 @@ def fit_calibration(data: Dataset, fit: Fit) -> State:
         past = data.future[data.labelled] / data.unit[data.labelled]
         offsets = np.quantile(past, LEVELS, axis=0).T - (guess.mean / unit).mean(axis=0)[:, None]
     errors = (data.future[rows, :, None] - _centres(guess)) / unit[..., None] - offsets
+    return {"offsets": offsets + proven_correction(errors, len(np.unique(data.dates[rows])))}
+
+
+def proven_correction(errors: np.ndarray, dates: int) -> np.ndarray:
+    """(horizon, LEVELS): what to add to quantiles whose outcomes exceeded them by (rows, horizon, LEVELS) `errors`."""
     miss = (errors <= 0).mean(axis=0) - LEVELS
     # Overlapping horizons, and stocks on the same day, are not independent evidence.
-    independent = len(np.unique(data.dates[rows])) / np.arange(1, data.horizon + 1)[:, None]
+    independent = dates / np.arange(1, errors.shape[1] + 1)[:, None]
     noise = _NOISE**2 * LEVELS * (1 - LEVELS) / independent
     trust = 1 - noise / np.maximum(miss**2, noise)
     correction = np.stack([np.quantile(errors[..., index], level, axis=0) for index, level in enumerate(LEVELS)], -1)
-    return {"offsets": offsets + trust * correction}
+    return trust * correction
 
 
 def _centres(guess: Guess) -> np.ndarray:

@@ -16,6 +16,9 @@ from closecall.forecasters.calibration import (
 )
 from closecall.forecasters.learner import Learner, State
 
+# A log return beyond this would overflow as a price, or in a score.
+_LARGEST_RETURN = 100
+
 
 @dataclass(frozen=True)
 class Forecast:
@@ -38,7 +41,7 @@ class Forecaster:
     def predict(self, data: Dataset, rows: np.ndarray) -> Forecast:
         guess = self.learner.guess(self.state, data, rows)
         quantiles = calibrated_quantiles(self.calibration, guess, data.unit[rows])
-        if not (np.isfinite(guess.mean).all() and np.isfinite(quantiles).all()):
+        if not all((abs(returns) < _LARGEST_RETURN).all() for returns in (guess.mean, quantiles)):
             raise TrainingError(
                 f"{self.name} gave a forecast that is not a number. Its inputs may have left the range that it "
                 "learnt from: use scale-free features, or train it again."

@@ -9,7 +9,7 @@ import numpy as np
 from closecall.data.bars import FACTOR, Bars
 from closecall.data.watchlist import Watchlist
 from closecall.features.catalogue import OWN
-from closecall.features.dataset import WARM_UP, build_dataset
+from closecall.features.dataset import NEW_LISTING, build_dataset
 from closecall.forecasters.archive import load_model
 
 
@@ -19,8 +19,8 @@ def forecastable(watched: Watchlist) -> Watchlist:
 
 def obstacle(bars: Bars) -> str:
     """Why no model could forecast from these bars, if none could."""
-    if (count := len(bars.frame)) <= WARM_UP:
-        return f"A forecast needs more than {WARM_UP} bars, and {bars.symbol} has {count}. Give a longer history."
+    if (count := len(bars.frame)) <= NEW_LISTING:
+        return f"A forecast needs more than {NEW_LISTING} bars, and {bars.symbol} has {count}. Give a longer history."
     if not (abs(bars.frame["log_return"].to_numpy()) > 0).any():
         return (
             f"The close of {bars.symbol} never changes in its {count:,} bars, so there is nothing to "

@@ -55,5 +55,6 @@ def _from_scratch(spec: Spec, stocks: list[Bars]) -> Run:
         stocks[0].frequency,
         json.loads(run.metrics.drop(columns="fit_seconds").to_json(orient="records", date_format="iso")),
         plugins=list(spec.plugins),
+        list_record=json.loads(run.list_metrics.to_json(orient="records", date_format="iso")),
     )
-    return replace(run, outlook=Outlook(next_closes(model, data, stocks), model, run.metrics))
+    return replace(run, outlook=Outlook(next_closes(model, data, stocks), model, run.metrics, run.list_metrics))

@@ -18,7 +18,7 @@ CURRENT, STALE, SKIPPED = "ok", "stale", "skipped"
 
 def next_closes(model: SavedModel, data: Dataset, stocks: list[Bars]) -> pd.DataFrame:
     """Forecasts from each stock's last bar, dated by its market's calendar."""
-    rows = np.intersect1d(data.last, data.origins)
+    rows = data.latest
     chosen = [stocks[index] for index in data.stock[rows]]
     dated = [next_dates(bars.instrument, bars.frame.index, bars.frequency, data.horizon) for bars in chosen]
     dates, estimated = (np.concatenate(parts) for parts in zip(*dated, strict=True))

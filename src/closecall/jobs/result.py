@@ -1,6 +1,7 @@
 """What a job found."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from closecall.evaluation.metrics import score
 from closecall.evaluation.predictions import COLUMNS
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.evaluation.walk_forward import Walk
+from closecall.evaluation.whole_list import score_list
 from closecall.forecasters.archive import SavedModel
 from closecall.forecasters.forecaster import Forecaster
 from closecall.jobs.spec import Spec
@@ -28,6 +30,8 @@ class Outlook:
     model: SavedModel
     # The scores that speak for the model: this run's, or for a loaded model those saved with it.
     record: pd.DataFrame
+    # The same over all the stocks. Empty for one stock, and for a model that was saved without it.
+    list_record: pd.DataFrame
     skipped: list[Skipped] = field(default_factory=list)
     # By symbol, the date of a last bar that was left out because the rest of the list lacks it.
     early: dict[str, pd.Timestamp] = field(default_factory=dict)
@@ -48,6 +52,12 @@ class Run:
     factor_effects: pd.DataFrame = field(default_factory=pd.DataFrame)
     # Each model's last fit.
     fits: list[Forecaster] = field(default_factory=list)
+
+    @cached_property
+    def list_metrics(self) -> pd.DataFrame:
+        """The scores over all the stocks. Empty for one."""
+        is_list = self.metrics["symbol"].nunique() > 1
+        return score_list(self.predictions if is_list else self.predictions[:0], is_growing=bool(self.spec.load))
 
 
 def scored_run(spec: Spec, stocks: list[Bars], walk: Walk) -> Run:

@@ -14,6 +14,7 @@ from closecall.data.factors.load import load_factors
 from closecall.evaluation import metrics
 from closecall.evaluation.predictions import by_stock, settled_predictions
 from closecall.evaluation.walk_forward import HISTORY_COLUMNS, Walk
+from closecall.evaluation.whole_list import restored
 from closecall.features.catalogue import OWN
 from closecall.features.dataset import Dataset, build_dataset
 from closecall.features.factors import attach, columns_of, factor_name
@@ -72,7 +73,8 @@ def _check_bars(model: SavedModel, data: Dataset, stocks: list[Bars], path: Path
             f"{path} has seen the bars up to {day(seen)}, but these end on {day(data.dates.max())}, so it would "
             "forecast what it already knows. Give newer bars, or train a model on these."
         )
-    if len(data.origins) and (missing := [name for name in model.needed if name not in data.filled_names()]):
+    filled = data.filled_names()
+    if missing := [name for name in model.needed if name not in filled]:
         raise ModelFileError(
             f"{path} needs the input {missing[0].removeprefix(OWN)}, for which these bars give no value. "
             "Give a file with the columns that it was trained on, or train a model on this one."
@@ -94,8 +96,8 @@ def run_saved(spec: Spec, stocks: list[Bars], path: Path) -> Run:
         tables = parallel_map(
             lambda one: settled_predictions(one, data, unseen), model.forecasters if len(unseen) else []
         )
-        record = _saved_record(model)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        record, whole = _saved_record(model), restored(model.list_record)
+    except (AttributeError, LookupError, MemoryError, TypeError, ValueError) as error:
         # The archive was whole, but what it holds is not what a fit leaves.
         raise damaged(path, error) from error
     predictions = by_stock(tables)
@@ -109,7 +111,7 @@ def run_saved(spec: Spec, stocks: list[Bars], path: Path) -> Run:
     )
     history = pd.DataFrame(columns=HISTORY_COLUMNS)
     run = scored_run(spec, stocks, Walk(predictions, history, {}, {}))
-    return replace(run, outlook=Outlook(table, model, record))
+    return replace(run, outlook=Outlook(table, model, record, whole[whole["horizon"] <= horizon]))
 
 
 def _saved_record(model: SavedModel) -> pd.DataFrame:

@@ -32,7 +32,8 @@ from closecall.report.spreadsheet import csv_bytes
 REPORT = "report.html"
 INSPECT_FILES = ("bars.csv",)
 TRADING_FILES = ("backtest.csv", "equity.csv", "trades.csv")
-COMPARE_FILES = (REPORT, "predictions.csv", "metrics.csv", "history.csv", *TRADING_FILES, "run.toml")
+_SCORE_FILES = ("metrics.csv", "list_metrics.csv")
+COMPARE_FILES = (REPORT, "predictions.csv", *_SCORE_FILES, "history.csv", *TRADING_FILES, "run.toml")
 FORECAST_FILES = (*COMPARE_FILES, "forecast.csv", JOURNAL)
 
 
@@ -144,6 +145,7 @@ def _write_results(run: Run, folder: Path, extra_files: Mapping[str, bytes], sec
     contents = {
         "predictions.csv": csv_bytes(run.predictions),
         "metrics.csv": csv_bytes(run.metrics),
+        "list_metrics.csv": csv_bytes(run.list_metrics),
         "history.csv": csv_bytes(run.history),
         "run.toml": run_toml(run.spec, run.stocks),
         **trading_files(run.backtest),

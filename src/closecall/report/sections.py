@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from closecall.evaluation.metrics import BETTER, WORSE
-from closecall.evaluation.whole_list import fewest_dates, score_list
+from closecall.evaluation.whole_list import fewest_dates
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.outlook import STALE
 from closecall.jobs.result import Outlook, Run
@@ -101,15 +101,14 @@ class _Standing:
 
 
 def _standing(run: Run) -> _Standing:
-    is_list = run.metrics["symbol"].nunique() > 1
-    own = _Standing(run.metrics, score_list(run.predictions[: None if is_list else 0], is_growing=bool(run.spec.load)))
+    own = _Standing(run.metrics, run.list_metrics)
     if not (run.outlook and run.spec.load):
         return own
     # Once a loaded model has a record of its own on these bars, that speaks before the one saved with it.
     is_fresh = run.metrics["n"].max() >= _FEWEST_FRESH
     if is_fresh and all(line.dates >= fewest_dates(line.horizon) for line in own.whole.itertuples()):
         return own
-    return _Standing(run.outlook.record, own.whole.iloc[:0], is_saved=True)
+    return _Standing(run.outlook.record, run.outlook.list_record, is_saved=True)
 
 
 def _verdict(run: Run, standing: _Standing, say: Phrases) -> list[Block]:

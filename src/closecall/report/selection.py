@@ -14,7 +14,6 @@ from closecall.report.charts import rounded
 from closecall.report.outputs import COMPARE_FILES, write_run
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
-from closecall.report.verdict import headline
 
 SELECT_FILES = ("votes.csv", *COMPARE_FILES)
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "no evidence": "neutral"}
@@ -108,7 +107,7 @@ def summary(found: Screening, say: Phrases) -> list[Block]:
         Paragraph(say("select_legend"), "quiet"),
         *sections.scores(run.metrics, say),
         _helped(found, say),
-        headline(run.metrics, say),
+        sections.verdict(run, say)[0],
         reading.one_line(run.stocks, say),
         *factors.one_line(run.stocks, say),
     ]

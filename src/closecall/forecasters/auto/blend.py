@@ -93,10 +93,9 @@ class Auto(Learner[AutoSettings]):
         steps = blended(state["members"], data, rows)
         if data.ranking:
             return Guess(steps)
-        recalled = np.intersect1d(recalled_rows(state["ranges"], data, rows), data.origins)
-        return _ranged(
-            state["ranges"], data, _errors(data, _quick_steps(state["members"], data, recalled)), rows, steps
-        )
+        recalled = recalled_rows(state["ranges"], data, rows)
+        quick = _quick_steps(state["members"], data, recalled[data.volatility[recalled] > 0])
+        return _ranged(state["ranges"], data, _errors(data, quick), rows, steps)
 
 
 def _quick_steps(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:

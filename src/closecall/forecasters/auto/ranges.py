@@ -1,6 +1,7 @@
 """The spread of outcomes around a forecast, from the measures of risk in each bar.
 
 For each horizon, quantile = exp(measures · widths) * (shape + measures · shifts), fitted on the pinball loss.
+Among many stocks, each keeps its own tails where its history proves them different.
 Each stock's ranges then widen or narrow with its own recent misses, counted once their target dates have passed.
 """
 
@@ -11,6 +12,7 @@ from scipy.special import ndtri
 from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
 from closecall.features.risk import MEASURES, SHIFTS
+from closecall.forecasters.calibration import proven_correction
 from closecall.forecasters.learner import LEVELS, State
 
 # How much each measure usually widens a range. A stock's own fit is pulled toward these, as one history is too
@@ -73,18 +75,36 @@ def _fit_horizon(x: np.ndarray, errors: np.ndarray, usual: np.ndarray, pull: flo
 
 def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
     """`errors` is (all rows, horizon): outcome minus forecast, in units of `data.unit`."""
-    known, count = pd.DataFrame(data.risk[rows], dtype=float), len(rows)
+    known = pd.DataFrame(data.risk[rows], dtype=float)
     # A measure that never varied gets an infinite scale, which silences it.
-    state = {"centre": known.mean().to_numpy(), "scale": known.std().where(lambda s: s > 1e-6, np.inf).to_numpy()}
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
-    x = _measures(state, data, rows)
+    state: State = {
+        "centre": known.mean().to_numpy(),
+        "scale": known.std().where(lambda s: s > 1e-6, np.inf).to_numpy(),
+    }
+    drawn = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
+    x = _measures(state, data, drawn)
     usual = np.array([_USUAL.get(name, 0) for name in MEASURES]) * np.nan_to_num(state["scale"], posinf=0)
     # Today's measures say less about bars further ahead, and overlapping errors hold less information.
     fitted = parallel_map(
-        lambda bars: _fit_horizon(x, errors[rows, bars - 1], usual / bars**0.2, bars / count),
+        lambda bars: _fit_horizon(x, errors[drawn, bars - 1], usual / bars**0.2, bars / len(rows)),
         range(1, data.horizon + 1),
     )
-    return {**state, "parameters": np.stack(fitted), "memory": _MEMORY}
+    state |= {"parameters": np.stack(fitted), "memory": _MEMORY}
+    stocks = np.split(rows, np.flatnonzero(np.diff(data.stock[rows])) + 1)
+    tails = {
+        data.symbols[data.stock[own[0]]]: _own_tails(state, data, own, errors) for own in stocks if len(stocks) > 1
+    }
+    return state | {"tails": {symbol: own for symbol, own in tails.items() if own.any()}}
+
+
+def _own_tails(state: State, data: Dataset, rows: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """(horizon, LEVELS): how one stock's shape differs from the pool's. Its past drift and skew are not kept."""
+    x, excess = _measures(state, data, rows), []
+    for parameters, error in zip(state["parameters"], errors[rows].T, strict=True):
+        width, shift = _width_and_shift(parameters, x)
+        excess.append((error / width - shift)[:, None] - np.sort(parameters[: len(LEVELS)]))
+    correction = proven_correction(np.stack(excess, axis=1), len(rows))
+    return (correction - correction[:, ::-1]) / 2
 
 
 def _memory(state: State, data: Dataset) -> int:
@@ -109,9 +129,12 @@ def error_quantiles(state: State, data: Dataset, errors: np.ndarray, rows: np.nd
     """(rows, horizon, LEVELS), in units of `data.unit`."""
     recalled, by_horizon = recalled_rows(state, data, rows), []
     x, stock, wanted = _measures(state, data, recalled), data.stock[recalled], np.searchsorted(recalled, rows)
+    usual = np.zeros((data.horizon, len(LEVELS)))
+    tails = np.stack([state.get("tails", {}).get(symbol, usual) for symbol in data.symbols])
     for horizon, parameters in enumerate(state["parameters"], start=1):
         (width, shift), error = _width_and_shift(parameters, x), errors[recalled, horizon - 1, None]
-        quantiles = width[:, None] * (np.sort(parameters[: len(LEVELS)]) + shift[:, None])
+        shapes = np.sort(np.sort(parameters[: len(LEVELS)]) + tails[:, horizon - 1])
+        quantiles = width[:, None] * (shapes[stock] + shift[:, None])
         excess = np.where(np.isnan(error), 0, (error <= quantiles) - LEVELS)
         # A forecast's outcome is known `horizon` bars later.
         settled = pd.DataFrame(excess - excess[:, ::-1]).groupby(stock).shift(horizon, fill_value=0.0) / 2

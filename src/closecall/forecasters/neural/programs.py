@@ -118,6 +118,8 @@ class Programs:
         self.inner_weights = _compiled_once(self._inner_weights)
 
     def flatten(self, named: dict[str, np.ndarray]) -> np.ndarray:
+        if {name: np.shape(each) for name, each in named.items()} != self.shapes:
+            raise ValueError("its weights are not those of a network with its settings")
         return np.concatenate([np.ravel(named[name]) for name in self.shapes], dtype=np.float32)
 
     def named(self, weights: Any) -> dict[str, Any]:

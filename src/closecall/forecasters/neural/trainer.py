@@ -14,6 +14,7 @@ from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import Fit, Guess, Learner, State
 from closecall.forecasters.neural.network import Network, Shape
 from closecall.forecasters.neural.programs import Programs, Rates, Table, loss, programs_for
+from closecall.forecasters.neural.rations import check_size
 from closecall.forecasters.neural.sequences import BLANK, bucket, covering_ends, padded, sequence_rows
 from closecall.forecasters.neural.settings import TrainingSettings
 from closecall.forecasters.neural.targets import decode, encode, fit_target
@@ -123,7 +124,10 @@ class Trainer(Learner[TrainingSettings]):
 
     def _reader(self, state: State, data: Dataset) -> _Reader:
         inputs = scaled_inputs(state["scaler"], data)
-        programs = programs_for(self.network, self.settings, Shape(inputs.shape[1], data.horizon))
+        shape = Shape(inputs.shape[1], data.horizon)
+        if "weights" in state:
+            check_size(self.network, self.settings, shape, state["weights"][0])
+        programs = programs_for(self.network, self.settings, shape)
         return _Reader(programs, data, padded(inputs, bucket(len(data))))
 
     def _average(self, state: State, data: Dataset, rows: np.ndarray, outputs: list[np.ndarray]) -> Guess:
