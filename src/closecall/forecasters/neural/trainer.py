@@ -148,6 +148,9 @@ class Trainer(Learner[TrainingSettings]):
         table, held_targets = reader.table(targets, rows), targets[held]
         settings, programs, blueprint = self.settings, reader.programs, reader.programs.blueprint
         training, history = programs.start(rng), list[dict[str, float]]()
+        if seed[1] % 2:
+            # Instead of waiting for another seed to compile the epoch, compile the forward pass.
+            reader.outputs(training.average, held[:1], 1)
         best_score, best_epoch = np.inf, 0
         for epoch in range(settings.epochs):
             # A new phase each epoch lets every row be seen from every place in a sequence.
