@@ -1,9 +1,11 @@
-"""One peer's LSTM on one file of plain bars. It runs in the peers' environment, and imports nothing of closecall.
+"""One peer's network on one file of plain bars. It runs in the peers' environment, and imports nothing of closecall.
 
-    python benchmarks/peers.py {neuralforecast,darts} BARS.csv PREDICTIONS.csv [--seed 0]
+    python benchmarks/peers.py {neuralforecast,darts} BARS.csv PREDICTIONS.csv [--network lstm] [--save M | --load M]
 
-Both peers get two layers of 64, a window of 30, the standardised return and log volume, squared error and early
-stopping. They fit once, and predict each of the last 15% of the days from the day before.
+Both peers get the standardised return and log volume, squared error and early stopping. They fit once, and predict each
+of the last 15% of the days from the day before. With --load they only predict the day after the last.
+
+A recurrent network has two layers of 64 and a window of 30. The Transformer has closecall's default shape.
 """
 
 import argparse
@@ -13,46 +15,66 @@ import warnings
 import numpy as np
 import pandas as pd
 
-WINDOW, UNITS, LAYERS, SHARE = 30, 64, 2, 0.15
+SHARE = 0.15
+WINDOW, UNITS, LAYERS = 30, 64, 2
+ATTENTION_WINDOW, WIDTH, HEADS, FEEDFORWARD = 10, 16, 2, 32
 
 
-def neuralforecast(inputs, test, validation, seed):
-    from neuralforecast import NeuralForecast
+def neuralforecast_model(network):
+    from neuralforecast import models
     from neuralforecast.losses.pytorch import MSE
-    from neuralforecast.models import LSTM
 
-    model = LSTM(
-        h=1,
-        input_size=WINDOW,
-        encoder_hidden_size=UNITS,
-        encoder_n_layers=LAYERS,
-        hist_exog_list=["volume"],
-        loss=MSE(),
-        scaler_type="identity",
-        early_stop_patience_steps=5,
-        val_check_steps=50,
-        random_seed=seed,
-        logger=False,
-        enable_progress_bar=False,
-        enable_model_summary=False,
-    )
+    training = {"h": 1, "loss": MSE(), "scaler_type": "identity", "random_seed": 0}
+    training |= {"early_stop_patience_steps": 5, "val_check_steps": 50}
+    training |= {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    if network == "transformer":
+        # It takes only inputs known in advance, which the day before's volume is.
+        shape = {"hidden_size": WIDTH, "n_head": HEADS, "conv_hidden_size": FEEDFORWARD, "encoder_layers": 1}
+        # Its default rate is a tenth of the other networks', and learns nothing here.
+        own = {"futr_exog_list": ["earlier_volume"], "dropout": 0.0, "learning_rate": 1e-3}
+        return models.VanillaTransformer(input_size=ATTENTION_WINDOW, **shape, **own, **training)
+    shape = {"input_size": WINDOW, "encoder_hidden_size": UNITS, "encoder_n_layers": LAYERS}
+    return getattr(models, network.upper())(hist_exog_list=["volume"], **shape, **training)
+
+
+def neuralforecast(inputs, test, validation, args):
+    from neuralforecast import NeuralForecast
+
     table = inputs.assign(unique_id="stock", ds=np.arange(len(inputs)))
-    runner = NeuralForecast([model], freq=1)
-    return runner.cross_validation(table, n_windows=None, test_size=test, val_size=validation)["LSTM"].to_numpy()
+    table["earlier_volume"] = table["volume"].shift(fill_value=0)
+    if args.load:
+        return NeuralForecast.load(args.load).predict(table).iloc[:, -1].to_numpy()
+    runner = NeuralForecast([neuralforecast_model(args.network)], freq=1)
+    forecasts = runner.cross_validation(table, n_windows=None, test_size=test, val_size=validation)
+    if args.save:
+        runner.save(args.save, save_dataset=False, overwrite=True)
+    return forecasts[repr(runner.models[0])].to_numpy()
 
 
-def darts(inputs, test, validation, seed):
-    from darts import TimeSeries
-    from darts.models import BlockRNNModel
+def darts_model(network):
+    from darts.models import BlockRNNModel, TransformerModel
     from pytorch_lightning.callbacks import EarlyStopping
 
-    target, volume = (TimeSeries.from_values(inputs[[name]].to_numpy("float32")) for name in ("y", "volume"))
     trainer = {"callbacks": [EarlyStopping("val_loss", patience=5)], "logger": False, "enable_progress_bar": False}
-    model = BlockRNNModel(
-        WINDOW, 1, model="LSTM", hidden_dim=UNITS, n_rnn_layers=LAYERS, random_state=seed, pl_trainer_kwargs=trainer
-    )
-    end, stop = len(inputs) - test, len(inputs) - test - validation
-    model.fit(target[:stop], past_covariates=volume, val_series=target[stop - WINDOW : end], val_past_covariates=volume)
+    training = {"random_state": 0, "pl_trainer_kwargs": trainer}
+    if network == "transformer":
+        shape = {"d_model": WIDTH, "nhead": HEADS, "dim_feedforward": FEEDFORWARD, "dropout": 0.0}
+        return TransformerModel(ATTENTION_WINDOW, 1, num_encoder_layers=1, num_decoder_layers=1, **shape, **training)
+    return BlockRNNModel(WINDOW, 1, model=network.upper(), hidden_dim=UNITS, n_rnn_layers=LAYERS, **training)
+
+
+def darts(inputs, test, validation, args):
+    from darts import TimeSeries
+    from darts.models import BlockRNNModel
+
+    target, volume = (TimeSeries.from_values(inputs[[name]].to_numpy("float32")) for name in ("y", "volume"))
+    if args.load:
+        return BlockRNNModel.load(args.load).predict(1, target, past_covariates=volume).values().ravel()
+    model, end, stop = darts_model(args.network), len(inputs) - test, len(inputs) - test - validation
+    held = target[stop - model.input_chunk_length : end]
+    model.fit(target[:stop], past_covariates=volume, val_series=held, val_past_covariates=volume)
+    if args.save:
+        model.save(args.save)
     return model.historical_forecasts(target, past_covariates=volume, start=end, retrain=False).values().ravel()
 
 
@@ -64,7 +86,9 @@ def main():
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("bars")
     parser.add_argument("predictions")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--network", choices=("lstm", "gru", "rnn", "transformer"), default="lstm")
+    parser.add_argument("--save")
+    parser.add_argument("--load")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
@@ -73,14 +97,14 @@ def main():
     test = round(SHARE * len(bars))
     raw = pd.DataFrame({"y": np.log(bars["close"]).diff(), "volume": np.log1p(bars["volume"])}).iloc[1:]
     centre, scale = raw.iloc[:-test].mean(), raw.iloc[:-test].std()
-    scaled = PEERS[args.peer]((raw - centre) / scale, test, round(SHARE * (len(raw) - test)), args.seed)
-    last_close = bars["close"].shift().iloc[-test:]
-    table = {
-        "target_date": bars["date"].iloc[-test:],
-        "last_close": last_close,
-        "actual": bars["close"].iloc[-test:],
-        "forecast": last_close * np.exp(scaled * scale["y"] + centre["y"]),
-    }
+    scaled = PEERS[args.peer]((raw - centre) / scale, test, round(SHARE * (len(raw) - test)), args)
+    growth = np.exp(scaled * scale["y"] + centre["y"])
+    if args.load:
+        table = {"forecast": bars["close"].iloc[-1] * growth}
+    else:
+        last_close = bars["close"].shift().iloc[-test:]
+        table = {"target_date": bars["date"].iloc[-test:], "last_close": last_close, "forecast": last_close * growth}
+        table["actual"] = bars["close"].iloc[-test:]
     pd.DataFrame(table).to_csv(args.predictions, index=False)
 
 

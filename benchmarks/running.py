@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 
 CLOSECALL = (sys.executable, "-m", "closecall")
 
@@ -16,12 +17,15 @@ class Cost:
     megabytes: float
 
 
-def measure(*command, cache=None):
+def measure(*command, cache=None, cores=None):
     """Wall time and peak memory of one process. Without a `cache` folder, closecall compiles from nothing."""
+    pin = cores and partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores])
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as output:
         environment = os.environ | {"CLOSECALL_CACHE": str(cache or empty)}
         started = time.perf_counter()
-        process = subprocess.Popen([str(part) for part in command], env=environment, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            [str(part) for part in command], env=environment, stdout=output, stderr=output, preexec_fn=pin
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         if status:

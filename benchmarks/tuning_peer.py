@@ -2,7 +2,7 @@
 
     python benchmarks/tuning_peer.py BARS.csv TASK.json RESULT.json
 
-TASK.json has the space, the layers, the trials and the sizes of the validation and the test; `benchmarks.tuning`
+TASK.json has the space, the layers, the trials and the sizes of the validation and the test; `benchmarks.speed`
 writes it. The peer reads the standardised return and log volume, trains on squared error with early stopping,
 samples at random on its Optuna backend, which starts faster than its Ray one, then refits and predicts the test.
 """

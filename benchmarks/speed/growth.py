@@ -1,0 +1,60 @@
+import json
+import sys
+
+from benchmarks.running import CLOSECALL, measure, print_table
+from benchmarks.speed.inputs import write_list, write_stock
+
+
+def _bars(path, days):
+    write_stock(path := path.with_suffix(".csv"), days=days)
+    return path, {}
+
+
+def _stocks(path, stocks):
+    return write_list(path, stocks, days=2500), {}
+
+
+def _features(path, count):
+    write_stock(path := path.with_suffix(".csv"), useless=count - 2)
+    return path, {"features": ",".join(["minimal", *(f"noise{index}" for index in range(count - 2))])}
+
+
+def _trials(path, trials):
+    return _bars(path, 4000)[0], {"trials": trials}
+
+
+# A command, its options, what grows, and the smaller size.
+WORK = (
+    ("forecast", {}, _bars, 4000),
+    ("compare", {"models": "lstm"}, _bars, 4000),
+    ("forecast", {}, _stocks, 10),
+    ("rank", {}, _stocks, 10),
+    ("forecast", {}, _features, 6),
+    ("select", {}, _features, 6),
+    ("tune", {"search": "random"}, _trials, 5),
+)
+
+
+def _costs(command, data, options, out):
+    """The whole process on the command line, and the seconds of a first call in Python once imports are done."""
+    flags = [part for name, value in options.items() for part in (f"--{name}", value)]
+    whole = measure(*CLOSECALL, command, data, *flags, "--out", out)
+    measure(sys.executable, "-m", "benchmarks.speed.phases", command, data, json.dumps(options), out / "phases.json")
+    return whole.seconds, json.loads((out / "phases.json").read_text())["first"], whole.megabytes
+
+
+def growth(args, folder):
+    """time and memory at ten times the bars, stocks, features or trials, by the command line and in Python"""
+    rows = []
+    for index, (command, options, make, size) in enumerate(WORK):
+        costs = []
+        for count in (size, 10 * size):
+            data, more = make(folder / f"data{index}-{count}", count)
+            costs.append(_costs(command, data, options | more, folder / f"out{index}-{count}"))
+        grown = [
+            f"{small:,.{digits}f} to {large:,.{digits}f} ({large / small:.1f}×)"
+            for small, large, digits in zip(*costs, (1, 1, 0), strict=True)
+        ]
+        name = " ".join([command, *options.values()])
+        rows.append([f"`{name}`", f"{size:,} to {10 * size:,} {make.__name__[1:]}", *grown])
+    print_table(["Command", "Size", "Command line, seconds", "Python, seconds", "Peak MB"], rows)
