@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from closecall.data.grid import flags
+from closecall.data.grid import distinct_texts, flags
 
 DAY = 86_400
 YEARS = (1700, 2200)
@@ -34,8 +34,7 @@ class Stamps:
         """The exchange's clock. Midnight in any zone is a date, and stays one."""
         if self.offsets is None or zone is None:
             return self.wall
-        at_midnight = self.wall.astype(np.int64) % DAY == 0
-        if at_midnight.mean() > 0.9:
+        if is_midnight(self.wall).mean() > 0.9:
             return self.wall
         utc = pd.DatetimeIndex(self.wall - np.nan_to_num(self.offsets).astype("timedelta64[s]"), tz="UTC")
         return np.where(
@@ -43,14 +42,32 @@ class Stamps:
         )
 
 
+def is_midnight(wall: np.ndarray) -> np.ndarray:
+    return np.asarray(wall.astype(np.int64) % DAY == 0)
+
+
+def days(count: float) -> np.timedelta64:
+    return np.timedelta64(round(count * DAY), "s")
+
+
+def to_utc(wall: np.ndarray, zone: str) -> np.ndarray:
+    """An hour that the clocks repeat or skip is taken at its later reading."""
+    local = pd.DatetimeIndex(wall).tz_localize(zone, ambiguous=np.zeros(len(wall), bool), nonexistent="shift_forward")
+    return local.tz_convert(None).to_numpy("datetime64[s]")
+
+
+def month_end(months: np.ndarray) -> np.ndarray:
+    return ((months.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1).astype("datetime64[s]")
+
+
 def compose(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     """Dates from their parts; NaT where there is no such day."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    dates = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     real = (year >= YEARS[0]) & (year < YEARS[1]) & (month >= 1) & (month <= 12) & (day >= 1)
     late = np.flatnonzero(real & (day > 28))
-    real[late] = days[late].astype("datetime64[M]") == months[late]
-    return np.where(real, days, np.datetime64("NaT", "D"))
+    real[late] = dates[late].astype("datetime64[M]") == months[late]
+    return np.where(real, dates, np.datetime64("NaT", "D"))
 
 
 def from_numbers(numbers: np.ndarray) -> Stamps:
@@ -62,8 +79,8 @@ def from_numbers(numbers: np.ndarray) -> Stamps:
         if chosen.any():
             date, time = np.divmod(numbers[chosen].astype(np.int64), 10**extra)
             time = np.rint(time / per_second).astype(np.int64) if per_second else time * 100
-            days = compose(date // 10_000, date // 100 % 100, date % 100)
-            wall[chosen] = days + _seconds(time // 10_000, time // 100 % 100, time % 100)
+            dates = compose(date // 10_000, date // 100 % 100, date % 100)
+            wall[chosen] = dates + _seconds(time // 10_000, time // 100 % 100, time % 100)
     serial = (numbers >= 10_000) & (numbers < 80_000)
     wall[serial] = _EXCEL_EPOCH + np.rint(numbers[serial] * DAY).astype("timedelta64[s]")
     for per_second in (1, 1000):
@@ -76,8 +93,8 @@ def from_numbers(numbers: np.ndarray) -> Stamps:
 
 def parse_times(column: pa.Array) -> tuple[np.ndarray, np.ndarray | None]:
     """The time after midnight (zero for an empty cell, NaT for one that is not a time), and the zone's offsets."""
-    encoded = column.cast(pa.string()).fill_null("").dictionary_encode()
-    text, positions = pc.utf8_lower(pc.utf8_trim_whitespace(encoded.dictionary)), encoded.indices.to_numpy()
+    text, positions = distinct_texts(column)
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(text))
     if pc.all(pc.match_substring_regex(text, r"^\d*$")).as_py():
         # A spreadsheet drops the zeros in front, so the longest says whether there are seconds.
         width = 6 if (pc.max(pc.binary_length(text)).as_py() or 0) > 4 else 4

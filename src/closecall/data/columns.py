@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -45,6 +46,7 @@ _NAMES = {
     "outstandingshare index level0 id no 序号 涨跌 涨跌额 涨跌幅 涨幅 振幅 均价 总市值 流通市值 成交笔数 成交次数 "
     "结算价 持仓量 星期 漲跌 漲跌額 漲跌幅 漲幅 升跌 升跌幅 成交筆數",
 }
+CLOSES = ("close", "adjusted_close")
 _ROLES = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
 _BILINGUAL = re.compile(r"([^a-z]+)([a-z]+)")
@@ -84,10 +86,13 @@ def meaning(header: str) -> Meaning:
     return Meaning(role, name, 2 * rank + bool(note) + bool(_ADJUSTED.search(note)) / 2, unit)
 
 
+def known_roles(headers: Iterable[str]) -> set[str]:
+    return {role for header in headers if (role := meaning(header).role) and role != "unnamed"}
+
+
 def is_header(cells: list[str]) -> bool:
     """Whether a row names two kinds of column, one a date or a price; or a close, after pandas' unnamed index."""
-    roles = [meaning(cell).role for cell in cells]
-    named = set(roles) - {None, "unnamed", "unused"}
-    if named & {"close", "adjusted_close"} and roles[0] in ("unnamed", "unused"):
+    named = known_roles(cells) - {"unused"}
+    if named & {*CLOSES} and meaning(cells[0]).role in ("unnamed", "unused"):
         return True
-    return len(named) >= 2 and bool(named & {"date", "time", "close", "adjusted_close", "open"})
+    return len(named) >= 2 and bool(named & {"date", "time", "open", *CLOSES})

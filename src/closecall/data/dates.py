@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from closecall.data.clock import YEARS, Stamps, compose, from_numbers, parse_times
-from closecall.data.grid import Grid, flags, is_text
+from closecall.data.grid import Grid, distinct_texts, flags, is_text
 from closecall.data.numbers import plain
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -40,10 +40,24 @@ def parse_dates(grid: Grid, at: int) -> Stamps:
             return _plausible(text.cast(pa.timestamp("s")))
         except pa.ArrowInvalid:
             continue
-    # Long tables and minute bars repeat their dates, so each spelling is parsed once.
-    encoded = column.fill_null("").dictionary_encode()
-    positions = encoded.indices.to_numpy()
-    return _from_text(encoded.dictionary, grid, at, positions).take(positions)
+    spellings, positions = distinct_texts(column)
+    return _from_text(spellings, grid, at, positions).take(positions)
+
+
+def read_stamps(grid: Grid, date_at: int, time_at: int | None) -> Stamps:
+    """A column of dates, with the times of day from another."""
+    stamps = parse_dates(grid, date_at)
+    if time_at is None:
+        return stamps
+    seconds, offsets = parse_times(grid.columns[time_at])
+    dated = ~np.isnat(stamps.wall)
+    if np.isnat(seconds[dated]).any():
+        whole = parse_dates(grid, time_at)  # Baostock's time repeats the date.
+        grid.refuse(time_at, np.isnat(seconds) & np.isnat(whole.wall) & dated, "is not a time. Write it as HH:MM.")
+        # A stamp that falls on other days is not the bar's own: it may say when the row was downloaded.
+        same_day = abs(whole.wall - stamps.wall) <= np.timedelta64(1, "D")
+        return whole if same_day[dated].all() else stamps
+    return Stamps(stamps.wall.astype("datetime64[D]") + seconds, offsets)
 
 
 def _plausible(column: pa.Array) -> Stamps:
@@ -114,11 +128,9 @@ def _ordered(
             rare.argmax(),
             f"has its day and month in another order than row {grid.rows[common.argmax()]}. {_REMEDY}",
         )
-    differing = (day_first & month_first & (a != b))[positions]
-    if differing.any() and not only_day.any() and not only_month.any():
-        raise grid.cell_error(
-            at, differing.argmax(), f"could be day-first or month-first, and no other row settles it. {_REMEDY}"
-        )
+    if not only_day.any() and not only_month.any():
+        differing = (day_first & month_first & (a != b))[positions]
+        grid.refuse(at, differing, f"could be day-first or month-first, and no other row settles it. {_REMEDY}")
     return orders[0] if only_day.any() else orders[1]
 
 

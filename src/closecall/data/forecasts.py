@@ -10,7 +10,6 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.data.dates import parse_dates
 from closecall.data.frames import read_frame
-from closecall.data.grid import Grid
 from closecall.data.headers import Header, HeaderRule
 from closecall.data.numbers import decimal_mark, parse_numbers
 from closecall.data.sources import read_file
@@ -33,12 +32,6 @@ def _missing(source: str, rows: list[list[str]]) -> DataError:
     )
 
 
-def _checked(grid: Grid, at: int, values: np.ndarray, wrong: np.ndarray, problem: str) -> np.ndarray:
-    if wrong.any():
-        raise grid.cell_error(at, wrong.argmax(), problem)
-    return values
-
-
 def read_forecasts(source: Path | pd.DataFrame, optional_numbers: Sequence[str]) -> tuple[pd.DataFrame, str]:
     """The typed table, indexed by the file's row numbers, and the name of its source for messages."""
     if isinstance(source, pd.DataFrame):
@@ -48,20 +41,21 @@ def read_forecasts(source: Path | pd.DataFrame, optional_numbers: Sequence[str])
     places = {name: at for at, name in enumerate(_plain(grid.headers))}
     if not places.keys() >= set(REQUIRED):
         raise _missing(grid.source, [grid.headers])
-    grid = grid.take(np.flatnonzero([cell not in (None, "") for cell in grid.columns[places["forecast"]].to_pylist()]))
+    grid = grid.filled(places["forecast"])
     if not len(grid.rows):
         raise DataError(f"{grid.source} has no forecast in it. Fill the column `forecast`.")
 
     table = {}
     for name in places.keys() & {"model", "symbol"}:
-        texts = np.array([str("" if cell is None else cell).strip() for cell in grid.columns[places[name]].to_pylist()])
-        table[name] = _checked(grid, places[name], texts, texts == "", f"names no {name}. Fill it in.")
+        cells = grid.columns[places[name]].to_pylist()
+        table[name] = np.array([str("" if cell is None else cell).strip() for cell in cells])
+        grid.refuse(places[name], table[name] == "", f"names no {name}. Fill it in.")
     for name in ("as_of", "target_date"):
-        dates = parse_dates(grid, places[name]).wall
-        table[name] = _checked(grid, places[name], dates, np.isnat(dates), "is not a date. Write it as YYYY-MM-DD.")
+        table[name] = parse_dates(grid, places[name]).wall
+        grid.refuse(places[name], np.isnat(table[name]), "is not a date. Write it as YYYY-MM-DD.")
     numeric = [name for name in ("forecast", *optional_numbers) if name in places]
     mark = decimal_mark(grid, [places[name] for name in numeric], [])
     for name in numeric:
-        values, wrong = parse_numbers(grid.columns[places[name]], mark)
-        table[name] = _checked(grid, places[name], values, wrong | np.isinf(values), "is not a number. Correct it.")
+        table[name], wrong = parse_numbers(grid.columns[places[name]], mark)
+        grid.refuse(places[name], wrong | np.isinf(table[name]), "is not a number. Correct it.")
     return pd.DataFrame(table, grid.rows).dropna(subset="forecast"), grid.source

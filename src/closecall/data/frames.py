@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from closecall.core.errors import DataError
-from closecall.data.columns import meaning
+from closecall.data.columns import known_roles
 from closecall.data.grid import Grid, is_text
 from closecall.data.sizes import check_bytes, check_shape
 
@@ -58,14 +58,14 @@ def _unpacked_size(column: pa.Array) -> int:
 def _labels(columns: pd.Index) -> tuple[list[str], list[str] | None]:
     """The field of each column and, for yfinance's two levels, its ticker."""
     levels = [[str(label).strip() for label in columns.get_level_values(at)] for at in range(columns.nlevels)]
-    levels.sort(key=lambda labels: -len({meaning(label).role for label in labels} - {None, "unnamed"}))
+    levels.sort(key=lambda labels: -len(known_roles(labels)))
     return levels[0], levels[1] if len(levels) > 1 else None
 
 
 def _level_name(level: pd.Index, labels: list[str], *, outer: bool) -> str:
     if level.name is not None:
         return str(level.name)
-    roles = {meaning(label).role for label in labels}
+    roles = known_roles(labels)
     if isinstance(level, pd.DatetimeIndex):
         return "" if roles & {"date", "time"} else "date"
     # pd.concat of a dict of frames puts its keys in an unnamed first level.

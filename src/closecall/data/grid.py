@@ -33,6 +33,15 @@ class Grid:
         headers, columns = [self.headers[at] for at in kept], [self.columns[at] for at in kept]
         return replace(self, headers=headers, columns=columns, tickers=None)
 
+    def filled(self, at: int) -> "Grid":
+        """Without the rows whose cell in this column is empty."""
+        return self.take(np.flatnonzero([cell not in (None, "") for cell in self.columns[at].to_pylist()]))
+
+    def refuse(self, column: int, wrong: np.ndarray, problem: str) -> None:
+        """Raise for the first of a column's cells that is `wrong`, if any is."""
+        if wrong.any():
+            raise self.cell_error(column, wrong.argmax(), problem)
+
     def cell_error(self, column: int, position: int | np.integer, problem: str) -> DataError:
         value = self.columns[column][int(position)].as_py()
         shown = "an empty cell" if value in (None, "") else repr(str(value)[:60])
@@ -47,3 +56,9 @@ def is_text(column: pa.Array) -> bool:
 def flags(column: pa.Array) -> np.ndarray:
     """A boolean column for NumPy, false where it is null."""
     return column.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def distinct_texts(column: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Each spelling once, and every cell's place among them. Long tables repeat their dates and symbols."""
+    encoded = column.cast(pa.string()).fill_null("").dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from closecall.core.errors import DataError
-from closecall.data.columns import is_header, meaning
+from closecall.data.columns import CLOSES, is_header, meaning
 
 # Tongdaxin can leave its header out. It then writes these columns, with 时间 second in a file of minute bars.
 _TONGDAXIN = ["日期", "开盘", "最高", "最低", "收盘", "成交量", "成交额"]
@@ -77,7 +77,7 @@ def _stacked(rows: list[list[str]], position: int) -> Header | None:
     if len(pair) < 2 or len(pair[0]) < 2 or len(pair[0]) != len(pair[1]):
         return None
     for fields, tickers in (pair, pair[::-1]):
-        closes = any(meaning(cell).role in ("close", "adjusted_close") for cell in fields[1:])
+        closes = any(meaning(cell).role in CLOSES for cell in fields[1:])
         below = rows[position + 2] if position + 2 < len(rows) else [""]
         # The index's name has a third row to itself.
         date_row = bool(below) and meaning(below[0]).role in ("date", "time") and not re.search(r"\d", "".join(below))

@@ -7,7 +7,7 @@ import numpy as np
 
 from closecall.core.errors import DataError
 from closecall.data.bars import STANDARD_COLUMNS
-from closecall.data.columns import meaning
+from closecall.data.columns import CLOSES, meaning
 from closecall.data.dates import parse_dates
 from closecall.data.grid import Grid
 from closecall.data.numbers import plain
@@ -28,7 +28,7 @@ def by_ticker(grid: Grid) -> list[tuple[str, Grid]]:
     """Cut yfinance's wide table into a grid for each ticker. Any other grid stays whole, with no ticker."""
     if not grid.tickers:
         return [("", grid)]
-    closes = [meaning(header).role in ("close", "adjusted_close") for header in grid.headers]
+    closes = [meaning(header).role in CLOSES for header in grid.headers]
     tickers = [over for over, is_close in zip(grid.tickers, closes, strict=True) if over and is_close]
     positions: dict[str, list[int]] = {ticker: [] for ticker in tickers}
     shared: list[int] = []  # The dates, and any column that the user added.

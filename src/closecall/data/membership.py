@@ -38,9 +38,13 @@ def _columns(headers: list[str]) -> dict[str, int]:
     return {role: places[0] for role, places in found.items() if places}
 
 
+def _is_dated_list(columns: dict[str, int]) -> bool:
+    return "symbol" in columns and ("start" in columns or "date" in columns)
+
+
 def _find(rows: list[list[str]]) -> Header | None:
     for position, row in enumerate(rows):
-        if "symbol" in (columns := _columns(row)) and columns.keys() & {"start", "date"}:
+        if _is_dated_list(_columns(row)):
             return Header(row, position + 1, "")
     # Qlib's instrument lists have no header.
     is_qlib = rows and len(rows[0]) == 3 and all(re.match(r"\d{4}", cell.strip()) for cell in rows[0][1:])
@@ -57,8 +61,7 @@ def _missing(source: str, rows: list[list[str]]) -> DataError:
 def _days(grid: Grid, at: int, *, may_be_empty: bool = False) -> np.ndarray:
     days = parse_dates(grid, at).wall.astype("datetime64[D]")
     empty = np.array([str(cell or "").strip().lower() in ("", "nan", "none") for cell in grid.columns[at].to_pylist()])
-    if (wrong := np.isnat(days) & ~(empty & may_be_empty)).any():
-        raise grid.cell_error(at, wrong.argmax(), "is not a date. Write it as YYYY-MM-DD.")
+    grid.refuse(at, np.isnat(days) & ~(empty & may_be_empty), "is not a date. Write it as YYYY-MM-DD.")
     return np.where(empty, _FOR_EVER, days)
 
 
@@ -71,9 +74,9 @@ def _symbol(cell: object) -> str:
 def read_members(path: Path) -> list[Spell]:
     grid = read_file(path, None, HeaderRule(_find, _missing))[0]
     columns = _columns(grid.headers)
-    if "symbol" not in columns or not columns.keys() & {"start", "date"}:
+    if not _is_dated_list(columns):
         raise _missing(grid.source, [])
-    grid = grid.take(np.flatnonzero([cell not in (None, "") for cell in grid.columns[columns["symbol"]].to_pylist()]))
+    grid = grid.filled(columns["symbol"])
     if not len(grid.rows):
         raise DataError(f"{grid.source} has a header but no members. Add them, or drop --members.")
     symbols = pd.Series(grid.columns[columns["symbol"]].to_pylist(), dtype=object)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from closecall.data.grid import Grid, flags, is_text
 
 DecimalMark = Literal[".", ","]
+NOT_A_NUMBER = "is not a number. Correct the cell, or leave it empty."
 
 _MISSING = r"(?i)^(|[-–—.?/]+|null|none|nan|nat|n\.?a\.?|<na>|#?n/a|#[a-z/0]+[!?]|\\n|停牌)$"
 _DECORATION = r"""^=|[\s\pZ"'’$¥€£%元股手]|(?i:hk|us|cn)[$¥]|(?i:hkd|usd|cny|rmb|eur)|港元|美元"""
@@ -59,10 +60,8 @@ def _check_points(grid: Grid, at: int) -> None:
     grouped, hundreds = (
         flags(pc.match_substring_regex(grid.columns[at], pattern)) for pattern in (r"^[1-9]\.\d{3}$", r"^[1-9]\d\d$")
     )
-    if grouped.any() and hundreds.any():
-        raise grid.cell_error(
-            at, grouped.argmax(), "could have a decimal point or a thousands point. Save it without thousands marks."
-        )
+    if hundreds.any():
+        grid.refuse(at, grouped, "could have a decimal point or a thousands point. Save it without thousands marks.")
 
 
 def parse_numbers(column: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, np.ndarray]:

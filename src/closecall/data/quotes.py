@@ -1,23 +1,19 @@
 """From a grid of cells to each instrument's dates and numbers, not yet cleaned."""
 
-import re
 import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from closecall.core.errors import DataError
 from closecall.data.bars import PRICES
-from closecall.data.clock import Stamps, parse_times
+from closecall.data.clock import Stamps
 from closecall.data.columns import meaning
-from closecall.data.dates import parse_dates
-from closecall.data.grid import Grid, flags
+from closecall.data.dates import read_stamps
+from closecall.data.grid import Grid
 from closecall.data.layout import LABELS, Layout, by_ticker, find_layout, in_standard_units
-from closecall.data.numbers import decimal_mark, parse_numbers
-
-_TOTAL = re.compile(r"([Tt]otals?|[Aa]verage|[Mm]ean|Sum|合[计計]|[总總][计計]|平均值?)[:：]?")
+from closecall.data.numbers import NOT_A_NUMBER, decimal_mark, parse_numbers
+from closecall.data.rows import NOT_A_DATE, are_figures, are_meant_as_dates, rows_by_symbol, total_rows
 
 
 @dataclass(frozen=True)
@@ -88,44 +84,14 @@ def _read(grid: Grid, ticker: str) -> list[Quotes]:
     return [replace(found[0], undated=undated), *found[1:]]
 
 
-def read_stamps(grid: Grid, date_at: int, at: int | None) -> Stamps:
-    """A column of dates, with the times of day in the column `at`."""
-    stamps = parse_dates(grid, date_at)
-    if at is None:
-        return stamps
-    seconds, offsets = parse_times(grid.columns[at])
-    dated = ~np.isnat(stamps.wall)
-    if np.isnat(seconds[dated]).any():
-        whole = parse_dates(grid, at)  # Baostock's time repeats the date.
-        unreadable = np.isnat(seconds) & np.isnat(whole.wall) & dated
-        if unreadable.any():
-            raise grid.cell_error(at, unreadable.argmax(), "is not a time. Write it as HH:MM.")
-        # A stamp that falls on other days is not the bar's own: it may say when the row was downloaded.
-        same_day = abs(whole.wall - stamps.wall) <= np.timedelta64(1, "D")
-        return whole if same_day[dated].all() else stamps
-    return Stamps(stamps.wall.astype("datetime64[D]") + seconds, offsets)
-
-
-def total_rows(grid: Grid) -> np.ndarray:
-    """The rows at the foot that are labelled as totals. A sum or a mean of dates can itself look like a date."""
-    totals = np.zeros(len(grid.rows), bool)
-    foot = grid.columns[0][-5:].to_pylist()
-    totals[len(totals) - len(foot) :] = [bool(_TOTAL.fullmatch(str(cell).strip())) for cell in foot]
-    return totals
-
-
 def _count_undated(grid: Grid, layout: Layout, undated: np.ndarray) -> int:
     """Rows without a date may be blanks, notes or totals at the foot. Any other is a bar whose date is wrong."""
     at, positions = layout.roles["date"], np.flatnonzero(undated)
-    closes = grid.columns[layout.roles["close"]].take(positions)
-    priced = np.isfinite(parse_numbers(closes, ".")[0]) | np.isfinite(parse_numbers(closes, ",")[0])
-    digits = flags(pc.match_substring_regex(grid.columns[at].take(positions).cast(pa.string()), r"[\d#]"))
+    priced = are_figures(grid.columns[layout.roles["close"]].take(positions))
+    meant = are_meant_as_dates(grid.columns[at].take(positions))
     at_foot = positions > np.flatnonzero(~undated).max(initial=-1) if not undated.all() else False
-    wrong = priced & ~(at_foot & (~digits | total_rows(grid)[positions]))
-    if wrong.any():
-        raise grid.cell_error(
-            at, positions[wrong.argmax()], "is not a date. Write it as YYYY-MM-DD, or delete the row."
-        )
+    is_note = at_foot & (~meant | total_rows(grid)[positions])
+    grid.take(positions).refuse(at, priced & ~is_note, NOT_A_DATE)
     return int(priced.sum())
 
 
@@ -138,13 +104,12 @@ def _numbers(grid: Grid, layout: Layout) -> tuple[dict[str, np.ndarray], dict[st
         values[role], wrong = parse_numbers(grid.columns[at], mark)
         if role == "trading" and wrong.any():
             del values[role]  # Wind writes words here.
-        elif wrong.any():
-            raise grid.cell_error(at, wrong.argmax(), "is not a number. Correct the cell, or leave it empty.")
+        else:
+            grid.refuse(at, wrong, NOT_A_NUMBER)
     for header, at in layout.own.items():
         column, wrong = parse_numbers(grid.columns[at], mark)
         if np.isfinite(column).sum() > wrong.sum():  # Otherwise it is a column of text.
-            if wrong.any():
-                raise grid.cell_error(at, wrong.argmax(), "is not a number. Correct the cell, or leave it empty.")
+            grid.refuse(at, wrong, NOT_A_NUMBER)
             own[header] = np.where(np.isinf(column), np.nan, column)
     plain_factor = "factor" in values and meaning(grid.headers[numeric["factor"]]).name == "factor"
     if plain_factor and "log_return" not in values and not _is_stepwise(values["factor"]):
@@ -168,19 +133,6 @@ def _confirm_order(grid: Grid, values: dict[str, np.ndarray]) -> None:
             f"{grid.source} has no header, and its columns are not Tongdaxin's date, open, high, low, close, volume "
             "and amount. Add a first row that names them."
         )
-
-
-def rows_by_symbol(grid: Grid, at: int) -> dict[str, np.ndarray]:
-    encoded = grid.columns[at].cast(pa.string()).fill_null("").dictionary_encode()
-    codes = [re.sub(r"""^(\s|'|=?")+|[\s"]+$|(?<=\d)\.0$""", "", code) for code in encoded.dictionary.to_pylist()]
-    named = sorted(set(codes) - {""})
-    if len(named) <= 1:
-        return {"".join(named): np.arange(len(grid.rows))}
-    numbers = {code: number for number, code in enumerate(named)}
-    groups = np.array([numbers.get(code, -1) for code in codes])[encoded.indices.to_numpy()]
-    if groups.min() < 0:
-        raise grid.cell_error(at, groups.argmin(), "gives no symbol, in a table of several. Fill it in.")
-    return dict(zip(named, np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1]), strict=True))
 
 
 def _name(grid: Grid, layout: Layout, stamps: Stamps, positions: np.ndarray) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from closecall.data.bars import Adjustment, Frequency
 from closecall.data.clock import DAY
-from closecall.data.traded import Values, adjusted_before, moves
+from closecall.data.traded import Values, adjusted_before, moves, sum_before
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import price_limits
 
@@ -125,9 +125,8 @@ def _beside_stray_close(values: Values) -> np.ndarray:
 
 def _after_unlawful_rises(close: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Where earlier bars show a subtractive adjustment without a traded price: no ex-date makes a price rise."""
-    rises = np.cumsum(moves(close) > limits + _SLACK + _TICK / np.roll(close, 1))
-    earlier = np.concatenate([np.zeros(_YEAR + 1), rises])
-    return np.asarray(earlier[_YEAR:-1] - earlier[: len(close)] >= _UNLAWFUL_RISES)
+    rises = moves(close) > limits + _SLACK + _TICK / np.roll(close, 1)
+    return sum_before(rises, _YEAR) >= _UNLAWFUL_RISES
 
 
 def _past_limit(

@@ -11,6 +11,9 @@ MAX_CELLS = 150_000_000
 MAX_SHEET_CELLS = 20_000_000
 # A header must come within this many lines of the top.
 HEADER_ROWS = 50
+LONGEST_LINE = 100_000
+# Rows of text with too many or too few cells.
+MOST_RAGGED = 200_000
 
 
 def check_bytes(source: str, size: int) -> None:

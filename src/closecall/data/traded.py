@@ -42,14 +42,19 @@ def before(series: np.ndarray, positions: np.ndarray, width: int, padding: float
     return padded[positions[:, None] + np.arange(width)]
 
 
+def sum_before(series: np.ndarray, width: int) -> np.ndarray:
+    """For each position, the sum of the `width` values before it."""
+    sums = np.concatenate([np.zeros(width + 1), series.cumsum()])
+    return np.asarray(sums[width:-1] - sums[: len(series)])
+
+
 def compare(values: Values) -> Comparison:
     typical, traded = _typical(values), _traded(values)
     traded_move = moves(traded)
     usable = (abs(traded_move) < _LARGEST_MOVE) & np.isfinite(moves(typical))
 
     def total(series: np.ndarray) -> np.ndarray:
-        sums = np.concatenate([np.zeros(WINDOW + 1), np.where(usable, series, 0).cumsum()])
-        return sums[WINDOW:-1] - sums[: len(series)]
+        return sum_before(np.where(usable, series, 0), WINDOW)
 
     enough = np.where(total(usable) >= FEWEST, 1, np.nan)
     inflation = enough * total(np.minimum(abs(moves(typical)), 1)) / total(abs(traded_move))

@@ -18,7 +18,8 @@ from closecall.data.cleaning import clean
 from closecall.data.grid import Grid, flags
 from closecall.data.layout import by_ticker, find_layout
 from closecall.data.load import Found, between, chosen, found_in, grids_of, label_of, no_bars, parts_of, spelled_twice
-from closecall.data.quotes import Quotes, rows_by_symbol
+from closecall.data.quotes import Quotes
+from closecall.data.rows import rows_by_symbol
 from closecall.data.skipped import Skipped, all_skipped, skip, skip_bars
 from closecall.data.timing import is_running
 from closecall.markets.instruments import Instrument

@@ -11,10 +11,9 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.core.splits import day
 from closecall.data.bars import FACTOR, Bars
-from closecall.data.clock import DAY
-from closecall.data.factors.closes import closes
+from closecall.data.clock import DAY, to_utc
+from closecall.data.factors.closes import earliest_closes
 from closecall.data.factors.factor import Factor
-from closecall.data.factors.releases import to_utc
 from closecall.features.catalogue import FACTORS, Aliases
 from closecall.features.stationary import FEWEST, States, forms_of, states
 
@@ -61,7 +60,7 @@ def attach(stocks: Sequence[Bars], factors: Sequence[Factor]) -> list[Bars]:
     edges = np.cumsum([0, *(len(forms_of(factor)) for factor in factors)])
     by_zone: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
     for index, bars in enumerate(stocks):
-        wall, zone = closes(bars)
+        wall, zone = earliest_closes(bars)
         by_zone[zone][index] = wall
     joined, filled = list(stocks), np.zeros(len(names), bool)
     for zone, members in by_zone.items():

@@ -1,4 +1,4 @@
-"""The dates of the bars to come. The past needs no calendar: a file says which days traded."""
+"""An exchange's sessions, and the dates of the bars to come."""
 
 from functools import lru_cache
 from importlib import import_module
@@ -55,19 +55,19 @@ def _trading_days(exchange: Exchange | None, recent: pd.DatetimeIndex, span: int
         return guess
 
     first = every_day[0] - _RECENT
-    closes, start, end = _sessions(HOURS[exchange], first.year, every_day[-1].year)
+    closes, start, end = sessions(HOURS[exchange], first.year, every_day[-1].year)
     if not start < every_day[0] <= end:
         return guess
     # Any short word in capitals passes for a US ticker. Bars on New York's holidays show that this one is not.
     if exchange == "US" and not traded.isin(closes.index).all():
         return guess
-    known = pd.DataFrame({"estimated": False, "close": closes - closes.index})
+    known = pd.DataFrame({"estimated": False, "close": closes})
     return pd.concat([known.loc[every_day[0] : every_day[-1]], guess[guess.index > end]])
 
 
-@lru_cache(maxsize=32)
-def _sessions(hours: Hours, first_year: int, last_year: int) -> tuple[pd.Series, pd.Timestamp, pd.Timestamp]:
-    """Each session's close on the exchange's clock, and the first and last day of these years that is known."""
+@lru_cache(maxsize=256)
+def sessions(hours: Hours, first_year: int, last_year: int) -> tuple[pd.Series, pd.Timestamp, pd.Timestamp]:
+    """Each session's closing time, which on half days is early; and the first and last known day of these years."""
     # The class knows its bounds before any calendar is built. It is imported late because that takes a while.
     module = import_module(f"exchange_calendars.exchange_calendar_{hours.calendar.lower()}")
     calendar_type = getattr(module, f"{hours.calendar}ExchangeCalendar")
@@ -75,7 +75,8 @@ def _sessions(hours: Hours, first_year: int, last_year: int) -> tuple[pd.Series,
     start, end = max(first, calendar_type.bound_min() or first), min(last, calendar_type.bound_max() or last)
     if start >= end:
         return pd.Series(), start, end
-    return calendar_type(start=start, end=end).closes.dt.tz_convert(hours.zone).dt.tz_localize(None), start, end
+    closes = calendar_type(start=start, end=end).closes
+    return closes.dt.tz_convert(hours.zone).dt.tz_localize(None) - closes.index, start, end
 
 
 def _by_period(recent: pd.DatetimeIndex, estimated: pd.Series, frequency: str) -> pd.Series:
@@ -99,9 +100,9 @@ def _by_period(recent: pd.DatetimeIndex, estimated: pd.Series, frequency: str) -
 
 def _within_days(exchange: Exchange | None, recent: pd.DatetimeIndex, days: pd.DataFrame, count: int) -> pd.Series:
     """Repeat the times of day that the history uses, which carry its lunch break and its way of stamping bars."""
-    sessions = recent.normalize().nunique()
+    days_seen = recent.normalize().nunique()
     seen = (recent - recent.normalize()).value_counts().sort_index()
-    usual = seen.index[seen > sessions / 10] if (seen > sessions / 10).any() else seen.index
+    usual = seen.index[seen > days_seen / 10] if (seen > days_seen / 10).any() else seen.index
     days = days.iloc[: count // len(usual) + 5]
     close = HOURS[exchange].close if exchange else _DAY
     stamps, estimated = [], []
@@ -111,5 +112,5 @@ def _within_days(exchange: Exchange | None, recent: pd.DatetimeIndex, days: pd.D
             times = usual[usual <= closes] if close in usual else usual[usual < closes]
         stamps.append((day + times).to_numpy())
         # One session may be unfinished, and so may not show every time of day.
-        estimated += [guessed or sessions < 2] * len(times)
+        estimated += [guessed or days_seen < 2] * len(times)
     return pd.Series(estimated, index=pd.DatetimeIndex(np.concatenate(stamps)))

@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Literal
 
 Exchange = Literal["SH", "SZ", "BJ", "HK", "US"]
+MAINLAND: tuple[Exchange, ...] = ("SH", "SZ", "BJ")
 
 
 @dataclass(frozen=True)
@@ -15,12 +16,10 @@ class Hours:
 
 
 # exchange_calendars has no calendar for Shenzhen or Beijing, which keep Shanghai's days.
-_MAINLAND = Hours("XSHG", "Asia/Shanghai", timedelta(hours=15))
+_SHANGHAI = Hours("XSHG", "Asia/Shanghai", timedelta(hours=15))
 
 HOURS: dict[Exchange, Hours] = {
-    "SH": _MAINLAND,
-    "SZ": _MAINLAND,
-    "BJ": _MAINLAND,
+    **dict.fromkeys(MAINLAND, _SHANGHAI),
     "HK": Hours("XHKG", "Asia/Hong_Kong", timedelta(hours=16)),
     "US": Hours("XNYS", "America/New_York", timedelta(hours=16)),
 }

@@ -3,11 +3,8 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 
-from closecall.markets.instruments import Instrument
-
-Market = Literal["mainland", "hong_kong", "united_states", "index", "unknown"]
+from closecall.markets.instruments import Instrument, Market, market_of
 
 
 @dataclass(frozen=True)
@@ -104,15 +101,6 @@ _COMMISSIONS: dict[Market, Charge] = {
     "index": _both(0.0003),
     "unknown": _both(0.001),
 }
-
-
-def market_of(instrument: Instrument) -> Market:
-    """Whose rules apply. An index cannot be traded, so it stands for a fund that tracks it."""
-    if instrument.kind == "index":
-        return "index"
-    if instrument.exchange in ("SH", "SZ", "BJ"):
-        return "mainland"
-    return "hong_kong" if instrument.exchange == "HK" else "united_states" if instrument.exchange else "unknown"
 
 
 def _in_force(table: Dated, day: str) -> Charge:

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from closecall.markets.exchanges import Exchange
+from closecall.markets.exchanges import MAINLAND, Exchange
 
 Kind = Literal["stock", "fund", "bond", "index"]
 Board = Literal["main", "chinext", "star", "beijing"]
+Market = Literal["mainland", "hong_kong", "united_states", "index", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,15 @@ _ALIASES = {
 }
 _TICKER = r"([A-Z]{1,5}(?:[.-][ABC])?)"
 _US = re.compile(rf"(?:US\.|10[567]\.|74#|NASDAQ:|NYSE:|AMEX:|BATS:){_TICKER}|{_TICKER}[._](?:US|OQ|O|N)")
+
+
+def market_of(instrument: Instrument) -> Market:
+    """Whose rules apply. An index cannot be traded, so it stands for a fund that tracks it."""
+    if instrument.kind == "index":
+        return "index"
+    if instrument.exchange in MAINLAND:
+        return "mainland"
+    return "hong_kong" if instrument.exchange == "HK" else "united_states" if instrument.exchange else "unknown"
 
 
 def readings(text: str) -> list[Instrument]:

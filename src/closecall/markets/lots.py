@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from closecall.markets.fees import market_of
-from closecall.markets.instruments import Instrument
+from closecall.markets.exchanges import MAINLAND
+from closecall.markets.instruments import Instrument, market_of
 
 _MAINLAND_T_PLUS_ONE = np.datetime64("1995-01-01")
 
@@ -40,4 +40,4 @@ def held_overnight(instrument: Instrument, days: np.ndarray) -> np.ndarray:
 
     Some funds are exempt, but their codes do not say which, so all are held to it.
     """
-    return (days >= _MAINLAND_T_PLUS_ONE) & (instrument.exchange in ("SH", "SZ", "BJ") and instrument.kind != "bond")
+    return (days >= _MAINLAND_T_PLUS_ONE) & (instrument.exchange in MAINLAND and instrument.kind != "bond")

@@ -12,7 +12,6 @@ from closecall.data.downloads.failures import DownloadError
 from closecall.data.downloads.line import Line
 from closecall.markets.instruments import Instrument
 
-MAINLAND = ("SH", "SZ", "BJ")
 MAINLAND_OPENED = date(1990, 12, 1)
 LOT = 100
 

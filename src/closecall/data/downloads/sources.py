@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from closecall.core.errors import SettingError, unknown
 from closecall.data.downloads.failures import DownloadError
-from closecall.data.downloads.source import MAINLAND, Source, how_to_install, is_installed
+from closecall.data.downloads.source import Source, how_to_install, is_installed
 from closecall.data.downloads.vendors.akshare import Eastmoney, Sina
 from closecall.data.downloads.vendors.baostock import Baostock
 from closecall.data.downloads.vendors.tushare import TOKEN_VARIABLE, Tushare, token
 from closecall.data.downloads.vendors.yahoo import Yahoo
+from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
 # Best first. Yahoo misses some of the mainland's ex-dates, and Eastmoney's have to be worked out.
@@ -17,7 +18,7 @@ _ABROAD: tuple[type[Source], ...] = (Yahoo, Eastmoney)
 _CHOICES = tuple(dict.fromkeys(word for kind in _AT_HOME for word in (kind.library, kind.name)))
 
 
-def ranking(instrument: Instrument, down_to: str | None = None) -> list[str]:
+def best_sources(instrument: Instrument, down_to: str | None = None) -> list[str]:
     names = [kind.name for kind in (_AT_HOME if instrument.exchange in MAINLAND else _ABROAD)]
     return names[: names.index(down_to) + 1] if down_to else names
 
@@ -30,7 +31,7 @@ class Sources:
         self._chosen = list(dict.fromkeys(source for word in chosen for source in self._named(word)))
 
     def serving(self, instrument: Instrument) -> list[Source]:
-        able = [self._all[name] for name in ranking(instrument) if self._all[name].serves(instrument)]
+        able = [self._all[name] for name in best_sources(instrument) if self._all[name].serves(instrument)]
         if not able:
             raise DownloadError("No source has such bars: only stocks, funds and indices. Leave it out.")
         if self._chosen:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from closecall.data.downloads import history
 from closecall.data.downloads.failures import DownloadError
-from closecall.data.downloads.source import MAINLAND, MAINLAND_OPENED, Source
-from closecall.data.downloads.sources import ranking
+from closecall.data.downloads.source import MAINLAND_OPENED, Source
+from closecall.data.downloads.sources import best_sources
 from closecall.data.downloads.store import Saved, Store
 from closecall.markets.calendars import next_dates
-from closecall.markets.exchanges import HOURS, Exchange
+from closecall.markets.exchanges import HOURS, MAINLAND, Exchange
 from closecall.markets.instruments import Instrument
 
 # Bars asked for again: they show that the reply fits the file, and bring late corrections.
@@ -69,7 +69,7 @@ def update(
     for source in sources:
         if reached and covered == start and not _is_due(exchange, reached, end):
             break
-        trusted = ranking(instrument, down_to=source.name)
+        trusted = best_sources(instrument, down_to=source.name)
         first = start if held is None or covered != start else _resume_from(held, trusted, start)
         last = max(end, reached or end)
         try:

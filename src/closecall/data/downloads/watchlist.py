@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from closecall.core.errors import SettingError
 from closecall.core.settings import split_list
 from closecall.data import sizes
 from closecall.data.columns import meaning
 from closecall.data.downloads.macro import SERIES
+from closecall.data.text import decoded
 from closecall.markets.instruments import Instrument, readings
 
 # Every 000 code is both a Shenzhen stock and a Shanghai index. Only these indices are known by their digits.
@@ -76,7 +75,7 @@ def _text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise SettingError(f"Cannot read the watchlist {path}: {error.strerror}. Check the path.") from error
-    decoded = from_bytes(content, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=float("inf")).best()
-    if decoded is None or "\0" in str(decoded):
+    text = decoded(content)
+    if text is None or "\0" in text:
         raise SettingError(f"The watchlist {path} is not plain text. Save it as text, with one symbol on each line.")
-    return str(decoded).lstrip("\ufeff")
+    return text

@@ -1,17 +1,17 @@
 """The moment at which each bar closed."""
 
-from functools import cache
-
 import numpy as np
-import pandas as pd
 
 from closecall.data.bars import Bars
-from closecall.data.factors.releases import days, month_end
-from closecall.markets.exchanges import HOURS, Hours
+from closecall.data.clock import days, month_end
+from closecall.markets.calendars import sessions
+from closecall.markets.exchanges import HOURS
+
+_CALENDAR_YEARS = (1961, 2048)
 
 
-def closes(bars: Bars) -> tuple[np.ndarray, str]:
-    """The earliest that each bar can have closed, on its exchange's clock, and that clock's zone.
+def earliest_closes(bars: Bars) -> tuple[np.ndarray, str]:
+    """When each bar closed at the earliest, on its exchange's clock, and that clock's zone.
 
     A bar may be stamped with its start, so the stamp is as far as one can safely go. An unknown market is given the
     mainland's hours, which end first.
@@ -19,8 +19,10 @@ def closes(bars: Bars) -> tuple[np.ndarray, str]:
     dates = bars.frame.index.to_numpy("datetime64[s]")
     hours, short_days = HOURS[bars.instrument.exchange or "SH"], None
     if hours != HOURS["SH"]:
-        sessions = _sessions(hours, bars.frame.index[0].year // 10 * 10, bars.frame.index[-1].year)
-        short_days = sessions.reindex(dates.astype("datetime64[D]")).to_numpy("timedelta64[s]")
+        # From the start of a decade, so that stocks share a calendar.
+        years = np.clip([bars.frame.index[0].year // 10 * 10, bars.frame.index[-1].year], *_CALENDAR_YEARS)
+        closing_times, _, _ = sessions(hours, *years.tolist())
+        short_days = closing_times.reindex(dates.astype("datetime64[D]")).to_numpy("timedelta64[s]")
         # Any short word in capitals passes for a US ticker. Bars on New York's holidays show that this one is not.
         if bars.instrument.exchange == "US" and bars.frequency == "daily" and np.isnat(short_days).mean() > 0.01:
             hours, short_days = HOURS["SH"], None
@@ -30,18 +32,8 @@ def closes(bars: Bars) -> tuple[np.ndarray, str]:
     return dates + (usual if short_days is None else np.fmin(short_days, usual)), hours.zone
 
 
-@cache
-def _sessions(hours: Hours, first_year: int, last_year: int) -> pd.Series:
-    """The time of each day's close, which on half days is hours early."""
-    import exchange_calendars  # Late, because it takes a while.
-
-    start, end = (f"{np.clip(year, 1961, 2048)}-{day}" for year, day in ((first_year, "01-01"), (last_year, "12-31")))
-    moments = exchange_calendars.get_calendar(hours.calendar, start=start, end=end).closes
-    return moments.dt.tz_convert(hours.zone).dt.tz_localize(None) - moments.index
-
-
-def finished(bars: Bars) -> np.ndarray:
-    """The latest that each bar can have closed, on its exchange's clock: the end of its day, if that is unknown."""
+def latest_closes(bars: Bars) -> np.ndarray:
+    """When each bar closed at the latest, on its exchange's clock: the end of its day, if that is unknown."""
     stamps = bars.frame.index.to_numpy("datetime64[s]")
     dates, exchange = stamps.astype("datetime64[D]"), bars.instrument.exchange
     close = np.timedelta64(HOURS[exchange].close).astype("timedelta64[s]") if exchange else days(1)

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from closecall.data.clock import Stamps
-from closecall.data.factors.releases import month_end
+from closecall.data.clock import Stamps, month_end
 from closecall.data.factors.table import Table
 
 _FEWEST_CHANGES = 5

@@ -40,8 +40,6 @@ class Factor:
 
     name: str
     source: str
-    # The names of its files, without extensions. They stand for all their columns in --features and --set.
-    stems: tuple[str, ...]
     kind: Kind
     dating: Dating
     lag: float
@@ -56,3 +54,5 @@ class Factor:
     values: np.ndarray  # for bars, log returns
     # Whether the periods are months or longer, so that a value has a counterpart a year earlier.
     by_month: bool = False
+    # The names of its files, without extensions. They stand for all their columns in --features and --set.
+    stems: tuple[str, ...] = ()

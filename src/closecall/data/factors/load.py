@@ -13,18 +13,15 @@ import pandas as pd
 
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
-from closecall.data.factors.closes import finished
 from closecall.data.factors.factor import Factor, FactorSettings
 from closecall.data.factors.header import FACTOR_HEADER, has_figures
 from closecall.data.factors.names import NAMELESS, holds_prices
-from closecall.data.factors.releases import LAGS, days, to_utc
-from closecall.data.factors.series import factor_of, in_order, scored_columns
+from closecall.data.factors.series import factor_of_bars, factor_of_table, in_order, scored_columns
 from closecall.data.factors.table import Table, read_table
 from closecall.data.frames import read_frame
 from closecall.data.load import load_bars
 from closecall.data.sources import price_files, read_file
 from closecall.data.symbols import in_file_name
-from closecall.markets.exchanges import HOURS
 
 MOST_FACTORS = 500
 
@@ -125,33 +122,10 @@ def _of_different_stocks(same: list[_Found]) -> list[_Found]:
 def _factor(name: str, found: _Found, settings: Mapping[str, Mapping[str, Any]]) -> Factor:
     given = FactorSettings.parse({**settings.get(found.stem, {}), **settings.get(name, {})}, "factor setting")
     if isinstance(found.origin, Table):
-        return replace(factor_of(found.origin, int(found.column), name, given), stems=(found.stem,))
-    bars, returns = found.origin, found.column == "log_return"
-    exchange, stamps = bars.instrument.exchange, bars.frame.index.to_numpy("datetime64[s]")
-    zone = HOURS[exchange].zone if exchange else given.zone
-    # Monthly "bars" of no known market may be a statistic that a charting tool exported.
-    statistic = bars.frequency == "monthly" and not exchange
-    lag = given.lag if given.lag is not None else LAGS["month"] * statistic
-    known = finished(bars)
-    if not returns:  # Such figures are worked out after the close.
-        known = np.maximum(known, (known - 1).astype("datetime64[D]") + days(1))
-    values = bars.frame[found.column].to_numpy()
-    rows = np.isfinite(values)
-    return Factor(
-        name,
-        bars.source,
-        (found.stem,),
-        "bars" if returns else "series",
-        "month" if statistic else "close" if exchange and returns else "day",
-        lag,
-        given,
-        bool(zone),
-        (),
-        np.zeros(rows.sum(), int),
-        (to_utc(known, zone) if zone else known)[rows] + days(lag),
-        stamps[rows],
-        values[rows],
-    )
+        factor = factor_of_table(found.origin, int(found.column), name, given)
+    else:
+        factor = factor_of_bars(found.origin, str(found.column), name, given)
+    return replace(factor, stems=(found.stem,))
 
 
 def _merged(parts: list[Factor]) -> Factor:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from closecall.data.columns import meaning
+from closecall.data.columns import CLOSES, meaning
 
 _ON = "(date|dt|time|datetime|timestamp|at|on|day)?(utc|gmt)?"
 # In lower case, without spaces or punctuation. The first that fits wins.
@@ -49,7 +49,7 @@ def holds_prices(headers: list[str]) -> bool:
     """Whether these are an instrument's bars. A close among other figures is only one more series."""
     meanings = [meaning(header) for header in headers]
     roles = {each.role for each in meanings}
-    closes = [each.name for each in meanings if each.role in ("close", "adjusted_close")]
+    closes = [each.name for each in meanings if each.role in CLOSES]
     if not closes or "published" in map(role_of, headers):
         return False
     return {"high", "low"} <= roles or (None not in roles and any(re.search("clos|收", name) for name in closes))

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from closecall.data.dates import MONTHS
+from closecall.data.grid import distinct_texts
 
 _YEAR = r"(?:fy)?(?P<year>(?:19|20)\d\d)"
 _MONTH_NAME = rf"(?P<name>{'|'.join(MONTHS)})[a-z]*"
@@ -59,8 +60,8 @@ def parse_label(cell: str) -> tuple[int, int]:
 
 def parse_labels(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """`parse_label` for every cell."""
-    encoded = column.cast(pa.string()).fill_null("").dictionary_encode()
-    cells = encoded.dictionary.to_pylist()
+    spellings, positions = distinct_texts(column)
+    cells = spellings.to_pylist()
     if not any(parse_label(cell)[1] for cell in cells[:60] + cells[-20:]):
         return np.zeros(len(column), int), np.zeros(len(column), int)
     if any(re.fullmatch(r"\d{4}\.0[1-9]", cell) for cell in cells):
@@ -71,5 +72,4 @@ def parse_labels(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     if len(set(months // 12)) > 2 and set(months % 12) == {0, 1, 2, 3}:
         # Years of four "months" each are years of quarters.
         last, length = np.where(length == 1, last + last % 12 * 2 + 2, last), np.where(length == 1, 3, length)
-    positions = encoded.indices.to_numpy()
     return last[positions], length[positions]

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from closecall.data.clock import DAY
+from closecall.data.clock import days, is_midnight, month_end, to_utc
 from closecall.data.columns import meaning
 from closecall.data.factors.factor import Dating, FactorSettings
 from closecall.data.factors.stamps import FLOOR, DateColumn
@@ -21,6 +20,8 @@ _PROMPT: dict[Dating | None, str] = {
     "month": r"(?<![a-z])(cpi|ppi|pmi|lpr)(?![a-z])|居民消费价格|^(全国|城市|农村)-(当月|同比增长|环比增长|累计)$",
     "quarter": r"^中国.?gdp|^(国内生产总值|第.产业)-",
 }
+# Of the exchanges' days, New York's ends last.
+_LAST_ZONE = "America/New_York"
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,6 @@ class Release:
     known: np.ndarray
     period: np.ndarray
     by_month: bool
-
-
-def days(count: float) -> np.timedelta64:
-    return np.timedelta64(round(count * DAY), "s")
-
-
-def to_utc(wall: np.ndarray, zone: str) -> np.ndarray:
-    """An hour that the clocks repeat or skip is taken at its later reading."""
-    local = pd.DatetimeIndex(wall).tz_localize(zone, ambiguous=np.zeros(len(wall), bool), nonexistent="shift_forward")
-    return local.tz_convert(None).to_numpy("datetime64[s]")
-
-
-def month_end(months: np.ndarray) -> np.ndarray:
-    return ((months.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1).astype("datetime64[s]")
 
 
 def release(table: Table, name: str, settings: FactorSettings, *, posts: bool) -> Release:
@@ -76,7 +63,7 @@ def release(table: Table, name: str, settings: FactorSettings, *, posts: bool) -
 
 
 def _timed(column: DateColumn) -> np.ndarray:
-    return column.dated & (column.stamps.wall.astype(np.int64) % DAY != 0)
+    return column.dated & ~is_midnight(column.stamps.wall)
 
 
 def _precision(column: DateColumn) -> Dating:
@@ -85,8 +72,7 @@ def _precision(column: DateColumn) -> Dating:
 
 def _end_of_day(dates: np.ndarray, zone: str | None, utc: bool) -> np.ndarray:
     ends = dates.astype("datetime64[D]") + days(1)
-    # Of the exchanges' days, New York's ends last.
-    return to_utc(ends, zone or "America/New_York") if utc else ends
+    return to_utc(ends, zone or _LAST_ZONE) if utc else ends
 
 
 def _after(column: DateColumn, zone: str | None, utc: bool) -> np.ndarray:
@@ -97,7 +83,7 @@ def _after(column: DateColumn, zone: str | None, utc: bool) -> np.ndarray:
     wall = np.where(timed, wall + np.timedelta64(1, "s"), ends)
     if not utc:
         return wall
-    zoneless = to_utc(wall, zone or "America/New_York")
+    zoneless = to_utc(wall, zone or _LAST_ZONE)
     if offsets is None:
         return zoneless
     return np.where(np.isnan(offsets), zoneless, wall - np.nan_to_num(offsets).astype("timedelta64[s]"))

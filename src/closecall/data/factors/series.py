@@ -1,15 +1,19 @@
-"""One column of a table as a factor: a series of figures, or a stream of scored posts."""
+"""One column as a factor: a series of figures, a stream of scored posts, or an instrument's returns."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from closecall.core.errors import DataError
+from closecall.data.bars import Bars
+from closecall.data.clock import days, to_utc
+from closecall.data.factors.closes import latest_closes
 from closecall.data.factors.copies import without_copies
-from closecall.data.factors.factor import Factor, FactorSettings
+from closecall.data.factors.factor import Dating, Factor, FactorSettings
 from closecall.data.factors.names import NAMELESS, SCORE, role_of
-from closecall.data.factors.releases import release
+from closecall.data.factors.releases import LAGS, release
 from closecall.data.factors.table import Table
+from closecall.markets.exchanges import HOURS
 
 
 def holds_posts(table: Table) -> bool:
@@ -39,7 +43,7 @@ def scored_columns(table: Table) -> list[int]:
     return scores if scores and holds_posts(table) else list(table.columns)
 
 
-def factor_of(table: Table, at: int, name: str, settings: FactorSettings) -> Factor:
+def factor_of_table(table: Table, at: int, name: str, settings: FactorSettings) -> Factor:
     posts = settings.kind == "posts" if settings.kind else holds_posts(table)
     header, lone = table.grid.headers[at], len(table.columns) == 1
     table = replace(table, columns={at: table.columns[at]}).take(np.flatnonzero(np.isfinite(table.columns[at])))
@@ -50,20 +54,47 @@ def factor_of(table: Table, at: int, name: str, settings: FactorSettings) -> Fac
     factor = Factor(
         name,
         table.grid.source,
-        (),
-        "posts" if posts else "series",
-        when.dating,
-        when.lag,
-        settings,
-        when.utc,
-        table.symbols,
-        table.stock,
-        when.known,
-        when.period,
-        values,
-        when.by_month,
+        kind="posts" if posts else "series",
+        dating=when.dating,
+        lag=when.lag,
+        settings=settings,
+        utc=when.utc,
+        symbols=table.symbols,
+        stock=table.stock,
+        known=when.known,
+        period=when.period,
+        values=values,
+        by_month=when.by_month,
     )
     return in_order(factor) if posts else _without_repeats(factor, table)
+
+
+def factor_of_bars(bars: Bars, column: str, name: str, settings: FactorSettings) -> Factor:
+    exchange, returns = bars.instrument.exchange, column == "log_return"
+    zone = HOURS[exchange].zone if exchange else settings.zone
+    dating: Dating = "close" if exchange and returns else "day"
+    if bars.frequency == "monthly" and not exchange:
+        dating = "month"  # Such "bars" may be a statistic that a charting tool exported.
+    lag = LAGS.get(dating, 0) if settings.lag is None else settings.lag
+    known = latest_closes(bars)
+    if not returns:  # Such figures are worked out after the close.
+        known = np.maximum(known, (known - 1).astype("datetime64[D]") + days(1))
+    values = bars.frame[column].to_numpy()
+    rows = np.isfinite(values)
+    return Factor(
+        name,
+        bars.source,
+        kind="bars" if returns else "series",
+        dating=dating,
+        lag=lag,
+        settings=settings,
+        utc=bool(zone),
+        symbols=(),
+        stock=np.zeros(rows.sum(), int),
+        known=(to_utc(known, zone) if zone else known)[rows] + days(lag),
+        period=bars.frame.index.to_numpy("datetime64[s]")[rows],
+        values=values[rows],
+    )
 
 
 def _taken(factor: Factor, rows: np.ndarray) -> Factor:

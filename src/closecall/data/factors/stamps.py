@@ -7,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from closecall.data.clock import DAY, Stamps
-from closecall.data.dates import parse_dates
+from closecall.data.clock import DAY, Stamps, is_midnight
+from closecall.data.dates import parse_dates, read_stamps
 from closecall.data.factors.header import TIME_OF_DAY, no_dates
 from closecall.data.factors.names import DATES, REVISED, role_of
 from closecall.data.factors.periods import parse_labels
 from closecall.data.grid import Grid, flags, is_text
 from closecall.data.numbers import plain
-from closecall.data.quotes import read_stamps
 from closecall.markets.exchanges import HOURS
 
 # The role of a date that may be the release or only another label, so that it can delay a value but not hasten it.
@@ -92,10 +91,8 @@ def _unnamed(grid: Grid, time: int | None) -> DateColumn:
 
 
 def _refuse_unreadable(grid: Grid, at: int) -> None:
-    if (filled := flags(grid.columns[at].is_valid())).any():
-        raise grid.cell_error(
-            at, filled.argmax(), "is not a date, nor is any cell below it. Write YYYY-MM-DD, YYYY-MM or 2024Q1."
-        )
+    filled = flags(grid.columns[at].is_valid())
+    grid.refuse(at, filled, "is not a date, nor is any cell below it. Write YYYY-MM-DD, YYYY-MM or 2024Q1.")
 
 
 def _distinct(column: DateColumn) -> int:
@@ -144,6 +141,6 @@ def _as_dates_if_midnight(stamps: Stamps, role: str) -> Stamps:
         return Stamps(stamps.wall.astype("datetime64[D]").astype("datetime64[s]")) if shifted else stamps
     for zone in (None, *dict.fromkeys(hours.zone for hours in HOURS.values())):
         wall = stamps.local(zone)
-        if (wall[dated].astype(np.int64) % DAY == 0).all():
+        if is_midnight(wall[dated]).all():
             return Stamps(wall)
     return stamps

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from closecall.core.errors import DataError
 from closecall.data.factors.names import role_of
 from closecall.data.factors.stamps import FLOOR, DateColumn, date_columns, holds_dates
-from closecall.data.grid import Grid, flags
-from closecall.data.numbers import decimal_mark, parse_numbers
-from closecall.data.quotes import rows_by_symbol, total_rows
+from closecall.data.grid import Grid
+from closecall.data.numbers import NOT_A_NUMBER, decimal_mark, parse_numbers
+from closecall.data.rows import NOT_A_DATE, are_figures, are_meant_as_dates, rows_by_symbol, total_rows
 from closecall.data.symbols import spelled
 
 # Tushare's consolidated statements, as first filed and as restated. Its other types are other figures.
@@ -87,14 +86,11 @@ def _check_dates(grid: Grid, column: DateColumn, dated: np.ndarray, places: list
     positions, inside = np.flatnonzero(~column.dated & ~total_rows(grid)), np.flatnonzero(dated)
     if not len(positions) or not len(inside):
         return
-    cells = [grid.columns[at].take(positions) for at in places if role_of(grid.headers[at]) is None or len(places) < 3]
-    figures = np.any([np.isfinite(parse_numbers(part, mark)[0]) for part in cells for mark in (".", ",")], axis=0)
-    digits = flags(pc.match_substring_regex(grid.columns[column.at].take(positions).cast(pa.string()), r"[\d#]"))
-    wrong = figures & (digits | (~dated[positions] & (positions > inside[0]) & (positions < inside[-1])))
-    if wrong.any():
-        raise grid.cell_error(
-            column.at, positions[wrong.argmax()], "is not a date. Write it as YYYY-MM-DD, or delete the row."
-        )
+    undated = grid.take(positions)
+    valued = [at for at in places if role_of(grid.headers[at]) is None or len(places) < 3]
+    figures = np.any([are_figures(undated.columns[at]) for at in valued], axis=0)
+    among_dated = ~dated[positions] & (positions > inside[0]) & (positions < inside[-1])
+    undated.refuse(column.at, figures & (are_meant_as_dates(undated.columns[column.at]) | among_dated), NOT_A_DATE)
 
 
 def _numbers(grid: Grid, places: list[int]) -> dict[int, np.ndarray]:
@@ -103,8 +99,7 @@ def _numbers(grid: Grid, places: list[int]) -> dict[int, np.ndarray]:
     mark, columns = decimal_mark(grid, figures, []) if figures else ".", {}
     for at in figures:
         values, wrong = parse_numbers(grid.columns[at], mark)
-        if wrong.any():
-            raise grid.cell_error(at, wrong.argmax(), "is not a number. Correct the cell, or leave it empty.")
+        grid.refuse(at, wrong, NOT_A_NUMBER)
         counts_rows = role_of(grid.headers[at]) == "counter" and not (values % 1 > 0).any()
         if np.isfinite(values).any() and not (counts_rows and (len(figures) > 1 or (abs(np.diff(values)) == 1).all())):
             columns[at] = values

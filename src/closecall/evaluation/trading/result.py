@@ -13,7 +13,7 @@ from closecall.evaluation.trading.ledger import BLOCKS, WRITE_OFF, YEAR, Ledger,
 from closecall.evaluation.trading.performance import FIGURES, performance
 from closecall.evaluation.trading.settings import TradingSettings
 from closecall.evaluation.trading.tape import Tape
-from closecall.markets.fees import market_of
+from closecall.markets.instruments import market_of
 
 S = TypeVar("S", bound=TradingSettings)
 

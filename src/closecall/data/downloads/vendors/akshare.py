@@ -9,8 +9,9 @@ import pandas as pd
 from closecall.data.bars import PRICES
 from closecall.data.downloads.failures import DownloadError
 from closecall.data.downloads.line import within
-from closecall.data.downloads.source import LOT, MAINLAND, Source
+from closecall.data.downloads.source import LOT, Source
 from closecall.data.downloads.subtractive import previous_closes
+from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
 # AKShare sends Shanghai's B-shares to Eastmoney's Shenzhen list, and cuts their third decimal off Sina's prices.

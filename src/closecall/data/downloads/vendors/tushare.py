@@ -9,7 +9,8 @@ import pandas as pd
 
 from closecall.data.downloads.failures import BlockedError, DownloadError, PassingError
 from closecall.data.downloads.line import quoted
-from closecall.data.downloads.source import LOT, MAINLAND, MAINLAND_OPENED, Source
+from closecall.data.downloads.source import LOT, MAINLAND_OPENED, Source
+from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
 TOKEN_VARIABLE = "TUSHARE_TOKEN"

@@ -8,7 +8,8 @@ import pandas as pd
 
 from closecall.data.bars import PRICES
 from closecall.data.downloads.failures import PassingError
-from closecall.data.downloads.source import MAINLAND, Source
+from closecall.data.downloads.source import Source
+from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
 _COOLING = 15
