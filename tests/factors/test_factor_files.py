@@ -81,6 +81,18 @@ def test_when_the_last_value_became_known(case, tmp_path):
     assert (factor.dating, known(factor)[-1]) == (dating, expected)
 
 
+@pytest.mark.parametrize("damaged", ["(月份,51.13", "年,51", "date,-0.3"])
+def test_a_damaged_first_row_is_not_taken_for_the_header(damaged, tmp_path):
+    factor = only(written(tmp_path, f"月份,cpi\n{damaged}\n2022年9月份,2.8\n2022年10月份,2.1"))
+    assert (factor.name, list(factor.values), known(factor)[-1]) == ("cpi", [2.8, 2.1], "2022-12-02")
+
+
+@pytest.mark.parametrize(("header", "name"), [("date,rate", "rate"), ("date,0", "factor"), ("date,600519", "600519")])
+def test_a_title_that_names_a_period_is_not_taken_for_the_header(header, name, tmp_path):
+    factor = only(written(tmp_path, f"Period,Daily\n{header}\n2023-03-01,1.5\n2023-03-02,2.5"))
+    assert (factor.name, factor.dating) == (name, "day")
+
+
 def test_each_column_has_its_own_period(tmp_path):
     days = pd.date_range("2022-01-01", "2023-06-30")
     count = pd.Series(np.arange(len(days)) + 0.5, days)

@@ -16,6 +16,8 @@ TIME_OF_DAY = r"(?i)^(上午|下午)? ?\d?\d:\d\d"
 # Rows under a header that can pass for one, as 频率,月 does.
 _NOTES = ("频率", "单位", "frequency")
 _FIGURE = re.compile(r"[-−+($¥]*\d[\d.,]*([eE][-+]?\d+)?[ %)万亿KMB]*")
+# pandas numbers its columns, and a stock's code may head one.
+_NUMERIC_NAME = re.compile(r"\d|\d{5,6}")
 
 
 def _is_date(cell: str) -> bool:
@@ -36,6 +38,11 @@ def _filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
+def _has_value(row: list[str]) -> bool:
+    """A row of data whose date is damaged can name a period, as 月份,51.13 does."""
+    return any(_FIGURE.fullmatch(cell) and not _NUMERIC_NAME.fullmatch(cell) for cell in row)
+
+
 def _find(rows: list[list[str]]) -> Header | None:
     prices = find_header(rows)
     if prices and holds_prices(prices.names):
@@ -49,7 +56,8 @@ def _find(rows: list[list[str]]) -> Header | None:
     ]
     first = next((at for at in range(named[0] + 1 if named else 0, len(rows)) if _is_data(rows[at])), len(rows))
     if named:
-        at = max((at for at in reversed(named) if at < first), key=lambda at: _filled(rows[at]))
+        above = [at for at in named if at < first]
+        at = max(above, key=lambda at: (_filled(rows[at]), not _has_value(rows[at]), at))
         return Header(rows[at], at + 1, "")
     if first == len(rows):
         return None
