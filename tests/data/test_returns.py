@@ -72,6 +72,11 @@ def test_a_factor_outranks_a_previous_close_that_repeats_the_row_above(symbol):
     raw = scaled(scaled(TRUE, 20, 0.95), 50, 0.99)
     bars = one(raw.assign(pre_close=raw["close"].shift(), adj_factor=TRUE["close"] / raw["close"]), symbol=symbol)
     np.testing.assert_allclose(bars.frame["log_return"], TRUE_RETURNS, atol=1e-12)
+    assert bars.adjustment == "factor"
+
+
+def test_a_factor_that_agrees_with_the_previous_close_does_not_take_its_name():
+    assert one(RAW.assign(pre_close=TRUE["close"].shift() / FACTOR, adj_factor=FACTOR)).adjustment == "previous close"
 
 
 def test_a_factor_is_not_applied_to_adjusted_prices_whose_previous_close_repeats_the_row_above():

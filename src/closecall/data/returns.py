@@ -53,7 +53,7 @@ def true_returns(
     new_day = elapsed > 0
     gap = np.log(values.get("open", values["close"]) / values["close"]) + quoted
     gap = np.where(np.isnan(gap), quoted, gap)
-    adjustment, steps = _stated_steps(values, gap, new_day)
+    adjustment, steps, overruled = _stated_steps(values, gap, new_day)
     stated = np.isfinite(steps)
     steps = np.where(stated, steps, 0)
     log_return, gap = quoted + steps, gap + steps
@@ -81,6 +81,9 @@ def true_returns(
     masked = ex_dates | unknown | distorted
     factor = np.exp(np.cumsum(np.where(masked, -quoted, steps)))
     counts = (int(rows.sum()) for rows in (ex_dates, unknown, distorted))
+    # Only the name changes, and only now: whether a later bar was overruled must not bear on an earlier one.
+    if overruled and adjustment == "previous close":
+        adjustment = "factor"
     return Returns(factor, np.where(masked, np.nan, log_return), adjustment, *counts)
 
 
@@ -89,9 +92,13 @@ def _log_change(series: np.ndarray) -> np.ndarray:
     return np.concatenate([[np.nan], logs[1:] - logs[:-1]])
 
 
-def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple[Adjustment | None, np.ndarray]:
-    """The change of the log factor into each bar, as the file's columns give it; NaN where they do not."""
+def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple[Adjustment | None, np.ndarray, bool]:
+    """The change of the log factor into each bar, as the file's columns give it; NaN where they do not.
+
+    With it come the first column that gives any, and whether a factor overruled the previous close.
+    """
     close = values["close"]
+    overruled = np.zeros(len(close), bool)
     steps: dict[Adjustment, np.ndarray] = {}
     if "adjusted_close" in values:
         steps["adjusted close"] = _log_change(values["adjusted_close"] / close)
@@ -107,11 +114,13 @@ def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple
         if (previous := steps.get("previous close")) is not None:
             # One that repeats the row above means adjusted prices, unless the factor has been closing real gaps.
             repeats = abs(previous) < 1e-6
-            previous[repeats & np.isfinite(step) & ((harm * repeats).cumsum() < -_PROOF)] = np.nan
+            overruled = repeats & np.isfinite(step) & ((harm * repeats).cumsum() < -_PROOF)
+            previous[overruled] = np.nan
     merged = np.full(len(close), np.nan)
     for step in steps.values():
         merged = np.where(np.isfinite(merged), merged, step)
-    return next((name for name, step in steps.items() if np.isfinite(step).any()), None), merged
+    first = next((name for name, step in steps.items() if np.isfinite(step).any()), None)
+    return first, merged, bool(overruled.any())
 
 
 def _beside_stray_close(values: Values) -> np.ndarray:
