@@ -137,6 +137,15 @@ def number(value: float, form: str) -> str:
     return text if any(digit in text for digit in "123456789") else text.lstrip("+-")
 
 
+def p_relation(p: float) -> str:
+    """What follows the letter p in a sentence."""
+    return "< 0.001" if p < 0.001 else f"= {p:.3f}"
+
+
+def verdict_tone(*, better: bool, worse: bool) -> Tone:
+    return "good" if better else "bad" if worse else "neutral"
+
+
 def when(moment: pd.Timestamp) -> str:
     text = day(moment.to_datetime64())
     return text.removesuffix(":00") if " " in text else text
