@@ -1,7 +1,5 @@
 """Cutting time into a past to learn from and a future to be judged on."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from closecall.core.errors import SettingError
@@ -38,6 +36,6 @@ def refit_dates(dates: np.ndarray, test_start: np.datetime64 | None, folds: int)
     return [distinct[first], *(part[0] for part in np.array_split(origins, folds)[1:])]
 
 
-def fold_of(dates: np.ndarray, refits: Sequence[np.datetime64]) -> np.ndarray:
-    """For each date, the index of the latest fit made by its close; -1 before the first."""
-    return np.searchsorted(np.array(refits, dtype=dates.dtype), dates, side="right") - 1
+def latest_by(dates: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """For each moment, the index of the last of the ascending dates that is not after it; -1 if there is none."""
+    return np.searchsorted(dates, moments.astype(dates.dtype), side="right") - 1

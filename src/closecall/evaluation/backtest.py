@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import SettingError
+from closecall.core.splits import latest_by
 from closecall.data.bars import Bars
 from closecall.evaluation.predictions import log_returns
 from closecall.evaluation.trading.ledger import Ledger, interest
 from closecall.evaluation.trading.result import Account, Backtest, tabulate
 from closecall.evaluation.trading.settings import BacktestSettings
-from closecall.evaluation.trading.tape import Tape, bars_at, make_tape
+from closecall.evaluation.trading.tape import Tape, make_tape
 
 __all__ = ["Backtest", "backtest"]
 
@@ -69,7 +70,7 @@ def _accounts(tape: Tape, predictions: pd.DataFrame, settings: BacktestSettings)
     """One for each model, from its first forecast's close to its last one's target."""
     bought_and_held: dict[tuple[int, int], np.ndarray] = {}
     for model, table in predictions[predictions["as_of"] >= tape.dates[0]].groupby("model", sort=False):
-        origins = bars_at(tape.dates, table["as_of"].to_numpy())
+        origins = latest_by(tape.dates, table["as_of"].to_numpy())
         first, last = origins.min(), min(origins.max() + settings.horizon, len(tape.dates) - 1)
         if first == last:
             continue

@@ -1,29 +1,21 @@
 """Whether outside factors helped: each model against its twin that was trained without them."""
 
-from dataclasses import replace
-
-import numpy as np
 import pandas as pd
 
-from closecall.evaluation.importance import difference
-from closecall.evaluation.significance import holm
+from closecall.evaluation.difference import difference
+from closecall.evaluation.metrics import with_verdicts
 from closecall.forecasters.registry import NAIVE
 
 # Ends the name of a model's twin.
 WITHOUT = "-no-factors"
-COLUMNS = ("model", "horizon", "skill_with", "skill_without", "p_value", "p_worse", "verdict")
+COLUMNS = ("model", "horizon", "skill_with", "skill_without", "p_value", "p_worse")
 
 
 def factor_effects(predictions: pd.DataFrame) -> pd.DataFrame:
     """One line for each model that has a twin, and each horizon, over all stocks. The p-values are Holm's."""
-    models = [name.removesuffix(WITHOUT) for name in predictions["model"].unique() if name.endswith(WITHOUT)]
-    tables = dict(iter(predictions.groupby("horizon"))) if models else {}
-    cases = [(model, horizon) for model in models for horizon in tables]
-    tests = [difference(tables[horizon], model, model + WITHOUT) for model, horizon in cases]
-    better, worse = (holm(np.array([getattr(test, name) for test in tests])) for name in ("p_value", "p_worse"))
-    lines = []
-    for (model, horizon), test, p_value, p_worse in zip(cases, tests, better, worse, strict=True):
-        skill = difference(tables[horizon], model, NAIVE).skill
-        verdict = replace(test, p_value=p_value, p_worse=p_worse).verdict
-        lines.append((model, horizon, skill, skill - test.skill, p_value, p_worse, verdict))
-    return pd.DataFrame(lines, columns=COLUMNS)
+    names, lines = list(predictions["model"].unique()), []
+    for model in (name for name in names if name + WITHOUT in names):
+        for horizon, table in predictions.groupby("horizon"):
+            skill, test = difference(table, model, NAIVE).skill, difference(table, model, model + WITHOUT)
+            lines.append((model, horizon, skill, skill - test.skill, test.p_value, test.p_worse))
+    return with_verdicts(pd.DataFrame(lines, columns=COLUMNS))

@@ -24,6 +24,11 @@ def _ratio(part: float, whole: float) -> float:
     return part / whole if whole > 0 else np.nan
 
 
+def as_skill(gain: float, outcomes: np.ndarray) -> float:
+    """A fall in squared error, as a share of the last close's."""
+    return float(_ratio(gain, np.vdot(outcomes, outcomes)))
+
+
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return np.corrcoef(first, second)[0, 1] if min(np.ptp(first), np.ptp(second)) > _UNCHANGED else np.nan
 
@@ -32,8 +37,15 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     return pd.Series(values.round(11)).rank().to_numpy()
 
 
-def _coverage(table: pd.DataFrame, low: str, high: str) -> float:
-    return table["actual"].between(table[low], table[high]).where(table[low].notna() & table[high].notna()).mean()
+def hits(table: pd.DataFrame, unchanged: float = _UNCHANGED) -> pd.DataFrame:
+    """For each settled line, 1 or 0: whether its direction was right, and whether each range held. NaN for no claim."""
+    outcome, expected = log_returns(table, "actual"), log_returns(table, "forecast")
+    called = (np.abs(outcome) > unchanged) & (expected != 0)
+    found, actual = {"direction": np.where(called, outcome * expected > 0, np.nan)}, table["actual"].to_numpy(float)
+    for name, ends in (("coverage80", ("q10", "q90")), ("coverage95", ("q025", "q975"))):
+        low, high = (table[end].to_numpy(float) for end in ends)
+        found[name] = np.where(np.isnan(low + high), np.nan, (low <= actual) & (actual <= high))
+    return pd.DataFrame(found, index=table.index)
 
 
 def squared_error_gain(table: pd.DataFrame) -> np.ndarray:
@@ -47,7 +59,6 @@ def _scores(table: pd.DataFrame, horizon: int) -> dict[str, object]:
     outcome, expected = log_returns(table, "actual"), log_returns(table, "forecast")
     quantiles = np.column_stack([log_returns(table, name) for name in QUANTILES])
     mse, gain = np.mean((actual - forecast) ** 2), squared_error_gain(table)
-    called = (np.abs(outcome) > _UNCHANGED) & (expected != 0)
     p_better, p_worse = diebold_mariano(gain, horizon) if np.abs(outcome).max() > _UNCHANGED else (1.0, 1.0)
     return {
         "n": len(table),
@@ -57,15 +68,13 @@ def _scores(table: pd.DataFrame, horizon: int) -> dict[str, object]:
         "mape": np.mean(np.abs(1 - forecast / actual)),
         "msle": np.mean((np.log1p(actual) - np.log1p(forecast)) ** 2),
         "r2": 1 - _ratio(mse, actual.var()),
-        "direction": _ratio(np.sum((outcome * expected > 0) & called), called.sum()),
         "ic": _correlation(expected, outcome),
         "rank_ic": _correlation(_ranks(expected), _ranks(outcome)),
-        "skill": _ratio(gain.sum(), outcome @ outcome),
+        "skill": as_skill(gain.sum(), outcome),
         "p_value": p_better,
         "p_worse": p_worse,
         "pinball": pinball(outcome[:, None] - quantiles).mean(),
-        "coverage80": _coverage(table, "q10", "q90"),
-        "coverage95": _coverage(table, "q025", "q975"),
+        **hits(table).mean().to_dict(),
         "first_target": table["target_date"].min(),
         "last_target": table["target_date"].max(),
     }
@@ -86,5 +95,8 @@ def with_verdicts(metrics: pd.DataFrame, baseline: str = NAIVE) -> pd.DataFrame:
     metrics, tested = metrics.copy(), metrics["model"] != baseline
     for column in ("p_value", "p_worse"):
         metrics.loc[tested, column] = holm(metrics.loc[tested, column].to_numpy(float))
-    outcomes = [metrics["p_value"] < LEVEL, metrics["p_worse"] < LEVEL]
-    return metrics.assign(verdict=np.select(outcomes, [BETTER, WORSE], NO_EVIDENCE))
+    return metrics.assign(verdict=verdicts(metrics["p_value"], metrics["p_worse"]))
+
+
+def verdicts(p_better: pd.Series | float, p_worse: pd.Series | float) -> np.ndarray:
+    return np.select([p_better < LEVEL, p_worse < LEVEL], [BETTER, WORSE], NO_EVIDENCE)

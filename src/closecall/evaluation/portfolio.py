@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from closecall.core.splits import latest_by
 from closecall.data.bars import Bars
 from closecall.evaluation.trading.ledger import Ledger, interest
 from closecall.evaluation.trading.result import Account, Backtest, tabulate
 from closecall.evaluation.trading.settings import PortfolioSettings
-from closecall.evaluation.trading.tape import Tape, bars_at, make_tape
+from closecall.evaluation.trading.tape import Tape, make_tape
 
 _MOST_HELD = 50
 
@@ -30,7 +31,7 @@ class _Board:
 
 def _board(tapes: list[Tape], start: np.datetime64, settings: PortfolioSettings) -> _Board:
     dates = np.unique(np.concatenate([tape.dates[tape.dates >= start] for tape in tapes]))
-    bars = [bars_at(tape.dates, dates).clip(min=0) for tape in tapes]
+    bars = [latest_by(tape.dates, dates).clip(min=0) for tape in tapes]
 
     def latest(name: str) -> np.ndarray:
         return np.column_stack([getattr(tape, name)[bar] for tape, bar in zip(tapes, bars, strict=True)])
@@ -133,7 +134,7 @@ def _account(model: str, table: pd.DataFrame, tapes: list[Tape], settings: Portf
     """From the first score's close to the close after the last one's fill."""
     moments = table["as_of"].to_numpy("datetime64[s]")
     board = _board(tapes, moments.min(), settings)
-    rows = bars_at(board.dates, moments)
+    rows = latest_by(board.dates, moments)
     dates = board.dates[: rows.max() + 3]
     if len(dates) < 2:
         return None

@@ -44,10 +44,9 @@ def daily_record(scores: pd.DataFrame) -> pd.DataFrame:
     def correlation(pair: pd.DataFrame) -> pd.Series:
         centred = pair - pair.groupby(days).transform("mean")
         sums = (centred**2).assign(both=centred.prod(axis=1)).groupby(days).sum()
+        size = np.sqrt(sums["score"] * sums["forward_return"])
         # Scores that are all alike give no order, which is no better and no worse than chance.
-        return (sums["both"] / np.sqrt(sums["score"] * sums["forward_return"]).where(lambda size: size > 1e-15)).fillna(
-            0
-        )
+        return (sums["both"] / size).where(size > 1e-15, 0)
 
     excess = table["forward_return"] - table["forward_return"].groupby(days).transform("mean")
     quintile = ((ranks["score"] - 0.5) / count * 5).astype(int)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from closecall.core.errors import DataError
 from closecall.core.parallel import parallel_map
-from closecall.core.splits import TEST_SHARE, day, fold_of
+from closecall.core.splits import TEST_SHARE, day, latest_by
 from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.predictions import by_stock, settled_predictions
 from closecall.features.dataset import WARM_UP, Dataset
@@ -62,14 +62,14 @@ class _Fold:
 
 
 def _fitted(fold: _Fold, past: Dataset, seed: int, cache: FitCache | None) -> tuple[Forecaster, float]:
-    path = cache.path(fold.learner, past, seed) if cache else None
-    if cache and path and (kept := cache.read(path, fold.name, fold.learner, past)):
+    key = cache.path(fold.learner, past, seed) if cache else None
+    if cache and key and (kept := cache.read(key, fold.name, fold.learner, past)):
         return kept
     started = time.perf_counter()
     forecaster = fit_forecaster(fold.name, fold.learner, past, seed)
     seconds = time.perf_counter() - started
-    if cache and path:
-        cache.write(path, forecaster, seconds)
+    if cache and key:
+        cache.write(key, forecaster, seconds)
     return forecaster, seconds
 
 
@@ -100,24 +100,18 @@ def walk_forward(
     inputs = parallel_map(partial(inputs_at, data, seed), refits)
     # A ranking is wanted from every close, and a forecast only where it can be scored.
     origins = data.origins if data.ranking else data.origins[data.ahead[data.origins, 0] >= 0]
-    folds = fold_of(data.dates[origins], refits)
+    folds = latest_by(np.array(refits, data.dates.dtype), data.dates[origins])
     work = [
         _Fold(name, learner, refit, inputs[index], origins[folds == index])
         for name, learner in learners.items()
         for index, refit in enumerate(refits)
     ]
     results = parallel_map(partial(_run_fold, data, seed, tabulate, cache), work, "fits")
-    history = [
-        {"model": forecaster.name, "refit_date": forecaster.seen_until, **epoch}
-        for forecaster, _, _ in results
-        for epoch in forecaster.history
-    ]
-    return Walk(
-        by_stock([table for _, table, _ in results if table is not None]),
-        pd.DataFrame(history, columns=HISTORY_COLUMNS),
-        {
-            name: sum(took for fit, table, took in results if fit.name == name and table is not None)
-            for name in learners
-        },
-        {forecaster.name: forecaster for forecaster, _, _ in results},
-    )
+    tables, history, fit_seconds, latest = [], list[dict[str, Any]](), dict.fromkeys(learners, 0.0), {}
+    for fit, table, seconds in results:
+        latest[fit.name] = fit
+        history += [{"model": fit.name, "refit_date": fit.seen_until, **epoch} for epoch in fit.history]
+        if table is not None:
+            tables.append(table)
+            fit_seconds[fit.name] += seconds
+    return Walk(by_stock(tables), pd.DataFrame(history, columns=HISTORY_COLUMNS), fit_seconds, latest)

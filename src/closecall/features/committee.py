@@ -1,6 +1,5 @@
 """The feature committee of Huang, Zhong and Hu (2022): five methods grade every input, and vote."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -16,7 +15,8 @@ from closecall.features.members import MEMBERS
 
 # `vote` keeps what wins the vote. `study` does too, but grades against the next close, not the return.
 Rule = Literal["evidence", "vote", "study"]
-GRADES = STRONG, MEDIUM, WEAK = "strong", "medium", "weak"
+WEAK = "weak"
+GRADES = ("strong", "medium", WEAK)
 MAJORITY = 3
 # Why an input stays. Any other reason drops it.
 KEEPS = ("voted", "confirmed", "overruled", "anchor", "fallback")
@@ -97,5 +97,5 @@ def vote(data: Dataset, seed: int, rule: Rule = "evidence") -> pd.DataFrame:
     return outcome.join([grades.reindex(names, fill_value=WEAK), scores.add_suffix("_score").reindex(names)])
 
 
-def kept_inputs(data: Dataset, seed: int, rule: Rule = "evidence") -> Sequence[str]:
-    return list(vote(data, seed, rule).query("kept").index)
+def kept_inputs(data: Dataset, seed: int) -> list[str]:
+    return list(vote(data, seed).query("kept").index)

@@ -51,13 +51,14 @@ class Dataset:
 
     def until(self, date: np.datetime64) -> "Dataset":
         """The dataset as it stood at that date's close."""
-        return self._rows(self.dates <= date)
+        return self.subset(self.dates <= date)
 
     def only(self, symbol: str) -> "Dataset":
         index = self.symbols.index(symbol)
-        return self._rows(slice(*np.searchsorted(self.stock, [index, index + 1])))
+        return self.subset(slice(*np.searchsorted(self.stock, [index, index + 1])))
 
-    def _rows(self, kept: np.ndarray | slice) -> "Dataset":
+    def subset(self, kept: np.ndarray | slice) -> "Dataset":
+        """Labels are read off the next rows, so what is kept of a stock must have no gap."""
         return replace(self, **{name: getattr(self, name)[kept] for name in _PER_ROW})
 
     def keeping(self, names: Sequence[str]) -> "Dataset":

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import talib
 
+from closecall.features.quotes import typical_price
 from closecall.features.registry import register_feature
 
 Lines = list[pd.Series]
@@ -146,7 +147,7 @@ def _atr(quotes: pd.DataFrame) -> pd.Series:
 
 @register_feature("mfi", unit="oscillator")
 def _mfi(quotes: pd.DataFrame) -> pd.Series:
-    typical = (quotes["high"] + quotes["low"] + quotes["close"]) / 3
+    typical = typical_price(quotes)
     signed = np.sign(typical.diff()) * typical * quotes["volume"]
     return _percent(signed.clip(lower=0).rolling(14).sum(), signed.abs().rolling(14).sum(), 50)
 

@@ -19,10 +19,15 @@ def _return(quotes: pd.DataFrame) -> pd.Series:
     return quotes["log_return"] / quotes["volatility"].shift()
 
 
+def body(quotes: pd.DataFrame) -> pd.Series:
+    """The log return from the open to the close."""
+    return np.log(quotes["close"] / quotes["open"])
+
+
 @register_feature("gap")
 def _gap(quotes: pd.DataFrame) -> pd.Series:
     """The overnight part of the return."""
-    return (quotes["log_return"] - np.log(quotes["close"] / quotes["open"])) / quotes["volatility"].shift()
+    return (quotes["log_return"] - body(quotes)) / quotes["volatility"].shift()
 
 
 @register_feature("range")
@@ -58,6 +63,10 @@ def _percent_change(quotes: pd.DataFrame) -> pd.Series:
     return 100 * np.expm1(quotes["log_return"])
 
 
+def typical_price(quotes: pd.DataFrame) -> pd.Series:
+    return (quotes["high"] + quotes["low"] + quotes["close"]) / 3
+
+
 @register_feature("vwap", unit="price")
 def average_price(quotes: pd.DataFrame) -> pd.Series:
     """Amount over volume, in the terms of the adjusted prices.
@@ -66,6 +75,5 @@ def average_price(quotes: pd.DataFrame) -> pd.Series:
     the bars' level by its recent ratio to the typical price, and kept inside the bar.
     """
     traded = quotes["amount"] / quotes["volume"].where(quotes["volume"] > 0) * quotes["factor"]
-    typical = (quotes["high"] + quotes["low"] + quotes["close"]) / 3
-    level = (typical / traded.where(traded > 0)).rolling(20, min_periods=1).median()
+    level = (typical_price(quotes) / traded.where(traded > 0)).rolling(20, min_periods=1).median()
     return (traded * level).clip(quotes["low"], quotes["high"])

@@ -5,18 +5,18 @@ would take each of many short histories in a call of its own.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from closecall.data.clock import DAY
 from closecall.data.factors.factor import Factor
+from closecall.features.volatility import SLOW, usual_square
 
 # A series needs this many earlier values before it can say what is usual.
 FEWEST = 3
 _CLIP = 6.0
-# Half-lives, in values.
-_FAST, _SLOW = 10, 120
 # A value goes stale after this many of its series' recent gaps, but not within a long holiday.
 _GAPS, _RECENT, _SHORTEST_LIFE = 2.5, 5, 14 * DAY
 # Over this many values, the growing weights of a trailing mean stay far from overflow.
@@ -94,8 +94,8 @@ def _past_mean(values: np.ndarray, halflife: float) -> np.ndarray:
 
 
 def _in_usual_sizes(moves: np.ndarray) -> np.ndarray:
-    """Measured as the targets are, in a trailing volatility with a fast part and a slow one."""
-    usual = np.sqrt(0.75 * _past_mean(moves**2, _FAST) + 0.25 * _past_mean(moves**2, _SLOW))
+    """Measured as the targets are, in a trailing volatility."""
+    usual = np.sqrt(usual_square(partial(_past_mean, moves**2)))
     sizes = np.where(moves == 0, 0, moves / usual).clip(-_CLIP, _CLIP)
     return np.where(np.isfinite(moves).cumsum(axis=1) >= FEWEST, sizes, np.nan)
 
@@ -119,7 +119,7 @@ def _level_and_change(values: np.ndarray, gaps: np.ndarray) -> dict[str, np.ndar
     # A restated figure is compared with the period before it, as the original was.
     original = np.maximum.accumulate(np.where(gaps > 0, np.arange(gaps.shape[1]), 0), axis=1)
     return {
-        "level": _in_usual_sizes(values - _past_mean(values, _SLOW)),
+        "level": _in_usual_sizes(values - _past_mean(values, SLOW)),
         "change": _in_usual_sizes(values - np.take_along_axis(_earlier(values), original, axis=1)),
     }
 

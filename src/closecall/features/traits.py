@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from closecall.features.quotes import average_price
+from closecall.features.quotes import average_price, body
 from closecall.features.registry import register_feature
 from closecall.features.volatility import log_size
 
@@ -28,10 +28,6 @@ def _mean(values: pd.Series, bars: int) -> pd.Series:
     return values.rolling(bars, min_periods=(bars + 1) // 2).mean()
 
 
-def _body(quotes: pd.DataFrame) -> pd.Series:
-    return np.log(quotes["close"] / quotes["open"])
-
-
 @_trait("momentum", 1, 2, 3, 5, 10, 20, 60, 120, 240)
 def _momentum(quotes: pd.DataFrame, bars: int) -> pd.Series:
     return _mean(quotes["log_return"], bars)
@@ -39,12 +35,12 @@ def _momentum(quotes: pd.DataFrame, bars: int) -> pd.Series:
 
 @_trait("overnight", 1, 5, 20, 60)
 def _overnight(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return _mean(quotes["log_return"] - _body(quotes), bars)
+    return _mean(quotes["log_return"] - body(quotes), bars)
 
 
 @_trait("intraday", 1, 5, 20)
 def _intraday(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return _mean(_body(quotes), bars)
+    return _mean(body(quotes), bars)
 
 
 @_trait("amplitude", 1, 5, 20, 60)

@@ -1,13 +1,25 @@
 """Trailing measures of how much a stock moves."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 import pandas as pd
 
+# Half-lives, in values.
+FAST, SLOW = 10, 120
+V = TypeVar("V", np.ndarray, pd.Series)
+
+
+def usual_square(mean_square: Callable[[float], V]) -> V:
+    """From trailing means of squares, by half-life. The slow part keeps it from collapsing in a quiet spell."""
+    return 0.75 * mean_square(FAST) + 0.25 * mean_square(SLOW)
+
 
 def trailing_volatility(returns: pd.Series) -> pd.Series:
-    """The unit that targets and inputs are measured in. The slow part keeps it from collapsing in a quiet spell."""
+    """The unit that targets and inputs are measured in."""
     squares = returns**2
-    variance = 0.75 * squares.ewm(halflife=10).mean() + 0.25 * squares.ewm(halflife=120).mean()
+    variance = usual_square(lambda halflife: squares.ewm(halflife=halflife).mean())
     return np.sqrt(variance.where(variance > 0))
 
 

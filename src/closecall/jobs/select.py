@@ -12,7 +12,8 @@ from closecall.core.errors import SettingError
 from closecall.core.parallel import parallel_map, workers
 from closecall.core.settings import Settings, split_list
 from closecall.data.bars import Bars
-from closecall.evaluation.importance import Difference, contributions, difference
+from closecall.evaluation.difference import Difference, difference
+from closecall.evaluation.importance import contributions
 from closecall.evaluation.walk_forward import check_learners, walk_forward
 from closecall.features.catalogue import COMMITTEE, OWN
 from closecall.features.committee import Rule, vote

@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ class Method:
     @property
     def most_trials(self) -> int | None:
         """Only a grid comes to an end."""
-        return math.prod(map(len, self._grid().values())) if self.name == "grid" else None
+        return _points_in(self._grid) if self.name == "grid" else None
 
     def next_round(self, told: Sequence[FrozenTrial]) -> list[Proposal]:
         if self.name == "hyperband":
@@ -64,8 +65,8 @@ class Method:
         if self.name == "bayes":
             size = _BAYES_ROUND if position else _BAYES_START
             return TPESampler(n_startup_trials=_BAYES_ROUND, seed=self._round_seed(position)), size
-        if self.most_trials:
-            return GridSampler(self._grid(), self.seed), min(_BLIND_ROUND, self.most_trials - position)
+        if self.name == "grid":
+            return GridSampler(self._grid, self.seed), min(_BLIND_ROUND, _points_in(self._grid) - position)
         kind = PSO if self.name == "pso" else LiteralDMPSO if self.literal else DMPSO
         return SwarmSampler(self.paced_for, kind, particles=self.swarm_size, seed=self.seed), self.swarm_size
 
@@ -99,20 +100,25 @@ class Method:
                 below, position = told[position : position + count], position + count
         raise AssertionError("the brackets never end")
 
+    @cached_property
     def _grid(self) -> dict[str, list[Any]]:
         """Every listed value, and of each range as many evenly spaced ones as the budget allows, two at least."""
         grid = {name: _levels(values, 2) for name, values in self.space.items()}
-        if (size := math.prod(map(len, grid.values()))) > _LARGEST_GRID:
+        if (size := _points_in(grid)) > _LARGEST_GRID:
             raise SettingError(
                 f"This grid has {size:,} points, and the most is {_LARGEST_GRID:,}. "
                 "List fewer values, or use --search random."
             )
         for count in range(3, min(self.paced_for, 100) + 1):
             finer = {name: _levels(values, count) for name, values in self.space.items()}
-            if math.prod(map(len, finer.values())) > min(self.paced_for, _LARGEST_GRID):
+            if _points_in(finer) > min(self.paced_for, _LARGEST_GRID):
                 break
             grid = finer
         return grid
+
+
+def _points_in(grid: dict[str, list[Any]]) -> int:
+    return math.prod(map(len, grid.values()))
 
 
 def _levels(values: BaseDistribution, count: int) -> list[Any]:

@@ -123,7 +123,6 @@ class SwarmSampler(BaseSampler):
         """Move particles to what was really tried, which differs in the first iteration and for enqueued trials."""
         for point, trial in zip(points, flock, strict=True):
             for index, (name, axis) in enumerate(self._axes.items()):
-                if trial.distributions.get(name) == axis.distribution and trial.params[name] != axis.value(
-                    point[index]
-                ):
+                is_on_axis = trial.distributions.get(name) == axis.distribution
+                if is_on_axis and trial.params[name] != axis.value(point[index]):
                     point[index] = axis.place(trial.params[name])

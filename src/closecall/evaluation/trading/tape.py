@@ -91,8 +91,3 @@ def _lot(bars: Bars, settings: TradingSettings, *, priced: bool) -> Lot | None:
     factor = bars.frame["factor"].to_numpy()
     as_traded = bars.adjustment == "unadjusted" or (bars.adjustment != "unknown" and np.ptp(factor) > 0.01)
     return lot_of(bars.instrument) if priced or as_traded else None
-
-
-def bars_at(dates: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    """For each moment, the last of the ascending dates that is not after it; -1 if there is none."""
-    return np.searchsorted(dates, moments.astype(dates.dtype), side="right") - 1

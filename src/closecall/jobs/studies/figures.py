@@ -46,23 +46,14 @@ def side_by_side(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
 def stability(study: Study, runs: pd.DataFrame) -> pd.DataFrame:
     """Each score's standard deviation over all stocks and draws, for the variants that have draws."""
     # Only a variant's first run is backtested.
-    deviations, counts = (
-        runs.drop(columns="sharpe").groupby("model").std(numeric_only=True),
-        runs["model"].value_counts(),
-    )
-    rows = [
-        (
-            model,
-            counts[model],
-            score,
-            study.deviations.get(model, {}).get(score),
-            *deviations[score][[model, NAIVE, AUTO]],
-        )
-        for model in study.variants
-        if "draws" in inherited(study.variants, model)
-        for score in dict.fromkeys([*study.deviations.get(model, ()), *study.scores])
-        if score in deviations
-    ]
+    deviations = runs.drop(columns="sharpe").groupby("model").std(numeric_only=True)
+    counts, rows = runs["model"].value_counts(), []
+    for model in (name for name in study.variants if "draws" in inherited(study.variants, name)):
+        published = study.deviations.get(model, {})
+        for score in dict.fromkeys([*published, *study.scores]):
+            if score in deviations:
+                found = deviations[score][[model, NAIVE, AUTO]]
+                rows.append((model, counts[model], score, published.get(score), *found))
     return pd.DataFrame(rows, columns=["model", "runs", "score", *_BESIDE]).astype({"published": float})
 
 
@@ -72,16 +63,14 @@ def swept(scores: pd.DataFrame, sweep: str) -> pd.DataFrame:
     return rows.assign(point=rows["model"].str.removeprefix(f"{sweep} "))
 
 
+def _best_point(points: pd.DataFrame, score: str) -> str:
+    return points["point"][points[score].idxmax() if score in _HIGHER_IS_BETTER else points[score].idxmin()]
+
+
 def best_points(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
     """Where each sweep did best. As in the studies, that is judged on the test, so it is no fair choice."""
     rows = [
-        (
-            symbol,
-            sweep,
-            score,
-            figure,
-            points["point"][(points[score] * (-1 if score in _HIGHER_IS_BETTER else 1)).idxmin()],
-        )
+        (symbol, sweep, score, figure, _best_point(points, score))
         for sweep, figures in study.best.items()
         for symbol, points in swept(scores, sweep).groupby("symbol", sort=False)
         for score, figure in figures.items()
