@@ -11,8 +11,9 @@ import pytest
 import tomli_w
 
 import closecall
-from closecall.api.options import make_spec
+from closecall.api.specs import make_spec
 from closecall.forecasters.registry import find_model, make_learner
+from closecall.jobs.compare_spec import CompareSpec
 from closecall.jobs.rank import RankSpec
 from closecall.jobs.spec import Spec
 from closecall.jobs.tune_spec import TuneSpec
@@ -42,19 +43,19 @@ _BEST = {
 _VARIANTS = {"wide": {"model": "ridge", "window": [5, 10], "features": "base"}, "few": {"model": "wide", "draws": 2}}
 _SPACE = {"window": {"low": 2, "high": 8, "step": 2}, "alpha": {"low": 1.0, "high": 9.0, "log": True}}
 CONFIGS = {
-    "run": (Spec, tomllib.loads(RUN.decode())),
+    "run": (CompareSpec, tomllib.loads(RUN.decode())),
     "best": (Spec, _BEST),
-    "variants": (Spec, {"data": "bars.csv", "models": "wide,few", "seeds": 2, "variants": _VARIANTS}),
+    "variants": (CompareSpec, {"data": "bars.csv", "models": "wide,few", "seeds": 2, "variants": _VARIANTS}),
     "tune": (TuneSpec, {"data": "bars.csv", "model": "ridge", "search": "pso", "minutes": 1, "space": _SPACE}),
     "rank": (RankSpec, {"data": "bars", "models": ["ridge"], "members": "index.csv", "backtest": {"capital": 1e6}}),
 }
 
 
-def meaning(path, content, kind=Spec, data=None):
+def meaning(path, content, kind=CompareSpec, data=None):
     """Every option and setting, after all that is checked before the prices are read."""
     path.write_bytes(content)
     spec = make_spec(data, {"config": path}, kind)
-    if not spec.load:
+    if kind is CompareSpec and not spec.load:
         recipes(spec)
     if kind is TuneSpec and spec.space:
         distributions(checked_space(find_model("ridge"), spec.space))

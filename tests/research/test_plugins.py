@@ -1,10 +1,15 @@
 from pathlib import Path
 
+import equinox
 import pandas as pd
 import pytest
 
+from closecall.api.specs import make_spec
+from closecall.data.load import load_bars
 from closecall.features.registry import FEATURES
 from closecall.forecasters import registry
+from closecall.jobs.plan import plan
+from closecall.jobs.spec import Spec
 from tests.samples import bars
 
 FEATURE = """
@@ -87,6 +92,17 @@ def test_bad_networks(cli, body, name, words):
     Path("my.py").write_text(NETWORK.format(body, name=name))
     outcome = cli("compare", "p.csv", "--models", "mine", "--plugin", "my.py")
     assert outcome.refused(words), outcome
+
+
+def test_a_network_is_vetted_once_for_each_shape(cli, monkeypatch):
+    compiled, jit = [], equinox.filter_jit
+    monkeypatch.setattr(equinox, "filter_jit", lambda function: compiled.append(function) or jit(function))
+    Path("my.py").write_text(NETWORK.format("self.head(bars)", name="mine"))
+    spec = make_spec("p.csv", {"plugin": "my.py", "models": "mine"}, Spec)
+    planned = plan(spec, load_bars("p.csv"))
+    for settings in ({}, {"learning_rate": 0.1}, {"window": 3}, {"window": 3, "epochs": 2}):
+        planned.learner("mine", settings)
+    assert len(compiled) == 2
 
 
 def test_a_built_in_feature_cannot_be_replaced(cli):

@@ -103,6 +103,23 @@ def test_run_toml_repeats_an_experiment_with_what_was_set(cli):
         assert cli(command, "--config", "closecall-out/run.toml").refused("only compare")
 
 
+def test_a_plain_comparisons_run_toml_serves_the_other_commands(cli):
+    FRAME.to_csv("p.csv")
+    assert cli("compare", "p.csv", "--models", "ridge").status == 0
+    assert "seeds = 1" in Path("closecall-out/run.toml").read_text()
+    assert cli("forecast", "--config", "closecall-out/run.toml", "--out", "again").status == 0
+    with pytest.raises(closecall.CloseCallError, match="predictions, which only compare"):
+        closecall.forecast(FRAME, predictions=FRAME)
+
+
+def test_a_variant_is_not_taken_for_a_twin_without_factors():
+    variants = {"mine-no-factors": {"model": "ridge"}}
+    assert closecall.compare(FRAME, variants=variants).factor_effects.empty
+    cpi = pd.DataFrame({"date": FRAME.index[::5], "cpi": np.random.default_rng(0).normal(size=120)})
+    with pytest.raises(closecall.CloseCallError, match="mine-no-factors is the name that closecall gives mine"):
+        closecall.compare(FRAME, variants=variants | {"mine": {"model": "ridge"}}, factors=cpi)
+
+
 @pytest.mark.parametrize(
     ("config", "words"),
     [

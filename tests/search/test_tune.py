@@ -176,3 +176,8 @@ def test_every_default_space_is_valid_and_keeps_its_settings_types(name):
     for setting, values in distributions(checked_space(model, default_space(model))).items():
         example = values.choices[0] if hasattr(values, "choices") else values.low
         assert type(example) is type(model.settings.model_fields[setting].default)
+
+
+def test_an_empty_list_of_models_is_the_default():
+    with pytest.raises(closecall.CloseCallError, match="Unknown lstm setting in the space"):
+        closecall.tune(bars(), ",", space={"nonsense": [1]})

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import closecall
-from closecall.evaluation.importance import difference
+from closecall.evaluation.difference import difference
 from closecall.features.members import MEMBERS
 from tests import samples
 
@@ -100,3 +100,9 @@ def test_mistakes_are_refused(cli, tmp_path, arguments, words):
     tipped().to_csv("bars.csv")
     assert cli("select", "bars.csv", *arguments).refused(*words)
     assert not (tmp_path / "closecall-out").exists()
+
+
+def test_a_config_that_names_no_model_gets_the_default(tmp_path):
+    closecall.inspect(samples.bars(), out=tmp_path)
+    result = closecall.select(samples.bars(), config=tmp_path / "run.toml", features="minimal")
+    assert result.spec.models == ("lightgbm",)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from closecall.api.options import read_config
+from closecall.api.config import read_config
 from closecall.core.errors import SettingError
 from closecall.forecasters.registry import make_learner
-from closecall.jobs.spec import Spec
+from closecall.jobs.compare_spec import CompareSpec
 from closecall.jobs.studies.budget import budgeted, departures
 from closecall.jobs.studies.study import Study, study_file
 from closecall.jobs.variants import recipes
@@ -19,7 +19,7 @@ def shipped(name):
 
 
 def runs(study, case=0):
-    return recipes(Spec(variants=study.variants_for(study.cases[case], study.features)))
+    return recipes(CompareSpec(variants=study.variants_for(study.cases[case], study.features)))
 
 
 def changed(study, used):

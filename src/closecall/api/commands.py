@@ -5,12 +5,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Unpack
 
-from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, load_plugins, make_spec
+from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, load_plugins
 from closecall.api.results import Catalogue, Forecast, Inspection
+from closecall.api.specs import make_spec
 from closecall.core.errors import OutputError
 from closecall.data.watchlist import Watchlist, load_watchlist
 from closecall.forecasters.archive import check_model_path
 from closecall.forecasters.registry import find_model, model_names
+from closecall.jobs.compare_spec import CompareSpec
 from closecall.jobs.factors import with_factors
 from closecall.jobs.forecast import run_forecast
 from closecall.jobs.spec import Spec
@@ -54,7 +56,7 @@ def forecast(
 
 def read_bars(data: Source | None = None, *, out: Location | None = None, **options: Unpack[ReadOptions]) -> Inspection:
     """Read and clean prices, and say what was understood, dropped, repaired and skipped."""
-    spec = make_spec(data, options, Spec, trains=False)
+    spec = make_spec(data, options, CompareSpec, trains=False)
     watched = _watchlist(data, spec)
     result = Inspection(spec, with_factors(spec, watched.stocks), watched.skipped)
     if out is not None:

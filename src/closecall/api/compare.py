@@ -6,14 +6,15 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from closecall.api.options import Location, RunOptions, Source, as_path, make_spec, read
+from closecall.api.options import Location, RunOptions, Source, as_path, checked_out, read_stocks
 from closecall.api.results import Comparison
+from closecall.api.specs import make_spec
 from closecall.jobs.compare import run_compare
-from closecall.jobs.spec import Spec
+from closecall.jobs.compare_spec import CompareSpec
 from closecall.jobs.variants import Experiment
 from closecall.report import variants as variant_report
 from closecall.report.blocks import Block
-from closecall.report.outputs import COMPARE_FILES, check_out, write_run
+from closecall.report.outputs import COMPARE_FILES, write_run
 from closecall.report.phrases import Phrases
 
 FIT_CACHE = ".fits"
@@ -58,11 +59,9 @@ def compare(
     test the others against. `predictions` is a table of another tool's forecasts, to be scored alike.
     """
     own = {"variants": variants, "seeds": seeds, "baseline": baseline, "predictions": predictions}
-    spec = make_spec(data, {**options, **own, "models": models}, Spec)
-    folder = None if out is None else as_path(out)
-    if folder:
-        check_out(folder, [*COMPARE_FILES, *variant_report.VARIANT_FILES], spec)
-    run = run_compare(spec, read(data, spec), folder and folder / FIT_CACHE)
+    spec = make_spec(data, {**options, **own, "models": models}, CompareSpec)
+    folder = checked_out(out, [*COMPARE_FILES, *variant_report.VARIANT_FILES], spec)
+    run = run_compare(spec, read_stocks(data, spec), folder and folder / FIT_CACHE)
     result = Compared(run.spec, run)
     if folder:
         result.save(folder)

@@ -6,14 +6,14 @@ from typing import Unpack
 
 import pandas as pd
 
-from closecall.api.options import Location, RunOptions, Source, as_path, make_spec, read
+from closecall.api.options import Location, RunOptions, Source, as_path, checked_out, read_stocks
 from closecall.api.results import RunResult
+from closecall.api.specs import make_spec
 from closecall.evaluation.backtest import Backtest
 from closecall.evaluation.trading.settings import PortfolioSettings
 from closecall.jobs.rank import Ranking, RankSpec, run_rank
 from closecall.report import ranking
 from closecall.report.blocks import Block
-from closecall.report.outputs import check_out
 from closecall.report.phrases import Phrases
 
 
@@ -64,10 +64,9 @@ def rank(
     `data` is a folder or a long table. `members` is a file that says which stocks were in the universe on each date.
     """
     spec = make_spec(data, {**options, "models": models, "members": members}, RankSpec)
-    if out is not None:
-        check_out(as_path(out), ranking.RANK_FILES, spec)
-    run = run_rank(spec, read(data, spec))
+    folder = checked_out(out, ranking.RANK_FILES, spec)
+    run = run_rank(spec, read_stocks(data, spec))
     result = Ranked(run.spec, run)
-    if out is not None:
-        result.save(out)
+    if folder:
+        result.save(folder)
     return result

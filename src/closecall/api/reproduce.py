@@ -8,20 +8,21 @@ from typing import Any
 import pandas as pd
 
 from closecall.api.compare import FIT_CACHE, Compared
-from closecall.api.options import Location, Source, as_path, make_spec, read_config
+from closecall.api.config import read_config
+from closecall.api.options import Location, Source, as_path, checked_out
 from closecall.api.results import Result
+from closecall.api.settings import FACTORS, checked_settings, take
+from closecall.api.specs import make_spec
 from closecall.core.errors import SettingError
-from closecall.jobs.reproduce import Reproduction, Setup, run_reproduction, set_up
-from closecall.jobs.spec import Language, Spec
+from closecall.jobs.compare_spec import CompareSpec
+from closecall.jobs.reproduce import Reproduction, run_reproduction
+from closecall.jobs.spec import Language
 from closecall.jobs.studies.budget import FULL, QUICK
+from closecall.jobs.studies.setup import Setup, set_up
 from closecall.jobs.studies.study import Study, study_file
 from closecall.report import reproduction, reproduction_files, sections
 from closecall.report.blocks import Block, Paragraph
-from closecall.report.outputs import check_out
 from closecall.report.phrases import Phrases
-
-# The settings that are for the run as a whole, and not for the study's models.
-_FOR_THE_RUN = ("factors.", "backtest.")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,16 +107,12 @@ def reproduce(
     """
     if quick and budget not in (None, QUICK):
         raise SettingError(f"--quick and --budget {budget} name two budgets. Drop one.")
-    if not isinstance(settings := settings or {}, Mapping) or not all(isinstance(key, str) for key in settings):
-        raise SettingError(f'settings should be a dict, such as {{"epochs": 20}}, not {settings!r}.')
+    for_models = checked_settings(settings or {}, '{"epochs": 20}')
+    for_run = take(for_models, FACTORS, "backtest.")
     recipe = Study.parse(read_config(study_file(str(as_path(study)))), "study option")
-    for_run = {key: value for key, value in settings.items() if key.startswith(_FOR_THE_RUN)}
     options = {"folds": folds, "factors": factors, "plugin": plugin, "seed": seed, "jobs": jobs, "ray": ray}
-    common = make_spec(as_path(data), options | {"lang": lang, "paper": paper, "settings": for_run}, Spec)
-    folder = None if out is None else as_path(out)
-    if folder:
-        check_out(folder, reproduction_files.file_names(recipe), common)
-    for_models = {key: value for key, value in settings.items() if key not in for_run}
+    common = make_spec(as_path(data), options | {"lang": lang, "paper": paper, "settings": for_run}, CompareSpec)
+    folder = checked_out(out, reproduction_files.file_names(recipe), common)
     setup = set_up(recipe, QUICK if quick else budget or FULL, for_models, common)
     if export is not None:
         exported = Exported(setup, reproduction_files.export(setup, as_path(export)))

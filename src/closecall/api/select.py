@@ -5,14 +5,14 @@ from typing import Unpack
 
 import pandas as pd
 
-from closecall.api.options import Location, RunOptions, Source, as_path, make_spec, read
+from closecall.api.options import Location, RunOptions, Source, as_path, checked_out, read_stocks
 from closecall.api.results import Comparison
-from closecall.evaluation.importance import Difference
+from closecall.api.specs import make_spec
+from closecall.evaluation.difference import Difference
 from closecall.features.committee import Rule
 from closecall.jobs.select import Screening, SelectSpec, run_select
 from closecall.report import selection
 from closecall.report.blocks import Block
-from closecall.report.outputs import check_out
 from closecall.report.phrases import Phrases
 
 
@@ -56,10 +56,9 @@ def select(
     with the kept inputs and with all, and is `lightgbm` by default.
     """
     spec = make_spec(data, {**options, "models": model, "rule": rule}, SelectSpec)
-    if out is not None:
-        check_out(as_path(out), selection.SELECT_FILES, spec)
-    screening = run_select(spec, read(data, spec))
+    folder = checked_out(out, selection.SELECT_FILES, spec)
+    screening = run_select(spec, read_stocks(data, spec))
     result = Selection(screening.run.spec, screening.run, screening)
-    if out is not None:
-        result.save(out)
+    if folder:
+        result.save(folder)
     return result

@@ -6,12 +6,13 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from closecall.api.options import Location, RunOptions, Source, as_path, make_spec, read, read_config
+from closecall.api.config import read_config
+from closecall.api.options import Location, RunOptions, Source, as_path, checked_out, read_stocks
 from closecall.api.results import Comparison
+from closecall.api.specs import make_spec
 from closecall.jobs.tune import Tuning, run_tune
-from closecall.jobs.tune_spec import DEFAULT_MODEL, TuneSpec
+from closecall.jobs.tune_spec import TuneSpec
 from closecall.report.blocks import Block
-from closecall.report.outputs import check_out
 from closecall.report.phrases import Phrases
 from closecall.report.tuning import TUNE_FILES, findings, write_tuning
 
@@ -69,9 +70,6 @@ def tune(
     if space is not None and not isinstance(space, Mapping):
         written = read_config(as_path(space))
         space = written.get("space", written)
-    config = options.get("config")
-    if not model and not (config and read_config(as_path(config)).get("models")):
-        model = DEFAULT_MODEL
     given = {"models": model, "search": search, "trials": trials, "minutes": minutes, "space": space}
     given |= {"particles": particles, "literal": literal, "trial_seeds": trial_seeds, "trial_patience": trial_patience}
     spec = make_spec(data, {**options, **given}, TuneSpec)
@@ -80,11 +78,9 @@ def tune(
         spec = spec.model_copy(
             update={"trials": trials and spec.trials, "minutes": minutes and spec.minutes, "paced_for": None}
         )
-    folder = None if out is None else as_path(out)
-    if folder is not None:
-        check_out(folder, TUNE_FILES, spec)
-    tuning = run_tune(spec, read(data, spec), folder, fresh=fresh)
+    folder = checked_out(out, TUNE_FILES, spec)
+    tuning = run_tune(spec, read_stocks(data, spec), folder, fresh=fresh)
     result = Tuned(tuning.spec, tuning.run, tuning)
-    if folder is not None:
+    if folder:
         result.save(folder)
     return result

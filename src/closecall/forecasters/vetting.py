@@ -1,32 +1,41 @@
 """Checking a user's own network before it is trained."""
 
 import inspect
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from closecall.core.errors import SettingError, blamed_on, is_built_in
 from closecall.forecasters.learner import Learner
 
+if TYPE_CHECKING:
+    from closecall.forecasters.neural.programs import Blueprint
+
 
 def vet_network(name: str, learner: Learner[Any], inputs: int, horizon: int) -> None:
     network = getattr(learner, "network", None)
     if network is None or is_built_in(network):
         return
+    from closecall.forecasters.neural.network import Shape
+    from closecall.forecasters.neural.programs import programs_for
+
+    with blamed_on(f"The network {name}", inspect.unwrap(network.__call__).__code__.co_filename):
+        _vet(name, programs_for(network, learner.settings, Shape(inputs, horizon)).blueprint)
+
+
+# It compiles the network, and the runs that differ only in a seed or a rate have one blueprint.
+@cache
+def _vet(name: str, blueprint: "Blueprint") -> None:
     import equinox as eqx
 
-    from closecall.forecasters.neural.network import Shape
-    from closecall.forecasters.neural.programs import Blueprint
-
-    shape, rng = Shape(inputs, horizon), np.random.default_rng(0)
-    steps = Blueprint(network, learner.settings, shape).steps
-    bars = rng.normal(size=(steps, inputs)).astype(np.float32)
+    network, shape, steps, rng = blueprint.network, blueprint.shape, blueprint.steps, np.random.default_rng(0)
+    bars = rng.normal(size=(steps, shape.inputs)).astype(np.float32)
     changed = np.vstack([bars[:-1], bars[-1:] + 1])
-    with blamed_on(f"The network {name}", inspect.unwrap(network.__call__).__code__.co_filename):
-        model = network(learner.settings, shape, rng)
-        run = eqx.filter_jit(lambda sequence: model(sequence, key=None))
-        before, after = np.asarray(run(bars)), np.asarray(run(changed))
-    allowed = [(rows, horizon, shape.outputs) for rows in ([steps] if network.causal else [1, steps])]
+    model = network(blueprint.settings, shape, rng)
+    run = eqx.filter_jit(lambda sequence: model(sequence, key=None))
+    before, after = np.asarray(run(bars)), np.asarray(run(changed))
+    allowed = [(rows, shape.horizon, shape.outputs) for rows in ([steps] if network.causal else [1, steps])]
     if before.shape not in allowed:
         raise SettingError(
             f"The network {name} returns the shape {before.shape} for {steps} bars, and should return {allowed[0]}. "

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from closecall.core.errors import unknown
+from closecall.core.errors import SettingError, unknown
 from closecall.core.parallel import parallel_map, workers
 from closecall.data.bars import Bars
-from closecall.evaluation.factor_effect import factor_effects
+from closecall.evaluation.factor_effect import WITHOUT, factor_effects
 from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.metrics import score
 from closecall.evaluation.predictions import by_stock
@@ -20,12 +20,13 @@ from closecall.evaluation.repeats import summarise
 from closecall.evaluation.walk_forward import Walk, check_learners, walk_forward
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.registry import NAIVE
+from closecall.jobs.compare_spec import CompareSpec
 from closecall.jobs.factors import with_twins
-from closecall.jobs.outside import on_shared_dates, outside_predictions, spec_around
+from closecall.jobs.outside_forecasts import on_shared_dates, outside_predictions, spec_around
 from closecall.jobs.plan import Plan, plan
 from closecall.jobs.plugins import plugin_digest
-from closecall.jobs.spec import COMPARE_ONLY, Spec
-from closecall.jobs.variants import Experiment, Recipe, chosen_names, recipes
+from closecall.jobs.spec import Spec
+from closecall.jobs.variants import Experiment, Recipe, recipes
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,36 @@ def _described(runs: dict[str, list[Recipe]], run: int, metrics: pd.DataFrame) -
     )
 
 
-def run_compare(spec: Spec, stocks: list[Bars], cache: Path | None = None) -> Experiment:
+def _check_twins(batches: list[_Batch], names: list[str]) -> None:
+    twins = (name + WITHOUT for batch in batches if batch.plan.stocks[0].factors for name in batch.learners)
+    if taken := next((twin for twin in twins if twin in names), None):
+        raise SettingError(
+            f"{taken} is the name that closecall gives {taken.removesuffix(WITHOUT)} when it trains it without "
+            "the factors, as it does by itself. Remove yours, or rename it."
+        )
+
+
+def _recorded(spec: CompareSpec, planned: Spec) -> Spec:
+    """For run.toml: the plan's filled spec, with the variants that it did not plan."""
+    settings = {name: values for name, values in spec.settings.items() if name in spec.variants} | planned.settings
+    # A DataFrame leaves a path that does not exist, so that a repeat cannot quietly go without it.
+    predictions = "(a DataFrame)" if isinstance(spec.predictions, pd.DataFrame) else spec.predictions
+    return planned.model_copy(update={"models": spec.names, "settings": settings, "predictions": predictions})
+
+
+def _by_run(batches: list[_Batch], walks: list[Walk], outside: pd.DataFrame, order: list[str]) -> list[Walk]:
+    """Every name's nth run in one walk. Outside forecasts join the first, and narrow all to their dates."""
+    runs: dict[int, list[Walk]] = {}
+    for batch, walk in zip(batches, walks, strict=True):
+        runs.setdefault(batch.run, []).append(walk)
+    if outside.empty:
+        return [_joined(each, order) for each in runs.values()]
+    runs[0].append(Walk(outside, walks[0].history[:0], {}, {}))
+    joined = [_joined(each, order) for each in runs.values()]
+    return [replace(walk, predictions=on_shared_dates(walk.predictions, joined[0].predictions)) for walk in joined]
+
+
+def run_compare(spec: CompareSpec, stocks: list[Bars], cache: Path | None = None) -> Experiment:
     """With variants or seeds, finished fits are kept in the folder `cache`, and are not made again."""
     runs = recipes(spec)
     runs.setdefault(NAIVE, [Recipe(NAIVE, {}, None, spec.seed)])
@@ -86,33 +116,17 @@ def run_compare(spec: Spec, stocks: list[Bars], cache: Path | None = None) -> Ex
     order = [*(name for name in runs if name != NAIVE), *outside["model"].unique(), NAIVE]
     if (baseline := spec.baseline or NAIVE) not in order:
         raise unknown("baseline", baseline, order)
-    plain = tuple(name for name in chosen_names(spec) if name not in spec.variants) or (NAIVE,)
-    own_options = {name: getattr(spec, name) for name in COMPARE_ONLY}
-    if isinstance(spec.predictions, pd.DataFrame):
-        # A path that does not exist, so that a repeat from run.toml cannot quietly go without it.
-        own_options["predictions"] = "(a DataFrame)"
-    cleared = {name: Spec.model_fields[name].get_default(call_default_factory=True) for name in COMPARE_ONLY}
-    base = plan(spec_around(spec, outside).model_copy(update=cleared | {"models": plain}), stocks)
-    batches, is_experiment = _batches(base, runs, stocks), bool(spec.variants or spec.baseline or spec.seeds > 1)
+    plain = tuple(name for name in spec.names if name not in spec.variants) or (NAIVE,)
+    base = plan(spec_around(spec, outside).model_copy(update={"models": plain}), stocks)
+    batches = _batches(base, runs, stocks)
+    _check_twins(batches, order)
 
     with workers(spec.jobs, spec.ray):
-        kept = FitCache(cache, plugin_digest(spec.plugins)) if cache and is_experiment else None
-        walks = parallel_map(partial(_walk, kept), batches)
-    by_run = [
-        _joined([walk for batch, walk in zip(batches, walks, strict=True) if batch.run == run], order)
-        for run in range(max(map(len, runs.values())))
-    ]
-    if len(outside):
-        by_run[0] = _joined([by_run[0], replace(by_run[0], predictions=outside, history=by_run[0].history[:0])], order)
-        by_run = [
-            replace(walk, predictions=on_shared_dates(walk.predictions, by_run[0].predictions)) for walk in by_run
-        ]
-
-    settings = {name: values for name, values in spec.settings.items() if name in spec.variants} | base.spec.settings
-    filled = base.spec.model_copy(update=own_options | {"models": chosen_names(spec), "settings": settings})
-    first = replace(base, spec=filled).scored(by_run[0])
+        kept = FitCache(cache, plugin_digest(spec.plugins)) if cache and spec.is_experiment else None
+        by_run = _by_run(batches, parallel_map(partial(_walk, kept), batches), outside, order)
+    first = replace(base, spec=_recorded(spec, base.spec)).scored(by_run[0])
     experiment = Experiment(**vars(first) | {"factor_effects": factor_effects(first.predictions)})
-    if not is_experiment:
+    if not spec.is_experiment:
         return experiment
     scores = [first.metrics, *(score(walk.predictions, walk.fit_seconds) for walk in by_run[1:])]
     table = pd.concat([_described(runs, run, metrics) for run, metrics in enumerate(scores)], ignore_index=True)

@@ -22,7 +22,6 @@ from closecall.jobs.spec import Spec
 
 
 def run_forecast(spec: Spec, watched: Watchlist) -> Run:
-    spec.refuse_experiment()
     watched = forecastable(watched)
     if spec.load:
         watched = with_inputs_of(Path(spec.load), watched)

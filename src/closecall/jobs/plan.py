@@ -16,7 +16,7 @@ from closecall.features.catalogue import COMMITTEE, OWN, choose, named_outright
 from closecall.features.dataset import Dataset, build_dataset
 from closecall.features.factors import aliases
 from closecall.forecasters.learner import Learner
-from closecall.forecasters.registry import AUTO, NAIVE, make_learner
+from closecall.forecasters.registry import NAIVE, make_learner
 from closecall.forecasters.vetting import vet_network
 from closecall.jobs.factors import check_learnable, narrowed
 from closecall.jobs.result import Run, scored_run
@@ -97,10 +97,8 @@ def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
 def plan(spec: Spec, stocks: list[Bars]) -> Plan:
     if spec.load:
         raise SettingError("The config loads a saved model, which only forecast does. Run forecast with it.")
-    spec.refuse_experiment()
     if spec.ray and spec.plugins:
         raise SettingError("--ray cannot run a plugin, which the cluster's machines do not have. Drop --ray.")
-    models = tuple(dict.fromkeys(spec.models or [AUTO]))
     if spec.backtest.horizon > (spec.horizon or 1):
         raise SettingError(
             f"backtest.horizon = {spec.backtest.horizon} is beyond the forecasts. Raise --horizon to it."
@@ -112,8 +110,8 @@ def plan(spec: Spec, stocks: list[Bars]) -> Plan:
     _check_own_columns(data, refits[-1])
     check_learnable(data, stocks[0].factors, refits[-1])
     planned = Plan(spec, stocks, {}, data, refits)
-    learners = {name: planned.learner(name, spec.settings.get(name, {})) for name in (*models, NAIVE)}
+    learners = {name: planned.learner(name, spec.settings.get(name, {})) for name in (*spec.names, NAIVE)}
     settings = {name: values for name, learner in learners.items() if (values := learner.settings.model_dump())}
-    filled = {"models": models, "features": features, "horizon": data.horizon, "settings": settings}
+    filled = {"models": spec.names, "features": features, "horizon": data.horizon, "settings": settings}
     spec = spec.model_copy(update=filled | {"refit_dates": tuple(moment.item() for moment in refits)})
     return replace(planned, spec=spec, learners=learners)

@@ -59,7 +59,6 @@ def _membership(path: str | None, data: Dataset) -> tuple[np.ndarray, list[str]]
 
 
 def _check(spec: RankSpec, stocks: list[Bars]) -> None:
-    spec.refuse_experiment()
     if (spec.horizon or 1) != 1:
         raise SettingError("rank scores the return from the next close to the one after. Drop --horizon.")
     if spec.backtest != BacktestSettings():

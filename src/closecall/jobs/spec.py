@@ -6,14 +6,13 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import BeforeValidator, Field, InstanceOf, NaiveDatetime, model_validator
 
-from closecall.core.errors import SettingError
 from closecall.core.settings import Settings
 from closecall.evaluation.trading.settings import BacktestSettings
+from closecall.forecasters.registry import AUTO
 
 FORMAT = 1
 # The options that name a file.
 PATHS = ("data", "load", "members", "predictions")
-COMPARE_ONLY = ("variants", "seeds", "baseline", "predictions")
 MOST_BARS_AHEAD = 250
 Language = Literal["en", "zh"]
 
@@ -25,10 +24,9 @@ def _as_date(value: Any) -> Any:
     if not isinstance(value, str | int):
         return value
     text = str(value).strip().replace("/", "-").replace(".", "-")
+    parts = (text[:4], text[4:6], text[6:]) if len(text) == 8 and text.isdigit() else text.split("-")
     try:
-        return date(
-            *map(int, (text[:4], text[4:6], text[6:]) if len(text) == 8 and text.isdigit() else text.split("-"))
-        )
+        return date(*map(int, parts))
     except (TypeError, ValueError, OverflowError):
         raise ValueError("it should be a real date with the year first, such as 2023-01-31") from None
 
@@ -55,11 +53,6 @@ class Spec(Settings):
     # The last date that the choice of these settings has seen. Nothing up to it is ever scored.
     seen_until: Moment | None = None
     seed: int = Field(0, ge=0, lt=2**31)
-    # By name: a `model`, and its `features` and settings. See `jobs.variants`.
-    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    seeds: int = Field(1, ge=1, le=100)
-    baseline: str | None = None
-    predictions: str | InstanceOf[pd.DataFrame] | None = None
     # The names of the plugins' files. Naming one here does not run it.
     plugins: tuple[str, ...] = ()
     paper: bool = False
@@ -73,15 +66,10 @@ class Spec(Settings):
     # By a factor's name, or its file's.
     factor_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
-    def refuse_experiment(self) -> None:
-        if extra := [name for name in COMPARE_ONLY if self._is_given(name)]:
-            raise SettingError(f"The config has {extra[0]}, which only compare takes. Run compare, or remove it.")
-
-    def _is_given(self, name: str) -> bool:
-        value = getattr(self, name)
-        return isinstance(value, pd.DataFrame) or value != type(self).model_fields[name].get_default(
-            call_default_factory=True
-        )
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the models to run, each once."""
+        return tuple(dict.fromkeys(self.models or [AUTO]))
 
     @model_validator(mode="after")
     def _dates_in_order(self) -> Self:

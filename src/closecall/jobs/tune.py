@@ -44,7 +44,6 @@ class Tuning:
 
 
 def _model(spec: TuneSpec) -> Model:
-    spec.refuse_experiment()
     if len(spec.models) > 1:
         raise SettingError(f"tune takes one model, not {', '.join(spec.models)}. Pick one with --model.")
     return find_model(spec.models[0])

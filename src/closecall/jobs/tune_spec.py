@@ -8,10 +8,11 @@ from closecall.core.errors import unknown
 from closecall.jobs.spec import Spec
 from closecall.search.methods import NAMES, SWARMS
 
-DEFAULT_MODEL, DEFAULT_TRIALS = "lstm", 30
+DEFAULT_TRIALS = 30
 
 
 class TuneSpec(Spec):
+    models: tuple[str, ...] = ("lstm",)
     search: str = "dmpso"
     trials: int | None = Field(None, ge=1, le=100_000)
     minutes: float | None = Field(None, gt=0, le=1e6)

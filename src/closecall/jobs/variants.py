@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import SettingError
-from closecall.forecasters.registry import AUTO, NAIVE, find_model, make_learner
+from closecall.forecasters.registry import NAIVE, find_model, make_learner
+from closecall.jobs.compare_spec import CompareSpec, Variants
 from closecall.jobs.result import Run
-from closecall.jobs.spec import Spec
 
 MOST_RUNS = 2000
 
@@ -28,14 +28,15 @@ class Recipe:
 class Experiment(Run):
     """A comparison. The tables that it inherits hold each model's first run; these hold all, if there are more."""
 
+    spec: CompareSpec
     runs: pd.DataFrame = field(default_factory=pd.DataFrame)
     all_predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
     variants: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
-def definitions(spec: Spec) -> dict[str, dict[str, Any]]:
+def definitions(spec: CompareSpec) -> Variants:
     """Each variant with what it inherits filled in, so that its `model` is a real one."""
-    defined: dict[str, dict[str, Any]] = {}
+    defined: Variants = {}
     for name, values in spec.variants.items():
         if name == NAIVE or not name.strip():
             raise SettingError(f"A variant cannot be named {name!r}. Rename it.")
@@ -44,10 +45,6 @@ def definitions(spec: Spec) -> dict[str, dict[str, Any]]:
         inherited = defined.get(parent) or {"model": find_model(parent).name}
         defined[name] = inherited | values | spec.settings.get(name, {}) | {"model": inherited["model"]}
     return defined
-
-
-def chosen_names(spec: Spec) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(spec.models or spec.variants or [NAIVE if spec.predictions is not None else AUTO]))
 
 
 def _points(name: str, values: dict[str, Any], seed: int) -> dict[str, list[dict[str, Any]]]:
@@ -66,7 +63,7 @@ def _points(name: str, values: dict[str, Any], seed: int) -> dict[str, list[dict
     return {" ".join([name, *(f"{key}={value}" for key, value in point.items())]): [values | point] for point in points}
 
 
-def _recipe(name: str, values: dict[str, Any], spec: Spec, run: int) -> Recipe:
+def _recipe(name: str, values: dict[str, Any], spec: CompareSpec, run: int) -> Recipe:
     settings = {key: value for key, value in values.items() if key not in ("model", "features")}
     if not isinstance(features := values.get("features", spec.features), str | None):
         raise SettingError(f'The variant {name} has features = {features!r}. Write them as text, as in "base,+rsi".')
@@ -77,10 +74,10 @@ def _recipe(name: str, values: dict[str, Any], spec: Spec, run: int) -> Recipe:
     return Recipe(values["model"], settings, features, (spec.seed + run) % 2**31)
 
 
-def recipes(spec: Spec) -> dict[str, list[Recipe]]:
+def recipes(spec: CompareSpec) -> dict[str, list[Recipe]]:
     """Each name's runs. The nth run of every name has the same seed."""
     defined, runs = definitions(spec), {}
-    for chosen in chosen_names(spec):
+    for chosen in spec.names:
         values = dict(defined.get(chosen) or {"model": chosen, **spec.settings.get(chosen, {})})
         for name, points in _points(chosen, values, spec.seed).items():
             repeated = points if name == NAIVE else points * spec.seeds

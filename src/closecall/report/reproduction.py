@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from closecall.forecasters.registry import NAIVE
-from closecall.jobs.reproduce import Prepared, Reproduction, Setup
+from closecall.jobs.reproduce import Reproduction
 from closecall.jobs.studies.budget import CHANGED, FULL, QUICK
+from closecall.jobs.studies.setup import Prepared, Setup
 from closecall.jobs.studies.study import inherited
 from closecall.report.blocks import MISSING, Block, Paragraph, Table, number, when
 from closecall.report.phrases import Phrases

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import tomli_w
 
 from closecall.core.errors import OutputError
 from closecall.core.files import check_writable, write_atomically, writing_to
-from closecall.jobs.reproduce import Reproduction, Setup
-from closecall.jobs.spec import FORMAT
+from closecall.jobs.reproduce import Reproduction
+from closecall.jobs.studies.setup import Setup
 from closecall.jobs.studies.study import Study
 from closecall.report import reproduction, reproduction_charts, variants
 from closecall.report.blocks import Block, Paragraph, Table
+from closecall.report.configs import config_toml
 from closecall.report.networks import weight_charts
 from closecall.report.outputs import COMPARE_FILES, factor_entries, run_toml, write_run
 from closecall.report.phrases import Phrases
@@ -91,14 +91,12 @@ def export(setup: Setup, first: Path) -> list[Path]:
     """A config for each stock. They are meant to be edited, so one that differs is never replaced."""
     if first.is_dir() or not first.name:
         raise OutputError(f"--export {first} is a folder. Name a file, such as study.toml.")
+    title = " ".join(setup.study.title.split())
+    comment = f"{title}\nBudget: {setup.size}. Pass this file to compare --config."
     contents = {}
     for path, stock in zip(_for_each_stock(first, setup.study), setup.stocks, strict=True):
         values = stock.spec.model_dump(include=_EXPORTED, exclude_defaults=True) | factor_entries(stock.spec)
-        text = tomli_w.dumps({"format": FORMAT, **values, "data": str(Path(values["data"]).absolute())})
-        heading = (
-            f"# {' '.join(setup.study.title.split())}\n# Budget: {setup.size}. Pass this file to compare --config."
-        )
-        contents[path] = f"{heading}\n{text}".encode(errors="replace")
+        contents[path] = config_toml(comment, values)
         with writing_to(path):
             if path.exists() and path.read_bytes() != contents[path]:
                 raise OutputError(f"{path} exists, and will not be replaced. Move it, or give --export another name.")

@@ -1,8 +1,8 @@
 import warnings
 from pathlib import Path
-from typing import Literal
 
 import closecall
+from closecall.cli.options import Lang
 
 
 def fetch(
@@ -12,7 +12,7 @@ def fetch(
     source: str | None = None,
     timeout: float | None = None,
     out: Path = Path("closecall-data"),
-    lang: Literal["en", "zh"] | None = None,
+    lang: Lang = None,
 ) -> None:
     """Download daily bars, or China's CPI, GDP and LPR, and keep them up to date.
 
@@ -23,7 +23,6 @@ def fetch(
         source: baostock, akshare, tushare or yfinance, or several in order. The default is all that are installed.
         timeout: Seconds to wait for a reply. The default is 60.
         out: The folder for the files, one a symbol.
-        lang: The language of the result. The default is en.
     """
     from closecall.api.fetch import DownloadWarning
     from closecall.cli.screen import display, progress_bars

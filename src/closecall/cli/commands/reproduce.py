@@ -1,10 +1,7 @@
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
 
 import closecall
-from closecall.cli.options import READING, Reading
+from closecall.cli.options import READING, Factors, Folds, Jobs, Lang, Pairs, Paper, Plugins, Ray, Seed, as_settings
 
 
 def reproduce(
@@ -14,17 +11,17 @@ def reproduce(
     data: Path = Path("closecall-data"),
     quick: bool = False,
     budget: str | None = None,
-    set: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    set: Pairs = (),
     export: Path | None = None,
     out: Path | None = None,
-    folds: int | None = None,
-    factors: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
-    plugin: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
-    seed: int | None = None,
-    jobs: int | None = None,
-    ray: str | None = None,
-    lang: Literal["en", "zh"] | None = None,
-    paper: bool | None = None,
+    folds: Folds = None,
+    factors: Factors = (),
+    plugin: Plugins = (),
+    seed: Seed = None,
+    jobs: Jobs = None,
+    ray: Ray = None,
+    lang: Lang = None,
+    paper: Paper = None,
 ) -> None:
     """Run a published study, and show its figures beside the recipe's, the last close's and auto's.
 
@@ -38,14 +35,6 @@ def reproduce(
         set: Change the recipe, as in epochs=20, trials=10, draws=4 or VARIANT.KEY=VALUE. Repeat it for more.
         export: Write the recipe as a config for compare. Nothing is trained, unless --out is given too.
         out: The folder for the results. The default is closecall-out.
-        folds: Cut the test into this many parts, and refit before each. The default is 1.
-        factors: A file of outside figures to add to the study's inputs. Repeat it for more.
-        plugin: A Python file of your own networks and features, which is run. Repeat it for more.
-        seed: The same seed gives the same result. The default is 0.
-        jobs: How many threads to use. The default is one a core.
-        ray: The address of a Ray cluster to fit on, as in 127.0.0.1:6379.
-        lang: The language of the result. The default is en.
-        paper: Also write figures and tables for print.
     """
     from closecall.api.reproduce import Reproduced
     from closecall.cli.screen import display, present, progress_bars
@@ -58,7 +47,7 @@ def reproduce(
             data,
             quick=quick,
             budget=budget,
-            settings=Reading(set=set).keywords()["settings"],
+            settings=as_settings(set),
             export=export,
             out=out if export else folder,
             folds=folds,

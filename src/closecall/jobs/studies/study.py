@@ -8,15 +8,14 @@ from pydantic import Field, model_validator
 from closecall.core.errors import unknown
 from closecall.core.settings import Settings
 from closecall.forecasters.registry import AUTO, NAIVE, Model, find_model
-from closecall.jobs.spec import Day, Language, Spec
+from closecall.jobs.compare_spec import CompareSpec, Variants
+from closecall.jobs.spec import Day, Language
 from closecall.jobs.variants import definitions
 
 Score = Literal[
     "mse", "rmse", "mae", "mape", "msle", "r2", "direction", "ic", "sharpe",
     "mse_min_max", "mae_min_max", "mse_z_score", "mae_z_score", "r2_explained",
 ]  # fmt: skip
-# By name, as in the config of `compare`.
-Variants = dict[str, dict[str, Any]]
 # By variant or search.
 Figures = dict[str, dict[Score, float]]
 
@@ -131,7 +130,7 @@ class Study(Settings):
 
 def inherited(variants: Variants, name: str) -> dict[str, Any]:
     """A variant's values, with those that it takes from earlier ones."""
-    return definitions(Spec(variants=variants))[name]
+    return definitions(CompareSpec(variants=variants))[name]
 
 
 def study_file(name: str) -> Path:

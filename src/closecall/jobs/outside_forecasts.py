@@ -12,7 +12,8 @@ from closecall.data.symbols import spelled
 from closecall.evaluation.predictions import COLUMNS
 from closecall.forecasters.learner import QUANTILES
 from closecall.forecasters.registry import NAIVE
-from closecall.jobs.spec import MOST_BARS_AHEAD, Spec
+from closecall.jobs.compare_spec import CompareSpec
+from closecall.jobs.spec import MOST_BARS_AHEAD
 
 _PRICES = ["forecast", *QUANTILES]
 _KEY = ["symbol", "as_of", "horizon"]
@@ -25,9 +26,9 @@ def _refuse(wrong: pd.Series, source: str, problem: str) -> None:
 
 def _symbols(table: pd.DataFrame, stocks: list[Bars], source: str) -> pd.Series:
     known = [bars.symbol for bars in stocks]
-    if len(known) == 1 and (
-        "symbol" not in table or (table["symbol"].nunique() == 1 and not stocks[0].instrument.exchange)
-    ):
+    # A single stock whose own name is no symbol, such as `prices`, answers to any one name.
+    is_any_name = "symbol" not in table or (table["symbol"].nunique() == 1 and not stocks[0].instrument.exchange)
+    if len(known) == 1 and is_any_name:
         return pd.Series(known[0], table.index)
     if "symbol" not in table:
         raise DataError(
@@ -70,7 +71,7 @@ def _matched(table: pd.DataFrame, bars: Bars, source: str) -> pd.DataFrame:
     return table.assign(**prices, horizon=stop - start, last_close=close, actual=close * np.exp(outcome))
 
 
-def outside_predictions(spec: Spec, stocks: list[Bars], taken: list[str]) -> pd.DataFrame:
+def outside_predictions(spec: CompareSpec, stocks: list[Bars], taken: list[str]) -> pd.DataFrame:
     """`taken` are the names of the run's own models."""
     if spec.predictions is None:
         return pd.DataFrame(columns=COLUMNS)
@@ -96,7 +97,7 @@ def outside_predictions(spec: Spec, stocks: list[Bars], taken: list[str]) -> pd.
     return matched.sort_values(["symbol", "model", "as_of", "horizon"], kind="stable", ignore_index=True)
 
 
-def spec_around(spec: Spec, outside: pd.DataFrame) -> Spec:
+def spec_around(spec: CompareSpec, outside: pd.DataFrame) -> CompareSpec:
     """Unless told otherwise, the test begins where the outside forecasts do, and looks as far ahead."""
     if outside.empty:
         return spec
