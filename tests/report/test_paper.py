@@ -11,7 +11,9 @@ from benchmarks.reporting import panel
 from closecall.report.blocks import Chart, Paragraph, Table
 from closecall.report.charts import PALETTE, line
 from closecall.report.paper import folder
-from closecall.report.paper.tables import captioned, latex, word
+from closecall.report.paper.latex import latex
+from closecall.report.paper.tables import captioned
+from closecall.report.paper.word import word
 from closecall.report.phrases import Phrases
 from tests.samples import bars
 

@@ -7,7 +7,7 @@ from closecall.data.bars import Bars
 from closecall.data.factors.factor import Factor
 from closecall.evaluation.metrics import BETTER, WORSE
 from closecall.features.factors import columns_of
-from closecall.report.blocks import Block, Paragraph, Table, number
+from closecall.report.blocks import Block, Paragraph, Table, number, verdict_tone
 from closecall.report.phrases import Phrases
 
 _NAMED = 5
@@ -69,7 +69,8 @@ def effect(effects: pd.DataFrame, say: Phrases) -> list[Block]:
         return []
     helped, hurt = (effects.loc[effects["verdict"] == each, "model"].unique() for each in (BETTER, WORSE))
     claims = [say("factors_helped", models=say("comma").join(helped)) if len(helped) else say("factors_unproven")]
-    claims += [say("factors_hurt", models=say("comma").join(hurt))] * bool(len(hurt))
+    if len(hurt):
+        claims.append(say("factors_hurt", models=say("comma").join(hurt)))
     rows = [
         [
             line.model,
@@ -81,5 +82,5 @@ def effect(effects: pd.DataFrame, say: Phrases) -> list[Block]:
         for line in effects.itertuples()
     ]
     headers = [say("model"), say("horizon"), say("skill_with"), say("skill_without"), "p", say("verdict")]
-    headline = Paragraph(say("space").join(claims), "good" if len(helped) else "bad" if len(hurt) else "neutral")
+    headline = Paragraph(say("space").join(claims), verdict_tone(better=len(helped) > 0, worse=len(hurt) > 0))
     return [headline, Table(headers, rows, {0, 5})]

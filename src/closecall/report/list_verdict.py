@@ -10,7 +10,7 @@ from closecall.evaluation.metrics import BETTER, WORSE
 from closecall.evaluation.whole_list import by_date, fewest_dates
 from closecall.forecasters.registry import NAIVE
 from closecall.report import verdict
-from closecall.report.blocks import MISSING, Block, Chart, Paragraph, Table, Tile, Tiles, number, when
+from closecall.report.blocks import MISSING, Block, Chart, Paragraph, Table, Tile, Tiles, number, verdict_tone, when
 from closecall.report.charts import axis, dated, level, model_line, points_each, rounded, thinned
 from closecall.report.phrases import Phrases
 
@@ -62,7 +62,7 @@ def headline(scores: pd.DataFrame, say: Phrases) -> Paragraph:
         claims.append(say("list_unproven_too" if claims else "list_unproven", models=who, ahead=_ahead(unproven, say)))
     claims += _claims("list_worse", worse, len(models), say)
     claims += [say("list_early", ahead=_ahead(early, say))] if early else []
-    return Paragraph(say("space").join(claims), "good" if len(better) else "bad" if len(worse) else "neutral")
+    return Paragraph(say("space").join(claims), verdict_tone(better=len(better) > 0, worse=len(worse) > 0))
 
 
 def evidence(scores: pd.DataFrame, say: Phrases) -> Paragraph:

@@ -12,6 +12,7 @@ from closecall.jobs.outlook import STALE
 from closecall.jobs.result import Outlook, Run
 from closecall.report import charts, factors, list_verdict, live, networks, notices, reading, trading
 from closecall.report.blocks import Block, Chart, Paragraph, Table, number, price, when
+from closecall.report.candles import candles
 from closecall.report.phrases import Phrases
 from closecall.report.record import mean_skills, record_charts
 from closecall.report.tiles import key_numbers
@@ -171,13 +172,11 @@ def summary(run: Run, say: Phrases) -> list[Block]:
 def _latest(run: Run, say: Phrases) -> list[Block]:
     """The candles, with the forecasts if there are any."""
     if not (outlook := run.outlook):
-        return [
-            Chart(say("chart_candles"), [charts.candles(bars, None, None, say) for bars in run.stocks], 340, "candles")
-        ]
+        return [Chart(say("chart_candles"), [candles(bars, None, None, say) for bars in run.stocks], 340, "candles")]
     # A stale stock's fan would be over dates that have passed.
     table = outlook.table[(outlook.table["model"] == run.spec.models[0]) & (outlook.table["status"] != STALE)]
     ahead, issued = charts.by_symbol(table), charts.by_symbol(live.next_bar(live.settled(run), run))
-    figures = [charts.candles(bars, ahead.get(bars.symbol), issued.get(bars.symbol), say) for bars in run.stocks]
+    figures = [candles(bars, ahead.get(bars.symbol), issued.get(bars.symbol), say) for bars in run.stocks]
     chart = Chart(say("chart_fan"), figures, 340, "candles")
     shown = watchlist(run, outlook, say, chart) if len(run.stocks) > 1 else [chart, *_next_closes(run, outlook, say)]
     return shown + notices.skipped_files(outlook.skipped, say)

@@ -5,18 +5,29 @@ from pathlib import Path
 
 import pandas as pd
 
+from closecall.evaluation.metrics import BETTER, WORSE
 from closecall.features.catalogue import COMMITTEE, OWN
 from closecall.features.members import MEMBERS
 from closecall.jobs.select import Screening
 from closecall.report import factors, reading, sections
-from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, Tone, number, when
-from closecall.report.charts import rounded
+from closecall.report.blocks import (
+    MISSING,
+    Block,
+    Chart,
+    Figure,
+    Paragraph,
+    Table,
+    number,
+    p_relation,
+    verdict_tone,
+    when,
+)
+from closecall.report.charts import BLUE, GREY, rounded
 from closecall.report.outputs import COMPARE_FILES, write_run
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
 
 SELECT_FILES = ("votes.csv", *COMPARE_FILES)
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "no evidence": "neutral"}
 _BARS = 15
 # No real input explains this share of the next return.
 _TOO_GOOD = 0.5
@@ -58,8 +69,8 @@ def _helped(found: Screening, say: Phrases) -> Paragraph:
     p = gain.p_value if gain.skill >= 0 else gain.p_worse
     facts = {"model": found.run.spec.models[0], "skill": number(gain.skill, "+.2%")}
     text = say(f"select_{gain.verdict}") + say("space")
-    text += say("select_gain", p="< 0.001" if p < 0.001 else f"= {p:.3f}", **facts)
-    return Paragraph(text, _TONES[gain.verdict])
+    text += say("select_gain", p=p_relation(p), **facts)
+    return Paragraph(text, verdict_tone(better=gain.verdict == BETTER, worse=gain.verdict == WORSE))
 
 
 def _grades(table: pd.DataFrame, folds: int, say: Phrases) -> Table:
@@ -80,7 +91,7 @@ def _contribution_bars(table: pd.DataFrame, say: Phrases) -> Figure:
     traces = [
         {"type": "bar", "orientation": "h", "name": say(key), "marker": {"color": colour}, "y": list(names[part])}
         | {"x": rounded(top["contribution"][part])}
-        for part, key, colour in ((top["kept"], "select_in", "#2563eb"), (~top["kept"], "select_out", "#94a3b8"))
+        for part, key, colour in ((top["kept"], "select_in", BLUE), (~top["kept"], "select_out", GREY))
     ]
     order = {"type": "category", "categoryarray": list(names[::-1]), "automargin": True, "dtick": 1}
     return {"data": traces, "layout": {"xaxis": {"tickformat": "+.5~%"}, "yaxis": order, "hovermode": "closest"}}

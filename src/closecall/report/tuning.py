@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import tomli_w
 
-from closecall.jobs.spec import FORMAT
 from closecall.jobs.tune import Tuning
 from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, number
 from closecall.report.charts import BLUE, GREY, rounded
+from closecall.report.configs import config_toml
 from closecall.report.outputs import COMPARE_FILES, factor_entries, write_run
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
@@ -111,13 +110,10 @@ def best_toml(tuning: Tuning) -> bytes:
     """It leaves out the test's dates and `end`, so that it serves newer bars too."""
     spec = tuning.spec
     values = spec.model_dump(include={"symbol", "start", "models", "features", "horizon", "seed"}, exclude_none=True)
-    values |= {"data": str(Path(spec.data).absolute())} if spec.data else {}
+    values |= {"data": spec.data} if spec.data else {}
     values |= factor_entries(spec) | ({"plugins": spec.plugins} if spec.plugins else {})
     values |= {"seen_until": spec.refit_dates[0], "settings": {spec.models[0]: tuning.best_settings}}
-    text = tomli_w.dumps({"format": FORMAT, **values})
-    return f"# The best settings that the search found. Pass this file to forecast --config.\n{text}".encode(
-        errors="replace"
-    )
+    return config_toml("The best settings that the search found. Pass this file to forecast --config.", values)
 
 
 def write_tuning(tuning: Tuning, folder: Path) -> None:

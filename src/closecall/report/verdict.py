@@ -7,7 +7,7 @@ import pandas as pd
 
 from closecall.evaluation.metrics import BETTER, WORSE
 from closecall.forecasters.registry import NAIVE
-from closecall.report.blocks import MISSING, Paragraph, when
+from closecall.report.blocks import MISSING, Paragraph, p_relation, verdict_tone, when
 from closecall.report.phrases import Phrases
 from closecall.report.record import coverages
 
@@ -43,9 +43,7 @@ def headline(metrics: pd.DataFrame, say: Phrases) -> Paragraph:
     claims = [_claim("is_better", BETTER, tested, say) if BETTER in verdicts else unproven]
     if WORSE in verdicts:
         claims.append(_claim("is_worse", WORSE, tested, say))
-    return Paragraph(
-        say("space").join(claims), "good" if BETTER in verdicts else "bad" if WORSE in verdicts else "neutral"
-    )
+    return Paragraph(say("space").join(claims), verdict_tone(better=BETTER in verdicts, worse=WORSE in verdicts))
 
 
 def evidence(metrics: pd.DataFrame, model: str | None, say: Phrases) -> Paragraph:
@@ -57,7 +55,7 @@ def evidence(metrics: pd.DataFrame, model: str | None, say: Phrases) -> Paragrap
         line = next_bar.iloc[0]
         skill = line["skill"] if abs(line["skill"]) >= 0.00005 else 0
         gap = say("lower" if skill > 0 else "higher" if skill < 0 else "level", share=abs(skill))
-        p = "< 0.001" if line["p_value"] < 0.001 else f"= {line['p_value']:.3f}"
+        p = p_relation(line["p_value"])
         sentences = [say("record", count=line["n"], model=model, gap=gap, p=p, **span)]
     else:
         sentences = [say("tested", **span)]

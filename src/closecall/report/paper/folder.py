@@ -10,7 +10,8 @@ from closecall.core.files import check_folder, check_writable
 from closecall.jobs.spec import PATHS, Spec
 from closecall.report.blocks import Block, Chart, Figure, flattened
 from closecall.report.page import shortened
-from closecall.report.paper.tables import captioned, latex, word
+from closecall.report.paper.latex import latex
+from closecall.report.paper.tables import captioned
 from closecall.report.phrases import Phrases
 
 FOLDER = "paper"
@@ -53,7 +54,9 @@ def _named(chart: Chart, stocks: Sequence[str]) -> Iterator[tuple[str, Figure]]:
 def paper_files(
     title: str, sections: Sequence[Sequence[Block]], say: Phrases, stocks: Sequence[str]
 ) -> dict[str, bytes]:
+    # Late, because their libraries are an extra.
     from closecall.report.paper.figures import pictures
+    from closecall.report.paper.word import word
 
     sections = [flattened(blocks) for blocks in sections]
     tables = [table for blocks in sections for table in captioned(shortened(blocks, say), title)]
