@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import closecall
-from closecall.cli.main import app
+from closecall.cli.main import make_app
 from closecall.features.registry import FEATURES
 from closecall.forecasters import registry
 from tests.samples import bars
@@ -36,7 +36,7 @@ def test_commands_parse_and_links_lead_somewhere(page):
     text = text_of(page)
     for kind, _, code in _BLOCK.findall(text):
         for arguments in commands(code) if kind == "sh" else []:
-            app.parse_args(arguments, exit_on_error=False)
+            make_app().parse_args(arguments, exit_on_error=False)
     for target in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]+)', text):
         assert ((ROOT / page).parent / target).exists(), target
     assert "@@" not in text

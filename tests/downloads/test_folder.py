@@ -161,3 +161,10 @@ def test_without_out_nothing_is_written_until_save_which_loses_no_row(market, mo
     with pytest.raises(OutputError, match="lacks"):
         closecall.fetch("600519", start="2024-06-03").save("data")
     market.check(Path("data", NAME), "600519")
+
+
+def test_a_chinese_watchlist_and_folder(market, cli):
+    Path("自选股.txt").write_text("600519 贵州茅台\n", "gbk")
+    outcome = cli("fetch", "自选股.txt", "--out", "行情", "--lang", "zh")
+    assert outcome.status == 0 and "行情" in outcome.out
+    market.check(Path("行情", NAME), "600519")

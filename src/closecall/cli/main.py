@@ -1,57 +1,110 @@
-"""The program: arguments in, an exit status out."""
+"""The program: arguments in, an exit status out. Its imports are late, so that Ctrl-C is handled from the start."""
 
-import io
+import gc
 import os
-import pkgutil
+import signal
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
-from importlib.metadata import version
+from typing import TYPE_CHECKING
 
-from cyclopts import App, CycloptsError, Parameter
-
-from closecall.cli import commands
+from closecall.cli.streams import complain, discard, prepare_streams
 from closecall.core.errors import CloseCallError
 
-app = App(
-    name="closecall",
-    help="Forecast a stock's next closes, with ranges that hold and a verdict against the last close.",
-    help_format="plaintext",
-    version=lambda: version("closecall"),
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(getattr(import_module(f"{commands.__name__}.{_module.name}"), _module.name))
+if TYPE_CHECKING:
+    from cyclopts import App
+
+_STOPPED = 130
+# New objects between collections. At Python's 700, the collector walks the libraries again and again as they load.
+_COLLECT_AFTER = 100_000
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("closecall")
+
+
+@cache
+def make_app() -> "App":
+    import pkgutil
+
+    from cyclopts import App, Parameter
+
+    from closecall.cli import commands
+
+    app = App(
+        name="closecall",
+        help="Forecast a stock's next closes, with ranges that hold and a verdict against the last close.",
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+    return app
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
+    from cyclopts import CycloptsError
+
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        make_app()(arguments, exit_on_error=False, print_error=False)
     except (CloseCallError, CycloptsError) as error:
-        remedy = " See `closecall --help`, or --help after a command." * isinstance(error, CycloptsError)
-        # The message may quote a user's file, whose control codes must not reach the terminal.
-        message = "".join(letter if letter.isprintable() else " " for letter in str(error))
-        print(f"closecall: {message}{remedy}", file=sys.stderr)
+        complain(str(error) + " See `closecall --help`, or --help after a command." * isinstance(error, CycloptsError))
         return 2
     except KeyboardInterrupt:
-        print("closecall: stopped.", file=sys.stderr)
-        return 130
+        complain("stopped.")
+        return _STOPPED
     return 0
 
 
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A console that is not UTF-8 shows ? for what it lacks, and does not crash.
-            stream.reconfigure(errors="replace")
+def _stop(*_: object) -> None:
+    """End at once, which no file can suffer from. An exception would wait for the workers, or be lost in an import."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        os.write(2, b"\n" * os.isatty(2) + b"closecall: stopped.\n")
+    finally:
+        os._exit(_STOPPED)
+
+
+def _run_and_flush() -> int:
     try:
         status = run(sys.argv[1:])
-        sys.stdout.flush()
+        print(end="", flush=True)
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python would otherwise fail once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 1
+        # The reader, such as `head`, has seen enough.
+        discard(1)
+        return 1
+    except OSError as error:
+        if error.filename or not error.errno:
+            raise
+        discard(1)
+        complain(f"Cannot write the output: {error.strerror}. Free some space, or send it to another place.")
+        return 2
+    except UnicodeEncodeError as error:
+        if sys.getfilesystemencoding() == "utf-8":
+            raise
+        complain(f"No file can be named {error.object} in {sys.getfilesystemencoding()}. Set PYTHONUTF8=1.")
+        return 2
+    return status
+
+
+def main() -> None:
+    # A job in the background has been told to ignore Ctrl-C.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop)
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        # Such a Python cannot open a Chinese path that a config names.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    gc.set_threshold(_COLLECT_AFTER)
+    prepare_streams()
+    status = _run_and_flush()
+    # Spares the exit its slow collections, unless a plugin may have left a file for them to flush.
+    if not any(argument.startswith("--plugin") for argument in sys.argv):
+        gc.freeze()
     sys.exit(status)

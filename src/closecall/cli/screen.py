@@ -48,6 +48,8 @@ def progress_bars() -> Iterator[None]:
     )
     bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4)
     with bars, progress.shown_on(partial(_bar, bars)):
+        # Rich hides the cursor, and Ctrl-C or a kill would leave it hidden.
+        console.show_cursor()
         yield
 
 

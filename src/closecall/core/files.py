@@ -1,11 +1,13 @@
 """Writing files without ever losing one."""
 
-import glob
 import os
+import signal
 import tempfile
+import threading
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,6 +16,11 @@ from closecall.core.errors import OutputError
 
 # Lists the files that closecall wrote in a folder, and so may replace.
 MANIFEST = ".closecall"
+# Stands in a folder for the moment in which some of a run's files are new and others still old.
+UNFINISHED = "UNFINISHED-run-closecall-again"
+_TEMPORARY = ".closecall-{}.tmp"
+# No write takes this many seconds, so an older temporary file is a killed run's.
+_ABANDONED = 3600
 
 
 class HeldError(OutputError):
@@ -33,25 +40,58 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _staged(contents: Mapping[Path, bytes]) -> Iterator[dict[Path, Path]]:
-    """Every file written in full beside its place."""
-    staged = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp") for path in contents}
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C and a plain `kill` take effect at the end. Only the main thread gets them, and only it may ask."""
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before, caught = {number: signal.getsignal(number) for number in numbers}, []
+    # None is the handler of a program that embeds Python, which could not be put back.
+    before = {number: handler for number, handler in before.items() if handler is not None}
     try:
-        for path, content in contents.items():
-            with writing_to(path), staged[path].open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        yield staged
+        for number in before:
+            signal.signal(number, lambda received, _: caught.append(received))
+        yield
     finally:
-        for temporary in staged.values():
-            if os.path.lexists(temporary):
-                temporary.unlink()
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        for received in caught[:1]:
+            signal.raise_signal(received)
 
 
-def write_atomically(contents: Mapping[Path, bytes]) -> None:
+def _temporary(path: Path, is_locked: bool) -> Path:
+    if is_locked:
+        # Always the same, so that what a killed run left is used up by the next.
+        return path.with_name(_TEMPORARY.format(path.name))
+    for leftover in path.parent.glob(_TEMPORARY.format("*")):
+        with suppress(OSError):
+            if time.time() - leftover.stat().st_mtime > _ABANDONED:
+                leftover.unlink()
+    return path.with_name(_TEMPORARY.format(uuid.uuid4().hex))
+
+
+@contextmanager
+def _staged(contents: Mapping[Path, bytes], is_locked: bool) -> Iterator[dict[Path, Path]]:
+    """Every file written in full beside its place."""
+    staged = {}
+    with _uninterrupted():
+        try:
+            for path, content in contents.items():
+                with writing_to(path):
+                    staged[path] = _temporary(path, is_locked)
+                    staged[path].unlink(missing_ok=True)
+                    with staged[path].open("xb") as file:
+                        file.write(content)
+                        file.flush()
+                        os.fsync(file.fileno())
+            yield staged
+        finally:
+            for temporary in staged.values():
+                with suppress(OSError):
+                    temporary.unlink()
+
+
+def write_atomically(contents: Mapping[Path, bytes], *, is_locked: bool = False) -> None:
     """Write every file in full beside its place, and only then move them in, in order."""
-    with _staged(contents) as staged:
+    with _staged(contents, is_locked) as staged:
         for path, temporary in staged.items():
             with writing_to(path):
                 temporary.replace(path)
@@ -92,6 +132,15 @@ def locked(folder: Path) -> Iterator[None]:
             yield
 
 
+@contextmanager
+def _marked(folder: Path) -> Iterator[None]:
+    """No system moves several files in one step. If these moves do not all happen, the mark stays to say so."""
+    with writing_to(folder):
+        (folder / UNFINISHED).touch()
+        yield
+        (folder / UNFINISHED).unlink()
+
+
 def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
     """Write a run's files in a `locked` folder, replacing only what closecall wrote before.
 
@@ -99,14 +148,14 @@ def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
     """
     check_folder(folder, contents)
     manifest = "".join(f"{name}\n" for name in sorted({*written_in(folder), *contents})).encode()
-    files = {folder / name: content for name, content in {MANIFEST: manifest, **contents}.items()}
+    # Only a new name can need room on the disk. Those go first, while every old file still stands.
+    names = sorted(contents, key=lambda name: (folder / name).exists())
+    files = {folder / MANIFEST: manifest} | {folder / name: contents[name] for name in names}
     with writing_to(folder):
         for path in files:
             path.parent.mkdir(exist_ok=True)
-            for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"):  # Of a killed run.
-                leftover.unlink()
     held = []
-    with _staged(files) as staged:
+    with _staged(files, is_locked=True) as staged, _marked(folder) if len(contents) > 1 else nullcontext():
         for path, temporary in staged.items():
             with writing_to(path):
                 try:

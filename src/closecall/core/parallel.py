@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import partial
-from threading import Event, Lock
+from threading import Event, Lock, Thread
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -17,6 +17,8 @@ from closecall.core.progress import task
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Seconds to wait for the workers after an error or Ctrl-C.
+_GRACE = 2
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,10 @@ def _pooled(size: int, cluster: Cluster | None) -> Iterator[None]:
     finally:
         _pool.reset(token)
         pool.stopped.set()
-        pool.threads.shutdown(cancel_futures=True)
+        # Nothing can stop a thread inside one native call, such as an SVM's fit. It ends at its next checkpoint.
+        closer = Thread(target=partial(pool.threads.shutdown, cancel_futures=True), name="closecall_closer")
+        closer.start()
+        closer.join(_GRACE)
 
 
 def worker_count() -> int:
@@ -80,17 +85,26 @@ def parallel_map(
 
     A `label` marks whole fits, which get a progress bar and go to the cluster if there is one. Their function, items
     and results must be picklable. `on_result` gets each item's index and result as soon as it is there, in this
-    process and one at a time.
+    process, one at a time, and never after the map has failed.
 
     A map inside a map works through its own items, and idle workers take those it has not reached.
     So nesting cannot deadlock, never exceeds the number of workers, and leaves no core unused.
     """
     items, pool, lock = list(items), _pool.get(), Lock()
     results: dict[int, Result] = {}
-    with task(label, len(items)) as advance:
+    ended = Event()
+
+    def end() -> None:
+        with lock:
+            ended.set()
+
+    with task(label, len(items)) as advance, ExitStack() as ending:
+        ending.callback(end)
 
         def finish(index: int, result: Result) -> None:
             with lock:
+                if ended.is_set():
+                    return
                 results[index] = result
                 if on_result:
                     on_result(index, result)

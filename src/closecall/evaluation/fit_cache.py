@@ -1,10 +1,7 @@
 """Finished fits on disk, so that a stopped experiment goes on. A bad or full cache only costs time."""
 
 import hashlib
-import io
 import json
-import zipfile
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -13,8 +10,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from closecall.core.errors import OutputError, is_built_in
-from closecall.core.files import write_atomically
+from closecall.core.errors import is_built_in
+from closecall.core.shelf import Shelf
 from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import Forecaster
 from closecall.forecasters.learner import Learner
@@ -32,8 +29,8 @@ class FitCache:
     # Whatever else decides a fit, such as the code of a plugin.
     salt: str = ""
 
-    def path(self, learner: Learner[Any], data: Dataset, seed: int) -> Path | None:
-        """Named after all that the fit depends on: never after the variant, which may be renamed."""
+    def path(self, learner: Learner[Any], data: Dataset, seed: int) -> str | None:
+        """The entry's place on the shelf, named after all that the fit depends on. A variant may be renamed."""
         network = getattr(learner, "network", learner)
         # A network from a notebook may have been rewritten under the same name, and nothing here would show it.
         if not (is_built_in(network) or network.__module__.startswith(PLUGIN_MODULE)):
@@ -43,28 +40,21 @@ class FitCache:
         )
         for values in (data.stock, data.dates.view(np.int64), data.adjusted, data.returns, data.matrix, data.risk):
             digest.update(np.ascontiguousarray(values).data)
-        return self.folder / f"{digest.hexdigest()[:32]}.fit"
+        return digest.hexdigest()[:32]
 
-    def read(self, path: Path, name: str, learner: Learner[Any], data: Dataset) -> tuple[Forecaster, float] | None:
-        with (
-            suppress(OSError, EOFError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile),
-            zipfile.ZipFile(path) as archive,
-        ):
-            stored = restore(json.loads(archive.read("fit.json")), safetensors.numpy.load(archive.read("arrays")))
-            parts = {key: stored[key] for key in _KEPT}
-            return Forecaster(name, learner, seen_until=data.dates.max(), **parts), stored["seconds"]
-        return None
+    def read(self, key: str, name: str, learner: Learner[Any], data: Dataset) -> tuple[Forecaster, float] | None:
+        if (content := self._shelf.get(key)) is None:
+            return None
+        text, _, arrays = content.partition(b"\n")
+        stored = restore(json.loads(text), safetensors.numpy.load(arrays))
+        parts = {part: stored[part] for part in _KEPT}
+        return Forecaster(name, learner, seen_until=data.dates.max(), **parts), stored["seconds"]
 
-    def write(self, path: Path, forecaster: Forecaster, seconds: float) -> None:
-        arrays, content = dict[str, np.ndarray](), io.BytesIO()
-        stored = extract({key: getattr(forecaster, key) for key in _KEPT} | {"seconds": seconds}, "", arrays)
-        with zipfile.ZipFile(content, "w") as archive:
-            archive.writestr("fit.json", json.dumps(stored))
-            archive.writestr("arrays", safetensors.numpy.save(arrays))
-        with suppress(OSError, OutputError):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            write_atomically({path: content.getvalue()})
-            room = MAX_BYTES
-            for kept in sorted(self.folder.glob("*.fit"), key=lambda each: -each.stat().st_mtime):
-                if (room := room - kept.stat().st_size) < 0:
-                    kept.unlink()
+    def write(self, key: str, forecaster: Forecaster, seconds: float) -> None:
+        arrays: dict[str, np.ndarray] = {}
+        stored = extract({part: getattr(forecaster, part) for part in _KEPT} | {"seconds": seconds}, "", arrays)
+        self._shelf.put(key, json.dumps(stored).encode() + b"\n" + safetensors.numpy.save(arrays))
+
+    @property
+    def _shelf(self) -> Shelf:
+        return Shelf(self.folder, ".fit", MAX_BYTES)

@@ -13,6 +13,7 @@ from closecall.data.bars import FACTOR, Bars
 from closecall.data.factors.factor import Factor
 from closecall.data.factors.load import load_factors
 from closecall.evaluation.factor_effect import WITHOUT
+from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.predictions import by_stock
 from closecall.evaluation.walk_forward import Walk, walk_forward
 from closecall.features.dataset import Dataset
@@ -52,14 +53,19 @@ def check_learnable(data: Dataset, used: tuple[Factor, ...], last_refit: np.date
 
 
 def with_twins(
-    walk: Walk, learners: Mapping[str, Learner[Any]], data: Dataset, refits: list[np.datetime64], seed: int
+    walk: Walk,
+    learners: Mapping[str, Learner[Any]],
+    data: Dataset,
+    refits: list[np.datetime64],
+    seed: int,
+    cache: FitCache | None = None,
 ) -> Walk:
     """The walk, and beside each model that read factors the same model on the same dates without them."""
     plain = [name for name in data.names if not name.startswith(FACTOR)]
     twins = {name + WITHOUT: learner for name, learner in learners.items() if learner.reads_inputs}
     if not twins or len(plain) in (0, len(data.names)):
         return walk
-    other = walk_forward(twins, data.keeping(plain), refits, seed)
+    other = walk_forward(twins, data.keeping(plain), refits, seed, cache=cache)
     return Walk(
         by_stock([walk.predictions, other.predictions]),
         pd.concat([walk.history, other.history], ignore_index=True),

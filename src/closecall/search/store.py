@@ -4,6 +4,7 @@ The study is in Optuna's journal format: one line of JSON a change, flushed to d
 """
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -79,6 +80,22 @@ class _HeldAlready(JournalFileOpenLock):
         pass
 
 
+class _WholeLines(JournalFileBackend):
+    """A full disk cuts a line short. If room is then found, the next must not be joined to it."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(str(path), _HeldAlready(str(path)))
+        self._path = path
+
+    def append_logs(self, logs: list[dict[str, Any]]) -> None:
+        size = self._path.stat().st_size
+        try:
+            super().append_logs(logs)
+        except OSError:
+            os.truncate(self._path, size)
+            raise
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
     """Optuna logs each study that it creates."""
@@ -129,7 +146,7 @@ def _read(path: Path) -> Store:
     try:
         for line in lines[-1:]:
             json.loads(line)  # Optuna would pass over a bad last line, and fail once another followed it.
-        store = Store(JournalStorage(JournalFileBackend(str(path), _HeldAlready(str(path)))))
+        store = Store(JournalStorage(_WholeLines(path)))
         _check_whole(store)
     except (ArithmeticError, AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise OutputError(f"The search saved in {path} is damaged. Restore it, {_START_AGAIN}.") from error

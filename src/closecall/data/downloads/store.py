@@ -40,6 +40,8 @@ class Memory:
 
 @dataclass(frozen=True)
 class Folder:
+    """Written only while it is `locked`."""
+
     path: Path
 
     def read(self, name: str) -> Saved | None:
@@ -63,7 +65,7 @@ class Folder:
             for path in (record, file):
                 path.parent.mkdir(parents=True, exist_ok=True)
         text = json.dumps({"format": FORMAT, "versions": versions}, default=str)
-        write_atomically({record: text.encode(), file: saved.content})
+        write_atomically({record: text.encode(), file: saved.content}, is_locked=True)
 
     def _record(self, name: str) -> Path:
         return self.path / RECORDS / f"{name}.json"

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 from statsmodels.tsa.arima.model import ARIMA
 
+from closecall.core.parallel import checkpoint
 from closecall.core.settings import Settings
 from closecall.forecasters.learner import Guess
 from closecall.forecasters.registry import register_learner
@@ -28,7 +29,7 @@ class ARIMAModel(SeriesLearner[ARIMASettings]):
         return ARIMA(returns, order=(self.settings.p, 0, self.settings.q), trend="c")
 
     def estimate(self, returns: np.ndarray) -> np.ndarray:
-        return self._model(returns).fit(return_params=True)
+        return self._model(returns).fit(return_params=True, method_kwargs={"callback": lambda _: checkpoint()})
 
     def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Guess:
         filtered = self._model(returns).filter(parameters, return_ssm=True)

@@ -3,6 +3,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from closecall.core.parallel import checkpoint
 from closecall.forecasters.learner import MANY_ROWS, Span, State
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
@@ -57,12 +58,16 @@ class LightGBM(TabularLearner[BoostingSettings]):
         whole = lightgbm.Dataset(x, y, params=options).construct()
         earlier, later = (whole.subset(np.flatnonzero(part).tolist()) for part in split)
         stop = lightgbm.early_stopping(30, verbose=False)
-        trial = lightgbm.train(options, earlier, settings.trees, valid_sets=[later], callbacks=[stop])
-        final = lightgbm.train(options, whole, max(trial.best_iteration, 1))
+        trial = lightgbm.train(options, earlier, settings.trees, valid_sets=[later], callbacks=[stop, _each_tree])
+        final = lightgbm.train(options, whole, max(trial.best_iteration, 1), callbacks=[_each_tree])
         return pack(as_arrays(tree["tree_structure"]) for tree in final.dump_model()["tree_info"])
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
         return sum_of_trees(parameters, x)
+
+
+def _each_tree(_: object) -> None:
+    checkpoint()
 
 
 def as_arrays(root: dict[str, Any]) -> Tree:

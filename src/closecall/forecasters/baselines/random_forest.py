@@ -1,6 +1,7 @@
 import numpy as np
 from pydantic import Field
 
+from closecall.core.parallel import checkpoint
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
@@ -8,6 +9,7 @@ from closecall.forecasters.tabular.trees import Tree, pack, sum_of_trees
 
 # Rows drawn for each tree, at most. It keeps a forest on many stocks quick and small.
 _MOST_ROWS = 20_000
+_TREES_AT_ONCE = 10
 
 
 class ForestSettings(TabularSettings):
@@ -27,12 +29,16 @@ class RandomForest(TabularLearner[ForestSettings]):
         from sklearn.ensemble import RandomForestRegressor
 
         forest = RandomForestRegressor(
-            self.settings.trees,
             min_samples_leaf=self.settings.leaf_size,
             max_features=self.settings.column_share,
             max_samples=min(len(x), _MOST_ROWS),
             random_state=seed,
-        ).fit(x, y)
+            warm_start=True,
+        )
+        # A few trees at a time give the same forest, and can be stopped.
+        for trees in (*range(_TREES_AT_ONCE, self.settings.trees, _TREES_AT_ONCE), self.settings.trees):
+            checkpoint()
+            forest.set_params(n_estimators=trees).fit(x, y)
         return pack(
             Tree(tree.children_left, tree.children_right, tree.feature, tree.threshold, tree.value.ravel())
             for tree in (member.tree_ for member in forest.estimators_)

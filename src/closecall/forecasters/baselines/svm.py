@@ -2,6 +2,7 @@ import numpy as np
 from pydantic import Field
 from scipy.spatial.distance import cdist
 
+from closecall.core.parallel import checkpoint
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.tabular.design import chunks
@@ -29,8 +30,8 @@ class SVM(TabularLearner[SVMSettings]):
         return {"vectors": model.support_vectors_, "weights": model.dual_coef_[0], "bias": float(model.intercept_[0])}
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        distances = (cdist(x[part], parameters["vectors"], "sqeuclidean") for part in chunks(len(x)))
-        gamma = self.settings.gamma / x.shape[1]
-        return (
-            np.concatenate([np.exp(-gamma * part) @ parameters["weights"] for part in distances]) + parameters["bias"]
-        )
+        gamma, sums = self.settings.gamma / x.shape[1], []
+        for part in chunks(len(x)):
+            checkpoint()
+            sums.append(np.exp(-gamma * cdist(x[part], parameters["vectors"], "sqeuclidean")) @ parameters["weights"])
+        return np.concatenate(sums) + parameters["bias"]
