@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ import pytest
 import closecall
 from closecall.core.errors import DataError
 from closecall.data import watchlist
+from closecall.data.skipped import Kind
+from closecall.report.phrases import all_phrases
 from tests.samples import bars
 
 GOOD = [f"60000{number}.SH" for number in range(4)]
@@ -30,6 +33,13 @@ def with_bar(frame, date, **values):
 def filled(frame, *dates):
     for date in dates:
         frame = with_bar(frame, date, volume=0, **dict.fromkeys(("open", "high", "low"), frame["close"].iloc[-1]))
+    return frame
+
+
+def rescaled(frame, rows, factor, shares=1):
+    frame = frame.astype(float)
+    frame.iloc[rows, :4] *= factor
+    frame.iloc[rows, frame.columns.get_loc("volume")] *= shares
     return frame
 
 
@@ -75,6 +85,10 @@ FILES = {
     "weekly": (stock().iloc[4::5].to_csv().encode(), "weekly"),
     "constant": ((stock() * 0 + 10).to_csv().encode(), "never changes"),
     "short": (stock()[-10:].to_csv().encode(), "more than 10 bars"),
+    "last bar in cents": (rescaled(stock(), -1, 100).to_csv().encode(), "on 2024-12-31, which looks"),
+    "a slip on a busy day": (rescaled(stock(), -1, 10, 8).to_csv().encode(), "decimal point"),
+    "last bar too small": (rescaled(stock(), -1, 0.1).to_csv().encode(), "decimal point"),
+    "recent bar in cents": (rescaled(stock(), -3, 100).to_csv().encode(), "on 2024-12-27, which looks"),
     "mistyped year": (with_bar(stock(), "2025-12-31").to_csv().encode(), "long after"),
     "future": (stock().shift(40_000, freq="D").to_csv().encode(), "future"),
 }
@@ -91,6 +105,33 @@ def test_a_bad_file_is_listed_and_changes_nothing_else(kind, folder, alone):
         assert reason in skipped.reason and "list" + os.sep not in skipped.reason
         (line,) = result.forecast.query("symbol == @BAD").itertuples()
         assert (line.status, line.note, np.isnan(line.forecast)) == ("skipped", skipped.reason, True)
+
+
+@pytest.mark.parametrize("symbol", [BAD, "00700.HK", "prices"])
+@pytest.mark.parametrize("columns", [slice(None), ["close"]])
+def test_a_misscaled_bar_reaches_no_journal_and_the_mended_file_does(symbol, columns):
+    closecall.forecast(stock()[:-1][columns], "drift", symbol=symbol, out="out")
+    with pytest.raises(DataError, match="decimal point"):
+        closecall.forecast(rescaled(stock(), -1, 100)[columns], "drift", symbol=symbol, out="out")
+    journal = closecall.forecast(stock()[columns], "drift", symbol=symbol, out="out").journal
+    assert [*journal["actual"][:2], *journal["last_close"][2:]] == pytest.approx([stock()["close"].iloc[-1]] * 4)
+
+
+@pytest.mark.parametrize(("factor", "shares"), [(0.1, 10), (20, 0.05), (0.05, 200), (9, 300)])
+def test_a_real_split_crash_or_surge_is_not_misscaled(factor, shares):
+    assert statuses(closecall.forecast(rescaled(stock(), -1, factor, shares), "drift", symbol="AAPL")) == {"AAPL": "ok"}
+
+
+def test_nor_is_a_split_that_the_file_states_or_that_is_past():
+    stated = rescaled(stock(), -1, 0.1)[["close"]].assign(adj_close=stock()["close"])
+    for frame in (stated, rescaled(stock(), slice(-3, None), 0.1)):
+        assert statuses(closecall.forecast(frame, "drift", symbol="AAPL")) == {"AAPL": "ok"}
+
+
+def test_a_reason_is_led_by_its_gist_in_chinese(folder):
+    stock()[-5:].to_csv(folder / f"{BAD}.csv")
+    assert "K线太少" in closecall.forecast(folder, "drift", lang="zh").summary()
+    assert {f"skipped_{kind}" for kind in get_args(Kind)} <= set(all_phrases())
 
 
 def test_the_command_line_lists_them_and_studies_still_refuse(folder, cli):
@@ -186,7 +227,7 @@ def test_one_file_with_an_early_bar_moves_no_date_and_makes_none_stale(symbol, f
     assert result.spec.refit_dates == before.spec.refit_dates
     assert result.run.outlook.model.forecasters[0].seen_until == np.datetime64("2024-12-31")
     assert "2025-01-02" in result.forecast.query("symbol == @symbol")["note"].iloc[0]
-    assert f"{symbol} has a bar of 2025-01-02" in result.summary()
+    assert f"{symbol}: the bar of 2025-01-02 is left out" in result.summary()
 
 
 def test_a_file_that_is_days_ahead_shows_that_the_others_are_old(folder):

@@ -143,6 +143,15 @@ def test_a_row_lost_from_the_price_file_is_not_taken_for_a_suspension():
 
 
 @pytest.mark.usefixtures("cli")
+def test_a_past_evening_does_not_count_later_forecasts_as_open():
+    frame = bars()
+    for known in (frame[:-2], frame[:-1], frame):
+        run(known)
+    assert "Still open: 3." in run(frame, end=frame.index[-2]).summary()
+    assert len(pd.read_csv(JOURNAL)) == 12
+
+
+@pytest.mark.usefixtures("cli")
 def test_the_result_has_the_journal_of_its_own_frequency():
     assert closecall.forecast(bars(), "drift").journal.empty
     run(bars(days=1000).iloc[4::5])

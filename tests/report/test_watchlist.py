@@ -132,7 +132,7 @@ def test_the_journals_ranges_stand_behind_their_candles_in_todays_terms():
 
 def test_a_loaded_model_gives_its_age_and_the_stocks_that_are_new_to_it(tmp_path):
     text = text_of(runs()[1])
-    assert f"seen the bars up to {SEEN}; trading days since: 30. New to it: {NEW}." in text
+    assert f"seen the bars up to {SEEN}; trading days since: 30. Not in its backtest: {NEW}." in text
     assert "record saved with the model, on 4 stocks" in text
     assert "seen the bars" not in text_of(runs()[0])
     closecall.forecast(bars()[:-70], "drift", save=tmp_path / "old.zip")
@@ -149,7 +149,7 @@ def test_bars_are_old_once_the_market_has_closed_again(monkeypatch, now, is_old)
     assert "The bars end on" not in text_of(runs()[0])
 
 
-def test_markets_keep_their_own_dates_and_colours_and_estimates_are_marked():
+def test_markets_keep_their_own_dates_but_share_colours_and_estimates_are_marked():
     symbols = {"S000": "600519.SH", "S001": "00700.HK", "S002": "my fund"}
     run = closecall.forecast(panel(3, 200).query("date <= '2024-09-30'").replace({"symbol": symbols}), "drift").run
     text = text_of(run)
@@ -158,7 +158,7 @@ def test_markets_keep_their_own_dates_and_colours_and_estimates_are_marked():
     assert "00700.HK: from the close of 2024-09-30, for 2024-10-02." in text
     assert "An estimated date" in text
     rising = with_outlook(run, table=run.outlook.table.assign(forecast=1.01 * run.outlook.table["last_close"]))
-    assert [row.cells[2].colour for row in stock_list(rising).rows] == ["green", "red", "green"]
+    assert [row.cells[2].colour for row in stock_list(rising).rows] == ["green"] * 3
     assert "Day 1: 01-01*" in closecall.forecast(panel(2, 200), "drift").summary()
 
 

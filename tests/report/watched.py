@@ -53,6 +53,6 @@ def evening(lang="en"):
     journal = run.predictions[run.predictions["as_of"] >= DAYS[-13]].copy()
     journal.loc[:, "last_close":"q975"] *= 1.5
     waiting = run.outlook.table.query("status == 'ok'")[journal.columns]
-    skipped = [Skipped("bad.csv", "", "", "It has no <b>closes</b>.")]
+    skipped = [Skipped("bad.csv", "", "", "It has no <b>closes</b>.", "unreadable")]
     run = with_outlook(run, journal=pd.concat([journal, waiting], ignore_index=True), skipped=skipped)
     return replace(run, spec=run.spec.model_copy(update={"lang": lang}))

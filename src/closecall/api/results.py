@@ -18,7 +18,6 @@ from closecall.jobs.result import Outlook, Run
 from closecall.jobs.spec import Spec
 from closecall.report import catalogue, factors, outputs, reading, sections
 from closecall.report.blocks import Block
-from closecall.report.left_out import early_bars
 from closecall.report.notices import skipped_files
 from closecall.report.page import fragment
 from closecall.report.phrases import Phrases
@@ -134,9 +133,6 @@ class Forecast(Comparison):
     def journal(self) -> pd.DataFrame:
         """The forecasts issued so far under `out`, with their outcomes. Empty without `out`."""
         return self._outlook.journal
-
-    def blocks(self) -> list[Block]:
-        return super().blocks() + early_bars(self._outlook, Phrases(self.spec.lang))
 
     def save(self, folder: Location) -> None:
         self.saved(folder)

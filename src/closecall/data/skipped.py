@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Literal
 
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
+
+Kind = Literal["unreadable", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs"]
 
 
 @dataclass(frozen=True)
@@ -14,18 +17,22 @@ class Skipped:
     source: str  # the file's name, without its folders
     symbol: str  # empty if unknown, like the name
     name: str
-    reason: str
+    reason: str  # in English
+    kind: Kind
 
 
-def skip(source: str, reason: object, symbol: str = "", name: str = "") -> Skipped:
+def skip(source: str, kind: Kind, reason: object, symbol: str = "", name: str = "") -> Skipped:
     """Without the folders on the way, because a report is shown to others, and without a file's control codes."""
     file = PurePath(source).name
-    texts = (file, symbol, name, str(reason).replace(source, file))
-    return Skipped(*("".join(letter if letter.isprintable() else " " for letter in text) for text in texts))
+    return Skipped(_shown(file), _shown(symbol), _shown(name), _shown(str(reason).replace(source, file)), kind)
 
 
-def skip_bars(bars: Bars, reason: object) -> Skipped:
-    return skip(bars.source, reason, bars.symbol, bars.name)
+def _shown(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def skip_bars(bars: Bars, kind: Kind, reason: object) -> Skipped:
+    return skip(bars.source, kind, reason, bars.symbol, bars.name)
 
 
 def all_skipped(skipped: list[Skipped]) -> DataError:

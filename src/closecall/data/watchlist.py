@@ -38,13 +38,10 @@ class Watchlist:
     # By symbol, the date of a file's last row where that is a day without trading.
     idle_until: dict[str, pd.Timestamp] = field(default_factory=dict)
 
-    def without(self, reasons: dict[str, str]) -> "Watchlist":
+    def without(self, unfit: dict[str, Skipped]) -> "Watchlist":
         """The list with these symbols skipped."""
-        skipped = [
-            *self.skipped,
-            *(skip_bars(bars, reasons[bars.symbol]) for bars in self.stocks if bars.symbol in reasons),
-        ]
-        if not (kept := [bars for bars in self.stocks if bars.symbol not in reasons]):
+        skipped = [*self.skipped, *unfit.values()]
+        if not (kept := [bars for bars in self.stocks if bars.symbol not in unfit]):
             raise all_skipped(skipped)
         return replace(self, stocks=kept, skipped=skipped)
 
@@ -74,7 +71,8 @@ class _Failures:
             fault = f"{source} could not be read ({type(error).__name__}: {str(error)[:200]}). Export it again."
             symbol = options[0].symbol if len(options) == 1 else ""
             self.errors.append(error)
-            self.skipped.append(skip(source, error if isinstance(error, DataError) else fault, symbol, name))
+            reason = error if isinstance(error, DataError) else fault
+            self.skipped.append(skip(source, "unreadable", reason, symbol, name))
 
 
 def load_watchlist(
@@ -163,9 +161,9 @@ def _of_one_frequency(read: list[_Read], skipped: list[Skipped]) -> list[_Read]:
     usual = max(counts, key=lambda frequency: (counts[frequency], frequency == "daily", frequency))
     remedy = f"and the list has {usual} ones. Export it with {usual} bars, or keep it in another folder."
     skipped += [
-        skip_bars(each.bars, f"{each.bars.source} has {each.bars.frequency} bars of {each.bars.symbol}, {remedy}")
-        for each in read
-        if each.bars.frequency != usual
+        skip_bars(bars, "frequency", f"{bars.source} has {bars.frequency} bars of {bars.symbol}, {remedy}")
+        for bars in (each.bars for each in read)
+        if bars.frequency != usual
     ]
     return [each for each in read if each.bars.frequency == usual]
 
@@ -185,7 +183,8 @@ def _rightly_dated(read: list[_Read], skipped: list[Skipped]) -> list[_Read]:
             kept.append(each)
             continue
         last = f"the last bar of {bars.symbol}, {day(each.last.to_datetime64())}"
-        skipped.append(skip_bars(bars, f"{bars.source}: {last}, {problem}. Correct the date, or delete the row."))
+        reason = f"{bars.source}: {last}, {problem}. Correct the date, or delete the row."
+        skipped.append(skip_bars(bars, "misdated", reason))
     return kept
 
 
@@ -198,12 +197,12 @@ def _one_for_each_symbol(read: list[_Read], skipped: list[Skipped]) -> list[_Rea
         best = max(exports, key=lambda each: (each.last, len(each.bars.frame), each.saved))
         others = [each for each in exports if each is not best]
         if any(each.bars.source == best.bars.source for each in others):
-            skipped.append(skip_bars(best.bars, spelled_twice(best.bars)))
+            skipped.append(skip_bars(best.bars, "unreadable", spelled_twice(best.bars)))
             continue
         kept.append(best)
         for each in others:
             longer = len(best.bars.frame) > len(each.bars.frame)
             merit = "has later bars" if best.last > each.last else "has more bars" if longer else "is no older"
             used = f"{PurePath(best.bars.source).name} also holds {best.bars.symbol} and {merit}, so it is used"
-            skipped.append(skip_bars(each.bars, f"{used} in place of {each.bars.source}. Delete one of them."))
+            skipped.append(skip_bars(each.bars, "twice", f"{used} in place of {each.bars.source}. Delete one of them."))
     return kept

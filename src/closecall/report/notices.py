@@ -88,8 +88,23 @@ def _left_out(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
     return [Paragraph(say("space").join(sentences), "warning")] if sentences else []
 
 
+def _early_bars(outlook: Outlook, say: Phrases) -> list[Block]:
+    by_date: dict[pd.Timestamp, list[str]] = {}
+    for symbol, date in outlook.early.items():
+        by_date.setdefault(date, []).append(symbol)
+    return [
+        Paragraph(say("early_bar", stocks=some(symbols, say), date=when(date)), "warning")
+        for date, symbols in by_date.items()
+    ]
+
+
 def before_trusting(run: Run, outlook: Outlook, say: Phrases) -> list[Block]:
-    return [*_left_out(run, outlook, say), *_old_bars(run, outlook, say), *_model_age(run, outlook, say)]
+    return [
+        *_left_out(run, outlook, say),
+        *_early_bars(outlook, say),
+        *_old_bars(run, outlook, say),
+        *_model_age(run, outlook, say),
+    ]
 
 
 def skipped_files(skipped: Sequence[Skipped], say: Phrases) -> list[Block]:
@@ -99,5 +114,6 @@ def skipped_files(skipped: Sequence[Skipped], say: Phrases) -> list[Block]:
         unsaid = ""
         for part in (file.source, file.symbol, file.name):
             unsaid += f" {part}" * (part not in file.reason + unsaid)
-        blocks.append(Paragraph(say("skipped_file", file=unsaid, reason=file.reason), "warning"))
+        reason = say(f"skipped_{file.kind}", reason=file.reason)
+        blocks.append(Paragraph(say("skipped_file", file=unsaid, reason=reason), "warning"))
     return blocks

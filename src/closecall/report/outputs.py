@@ -10,18 +10,17 @@ from types import MappingProxyType
 from typing import Any
 
 import pandas as pd
-import tomli_w
 
 from closecall.core.errors import OutputError
 from closecall.core.files import HeldError, check_folder, locked, write_folder, written_in
 from closecall.data.bars import FACTOR, Bars
 from closecall.evaluation.backtest import Backtest
 from closecall.jobs.result import Run
-from closecall.jobs.spec import FORMAT, PATHS, Spec
+from closecall.jobs.spec import Spec
 from closecall.report.blocks import Block, label
+from closecall.report.configs import config_toml
 from closecall.report.journal.book import NAME as JOURNAL
 from closecall.report.journal.update import known_at, update
-from closecall.report.left_out import early_bars
 from closecall.report.page import page
 from closecall.report.paper.folder import check_paper, paper_files
 from closecall.report.phrases import Phrases
@@ -56,14 +55,12 @@ def factor_entries(spec: Spec) -> dict[str, Any]:
 def run_toml(spec: Spec, stocks: list[Bars]) -> bytes:
     values = spec.model_dump(exclude_none=True, exclude={"jobs", "ray", "factors", "factor_settings"})
     values |= factor_entries(spec)
-    values |= {key: str(Path(values[key]).absolute()) for key in PATHS if key in values}
     values["refit_dates"] = [moment.date() if moment.time() == time() else moment for moment in spec.refit_dates]
     digest = hashlib.sha256()
     for bars in stocks:
         digest.update(bars.frame.index.to_numpy("datetime64[s]").tobytes() + bars.frame["close"].to_numpy().tobytes())
     record = {"closecall": version("closecall"), "jax": version("jax"), "closes_sha256": digest.hexdigest()}
-    text = tomli_w.dumps({"format": FORMAT, **values, "record": record})
-    return f"# Pass this file to --config to repeat the run.\n{text}".encode(errors="replace")
+    return config_toml("Pass this file to --config to repeat the run.", values | {"record": record})
 
 
 def bars_table(stocks: list[Bars]) -> pd.DataFrame:
@@ -132,10 +129,9 @@ def write_forecast(run: Run, folder: Path) -> tuple[Run, list[OutputError]]:
         journal, problem = update(folder, outlook.table, run.stocks)
         problems = [problem] if problem else []
         run = replace(run, outlook=replace(outlook, journal=known_at(journal, run.stocks[0].frequency, run.spec.end)))
-        verdict, *sections = page_sections(run, say)
         files = {"forecast.csv": csv_bytes(outlook.table)}
         try:
-            _write_results(run, folder, files, [verdict + early_bars(outlook, say), *sections])
+            _write_results(run, folder, files, page_sections(run, say))
         except HeldError as error:
             problems.append(error)
     return run, problems

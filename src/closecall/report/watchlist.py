@@ -1,6 +1,7 @@
 """Many stocks' forecasts, one row a stock."""
 
 from dataclasses import dataclass
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -24,11 +25,14 @@ from closecall.report.blocks import (
     price,
     when,
 )
-from closecall.report.charts import Columns, by_symbol, latest, rise_and_fall
+from closecall.report.candles import latest, rise_and_fall
+from closecall.report.charts import Columns, by_symbol
 from closecall.report.notices import some
 from closecall.report.phrases import Phrases
 
 RECENT = 10
+# Of a rise, and of a fall.
+_Colours = tuple[Colour, Colour]
 
 
 def _short_price(value: float, like: float) -> str:
@@ -36,26 +40,26 @@ def _short_price(value: float, like: float) -> str:
     return f"{value:.{0 if like >= 1000 else 1}f}" if like >= 100 else price(value, 5 if like >= 1 else like)
 
 
-def _colour(bars: Bars, change: str) -> Colour:
+def _colour(colours: _Colours, change: str) -> Colour:
     """By the figure as it is printed, so that a zero has none."""
-    rise, fall = rise_and_fall(bars)
+    rise, fall = colours
     return rise if change.startswith("+") else fall if change.startswith("-") else ""
 
 
-def _trend(bars: Bars) -> Cell:
+def _trend(bars: Bars, colours: _Colours) -> Cell:
     closes = latest(bars)["close"]
     change, levels = closes[-1] / closes[0] - 1, (closes - closes.min()) / (np.ptp(closes) or 1)
     text = number(change, "+.0%")
-    return Cell(text, float(change), _colour(bars, text), tuple(levels.tolist()))
+    return Cell(text, float(change), _colour(colours, text), tuple(levels.tolist()))
 
 
-def _forecast_cells(bars: Bars, own: Columns, step: int, widest: float) -> list[Cell]:
+def _forecast_cells(own: Columns, step: int, widest: float, colours: _Colours) -> list[Cell]:
     close, p_up = own["last_close"][step], own["p_up"][step]
     low, change, high = (float(own[name][step] / close - 1) for name in ("q10", "forecast", "q90"))
     text = number(change, "+.2%")
     ends = "-".join(_short_price(own[name][step], close) for name in ("q10", "q90"))
     drawn = tuple(round(min(max(each / widest, -1), 1), 3) for each in (low, change, high))
-    colour = _colour(bars, text)
+    colour = _colour(colours, text)
     return [Cell(text, change, colour), Cell(ends, high - low, colour, drawn), Cell(number(p_up, ".0%"), float(p_up))]
 
 
@@ -112,13 +116,15 @@ class _List:
         # One scale for a column's bars, which one wild stock must not set.
         widest = (1.3 * reach.groupby(self.table["horizon"]).quantile(0.9)).clip(lower=1e-6).tolist()
         is_mixed = self.table.groupby("horizon")["target_date"].nunique().max() > 1
+        # Red must not mean up in one row and down in the next.
+        colours = mode(map(rise_and_fall, self.run.stocks))
         for place, bars in enumerate(self.run.stocks):
             close, note, mark = float(bars.frame["close"].to_numpy()[-1]), "", ""
             cells = [Cell(price(close), close)]
             if own := ahead.get(bars.symbol):
-                cells.append(_trend(bars))
+                cells.append(_trend(bars, colours))
                 for step, limit in enumerate(widest):
-                    cells += _forecast_cells(bars, own, step, limit)
+                    cells += _forecast_cells(own, step, limit, colours)
                 cells += _recent_cells(recent.get(bars.symbol)) if source else []
                 mark = "*" * bool(is_mixed and own["date_is_estimate"].any())
             else:

@@ -45,11 +45,12 @@ def update(folder: Path, outlook: pd.DataFrame, stocks: list[Bars]) -> tuple[pd.
 
 
 def known_at(table: pd.DataFrame, frequency: str, end: date | None) -> pd.DataFrame:
-    """The lines of one frequency, without the outcomes that came after the day `end`."""
+    """The lines of one frequency, without the forecasts and outcomes that came after the day `end`."""
     table = table[table["frequency"] == frequency]
     if end:
-        known = table["settled_on"].fillna(table["target_date"]) < pd.Timestamp(end) + pd.Timedelta(days=1)
-        table = table.assign(actual=table["actual"].where(known))
+        later = pd.Timestamp(end) + pd.Timedelta(days=1)
+        known = table["settled_on"].fillna(table["target_date"]) < later
+        table = table.assign(actual=table["actual"].where(known))[table["as_of"] < later]
     return table[list(COLUMNS)].reset_index(drop=True)
 
 
