@@ -1,4 +1,4 @@
-"""Plotly figures, as the plain data that plotly.js takes. Building them through Plotly's classes is far slower."""
+"""Parts of Plotly figures, as the plain data that plotly.js takes. Plotly's own classes are far slower."""
 
 from collections.abc import Sequence
 from html import escape
@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from closecall.data.bars import PRICES, Bars
 from closecall.forecasters.registry import NAIVE
-from closecall.report.blocks import Colour, Figure
 from closecall.report.phrases import Phrases
 
 Trace = dict[str, Any]
@@ -17,11 +15,10 @@ Trace = dict[str, Any]
 Columns = dict[str, np.ndarray]
 INK, GREY, BLUE = "#1e293b", "#94a3b8", "#2563eb"
 PALETTE = (BLUE, "#ea580c", "#0d9488", "#c026d3", "#a16207", "#0ea5e9", "#be123c", "#65a30d")
-_INKS, _FAINT = {"red": "#d64545", "green": "#1f9d6b"}, "#cbd5e1"
-_CANDLES, _LEADERS = 60, 5
+_FAINT = "#cbd5e1"
+_LEADERS = 5
 # The points of one chart, over all its stocks and lines. It bounds the page's size.
 _BUDGET = 100_000
-_FAN = (("q025", "q975", "range95", 0.13), ("q10", "q90", "range80", 0.25))
 
 
 def rounded(values: Any, digits: int = 6) -> list[float | None]:
@@ -86,54 +83,3 @@ def by_symbol(table: pd.DataFrame) -> dict[str, Columns]:
     columns = {name: table[name].to_numpy() for name in table.columns.drop(["symbol", "model"])}
     rows = table.groupby("symbol", sort=False).indices
     return {symbol: {name: values[own] for name, values in columns.items()} for symbol, own in rows.items()}
-
-
-def rise_and_fall(bars: Bars) -> tuple[Colour, Colour]:
-    return ("red", "green") if bars.instrument.exchange in ("SH", "SZ", "BJ") else ("green", "red")
-
-
-def latest(bars: Bars) -> Columns:
-    """The prices of the bars that get candles, in the terms of the last close."""
-    columns = dict(zip(bars.frame.columns.tolist(), bars.frame.iloc[-_CANDLES:].to_numpy().T, strict=True))
-    return {name: columns[name] * columns["factor"] / columns["factor"][-1] for name in PRICES}
-
-
-def _issued_ranges(issued: Columns, moments: np.ndarray, closes: np.ndarray, say: Phrases) -> list[Trace]:
-    """Behind each candle, the 80% range that was issued for it at the close before."""
-    shown = np.isin(issued["as_of"], moments[:-1])
-    rows, actual = np.searchsorted(moments, issued["as_of"][shown]), issued["actual"][shown]
-    # By return: the journal's prices are in the terms of their own evening.
-    scale = closes[rows] / issued["last_close"][shown]
-    low, high = issued["q10"][shown], issued["q90"][shown]
-    held = (low <= actual) & (actual <= high)
-    return [
-        {"type": "bar", "name": say(name), "x": dated(moments[rows[own] + 1]), "marker": {"color": colour}}
-        | {"base": rounded((low * scale)[own]), "y": rounded(((high - low) * scale)[own])}
-        | {"hovertemplate": "%{base:.6~g} - %{y:.6~g}"}
-        for name, colour, own in (("issued_held", "#bfd3fb", held), ("issued_missed", "#fcd48a", ~held))
-        if own.any()
-    ]
-
-
-def candles(bars: Bars, outlook: Columns | None, issued: Columns | None, say: Phrases) -> Figure:
-    """The latest bars, then the fan of `outlook`. `issued` are the journal's settled forecasts, one bar ahead."""
-    prices, moments = latest(bars), bars.frame.index.to_numpy()[-_CANDLES:]
-    dates, (up, down) = dated(moments), (_INKS[colour] for colour in rise_and_fall(bars))
-    past: Trace = {"x": dates, "name": say("close"), "showlegend": False}
-    if np.isfinite(sum(prices.values())).any():
-        past |= {"type": "candlestick", **{name: rounded(prices[name]) for name in PRICES}}
-        for side, colour in (("increasing", up), ("decreasing", down)):
-            past[side] = {"line": {"color": colour, "width": 1}, "fillcolor": colour}
-    else:
-        past |= line(say("close"), dates, rounded(prices["close"]), INK)
-    traces = [past]
-    if outlook:
-        ahead, last = [dates[-1], *dated(outlook["target_date"])], prices["close"][-1]
-        for low, high, name, opacity in _FAN:
-            traces += band(say(name), ahead, [last, *outlook[low]], [last, *outlook[high]], opacity)
-        traces.append(line(say("forecast"), ahead, rounded([last, *outlook["forecast"]]), BLUE, 2))
-    # A category axis leaves no gaps for nights and holidays.
-    layout = {"xaxis": {"type": "category", "rangeslider": {"visible": False}}, "yaxis": axis(say("axis_price"))}
-    if issued:
-        traces += _issued_ranges(issued, moments, prices["close"], say)
-    return {"data": traces, "layout": layout | {"barmode": "overlay", "bargap": 0.05}}
