@@ -33,10 +33,6 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return np.corrcoef(first, second)[0, 1] if min(np.ptp(first), np.ptp(second)) > _UNCHANGED else np.nan
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    return pd.Series(values.round(11)).rank().to_numpy()
-
-
 def hits(table: pd.DataFrame, unchanged: float = _UNCHANGED) -> pd.DataFrame:
     """For each settled line, 1 or 0: whether its direction was right, and whether each range held. NaN for no claim."""
     outcome, expected = log_returns(table, "actual"), log_returns(table, "forecast")
@@ -54,40 +50,56 @@ def squared_error_gain(table: pd.DataFrame) -> np.ndarray:
     return outcome**2 - (outcome - log_returns(table, "forecast")) ** 2
 
 
-def _scores(table: pd.DataFrame, horizon: int) -> dict[str, object]:
-    actual, forecast = table["actual"].to_numpy(), table["forecast"].to_numpy()
+def _per_line(table: pd.DataFrame, group: np.ndarray) -> dict[str, np.ndarray]:
+    """What the scores are made of. Fifty stocks give five hundred groups, too many to work on as DataFrames."""
     outcome, expected = log_returns(table, "actual"), log_returns(table, "forecast")
     quantiles = np.column_stack([log_returns(table, name) for name in QUANTILES])
-    mse, gain = np.mean((actual - forecast) ** 2), squared_error_gain(table)
+    ranks = pd.DataFrame({"outcome_rank": outcome, "expected_rank": expected}).round(11).groupby(group).rank()
+    return {
+        **{name: table[name].to_numpy(float) for name in ("actual", "forecast")},
+        **{name: ranks[name].to_numpy() for name in ranks},
+        "outcome": outcome,
+        "expected": expected,
+        "gain": squared_error_gain(table),
+        "pinball": pinball(outcome[:, None] - quantiles).mean(axis=1),
+    }
+
+
+def _scores(lines: Mapping[str, np.ndarray], horizon: int) -> dict[str, object]:
+    actual, forecast, outcome, gain = (lines[name] for name in ("actual", "forecast", "outcome", "gain"))
+    mse = np.mean((actual - forecast) ** 2)
     p_better, p_worse = diebold_mariano(gain, horizon) if np.abs(outcome).max() > _UNCHANGED else (1.0, 1.0)
     return {
-        "n": len(table),
         "mse": mse,
         "rmse": np.sqrt(mse),
         "mae": np.mean(np.abs(actual - forecast)),
         "mape": np.mean(np.abs(1 - forecast / actual)),
         "msle": np.mean((np.log1p(actual) - np.log1p(forecast)) ** 2),
         "r2": 1 - _ratio(mse, actual.var()),
-        "ic": _correlation(expected, outcome),
-        "rank_ic": _correlation(_ranks(expected), _ranks(outcome)),
+        "ic": _correlation(lines["expected"], outcome),
+        "rank_ic": _correlation(lines["expected_rank"], lines["outcome_rank"]),
         "skill": as_skill(gain.sum(), outcome),
         "p_value": p_better,
         "p_worse": p_worse,
-        "pinball": pinball(outcome[:, None] - quantiles).mean(),
-        **hits(table).mean().to_dict(),
-        "first_target": table["target_date"].min(),
-        "last_target": table["target_date"].max(),
+        "pinball": lines["pinball"].mean(),
     }
 
 
 def score(predictions: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.DataFrame:
     """One line for each symbol, model and horizon."""
-    lines = [
-        {"symbol": symbol, "model": model, "horizon": horizon, "fit_seconds": fit_seconds.get(model, np.nan)}
-        | _scores(table, horizon)
-        for (symbol, model, horizon), table in predictions.groupby(["symbol", "model", "horizon"], sort=False)
+    if predictions.empty:
+        return with_verdicts(pd.DataFrame(columns=COLUMNS))
+    groups = predictions.groupby(["symbol", "model", "horizon"], sort=False)
+    table = groups["target_date"].agg(n="size", first_target="min", last_target="max").reset_index()
+    group = groups.ngroup().to_numpy()
+    lines, members = _per_line(predictions, group), np.split(group.argsort(kind="stable"), table["n"].cumsum()[:-1])
+    scores = [
+        _scores({name: values[rows] for name, values in lines.items()}, horizon)
+        for rows, horizon in zip(members, table["horizon"], strict=True)
     ]
-    return with_verdicts(pd.DataFrame(lines, columns=COLUMNS))
+    table = table.join([pd.DataFrame(scores), hits(predictions).groupby(group).mean()])
+    seconds = [fit_seconds.get(model, np.nan) for model in table["model"]]
+    return with_verdicts(table.assign(fit_seconds=seconds).reindex(columns=COLUMNS))
 
 
 def with_verdicts(metrics: pd.DataFrame, baseline: str = NAIVE) -> pd.DataFrame:

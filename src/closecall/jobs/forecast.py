@@ -8,6 +8,7 @@ from closecall.core.errors import SettingError
 from closecall.core.parallel import workers
 from closecall.data.bars import Bars
 from closecall.data.watchlist import Watchlist
+from closecall.evaluation.predictions import prediction_table
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.forecasters.archive import SavedModel
 from closecall.forecasters.registry import NAIVE
@@ -56,4 +57,5 @@ def _from_scratch(spec: Spec, stocks: list[Bars]) -> Run:
         plugins=list(spec.plugins),
         list_record=json.loads(run.list_metrics.to_json(orient="records", date_format="iso")),
     )
-    return replace(run, outlook=Outlook(next_closes(model, data, stocks), model, run.metrics, run.list_metrics))
+    tables = [prediction_table(forecaster, data, data.latest) for forecaster in model.forecasters]
+    return replace(run, outlook=Outlook(next_closes(tables, data, stocks), model, run.metrics, run.list_metrics))

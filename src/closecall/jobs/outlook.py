@@ -8,23 +8,20 @@ import pandas as pd
 from closecall.core.splits import day
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped
-from closecall.evaluation.predictions import by_stock, prediction_table
+from closecall.evaluation.predictions import by_stock
 from closecall.features.dataset import Dataset
-from closecall.forecasters.archive import SavedModel
 from closecall.markets.calendars import next_dates
 
 CURRENT, STALE, SKIPPED = "ok", "stale", "skipped"
 
 
-def next_closes(model: SavedModel, data: Dataset, stocks: list[Bars]) -> pd.DataFrame:
-    """Forecasts from each stock's last bar, dated by its market's calendar."""
-    rows = data.latest
-    chosen = [stocks[index] for index in data.stock[rows]]
+def next_closes(tables: list[pd.DataFrame], data: Dataset, stocks: list[Bars]) -> pd.DataFrame:
+    """Each model's forecasts from `data.latest`, dated by each stock's own calendar."""
+    chosen = [stocks[index] for index in data.stock[data.latest]]
     dated = [next_dates(bars.instrument, bars.frame.index, bars.frequency, data.horizon) for bars in chosen]
     dates, estimated = (np.concatenate(parts) for parts in zip(*dated, strict=True))
     extra = {"target_date": dates.astype("datetime64[s]"), "date_is_estimate": estimated}
-    tables = [prediction_table(forecaster, data, rows).assign(**extra) for forecaster in model.forecasters]
-    return by_stock(tables)
+    return by_stock([table.assign(**extra) for table in tables])
 
 
 def with_statuses(

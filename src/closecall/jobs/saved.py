@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import ModelFileError, SettingError
-from closecall.core.parallel import parallel_map
 from closecall.core.splits import day
 from closecall.data.bars import FACTOR, Bars
 from closecall.data.factors.load import load_factors
 from closecall.evaluation import metrics
-from closecall.evaluation.predictions import by_stock, settled_predictions
+from closecall.evaluation.predictions import by_stock, prediction_table
 from closecall.evaluation.walk_forward import HISTORY_COLUMNS, Walk
 from closecall.evaluation.whole_list import restored
 from closecall.features.catalogue import OWN
@@ -88,19 +87,16 @@ def run_saved(spec: Spec, stocks: list[Bars], path: Path) -> Run:
     data = build_dataset(stocks, model.inputs, model.horizon)
     _check_bars(model, data, stocks, path)
     horizon = spec.horizon or model.horizon
-    unseen = data.origins[
-        (data.dates[data.origins] >= model.forecasters[0].seen_until) & (data.ahead[data.origins, 0] >= 0)
-    ]
+    rows = np.union1d(data.origins[data.dates[data.origins] >= model.forecasters[0].seen_until], data.latest)
+    is_latest = np.isin(rows, data.latest).repeat(data.horizon)
     try:
-        table = next_closes(model, data, stocks)
-        tables = parallel_map(
-            lambda one: settled_predictions(one, data, unseen), model.forecasters if len(unseen) else []
-        )
+        tables = [prediction_table(forecaster, data, rows) for forecaster in model.forecasters]
+        table = next_closes([each[is_latest] for each in tables], data, stocks)
         record, whole = _saved_record(model), restored(model.list_record)
     except (AttributeError, LookupError, MemoryError, TypeError, ValueError) as error:
         # The archive was whole, but what it holds is not what a fit leaves.
         raise damaged(path, error) from error
-    predictions = by_stock(tables)
+    predictions = by_stock([each.dropna(subset="actual") for each in tables])
     if spec.test_start:
         predictions = predictions[predictions["target_date"] >= pd.Timestamp(spec.test_start)]
     predictions, table, record = (

@@ -23,7 +23,7 @@ from closecall.forecasters.auto.members import (
 from closecall.forecasters.auto.quirks import own_members
 from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges, recalled_rows
 from closecall.forecasters.auto.sparse import Sparse
-from closecall.forecasters.learner import VALIDATION_SHARE, Fit, Guess, Learner, State
+from closecall.forecasters.learner import MANY_ROWS, VALIDATION_SHARE, Fit, Guess, Learner, State
 from closecall.forecasters.registry import AUTO, register_learner
 from closecall.forecasters.tabular.design import to_returns
 from closecall.forecasters.tabular.learner import TabularSettings
@@ -31,6 +31,8 @@ from closecall.forecasters.tabular.learner import TabularSettings
 _SPARSE = Sparse(TabularSettings(window=10))
 # A pattern in the whole market's moves often ends with the bull or bear run that showed it, so it needs more proof.
 _MARKET_DOUBT = 0.01
+# On many rows these do as well as more and smaller steps.
+_FEWER_TREES = {"trees": 100, "learning_rate": 0.12}
 
 
 class AutoSettings(Settings):
@@ -46,7 +48,8 @@ class Auto(Learner[AutoSettings]):
 
     def _candidates(self, data: Dataset) -> list[Candidate]:
         """Simplest first: a later one gets weight only for what the earlier ones missed."""
-        settings: dict[str, dict[str, Any]] = {"ridge": {}, "lightgbm": {}}
+        many = len(data.labelled) >= MANY_ROWS and not data.ranking
+        settings: dict[str, dict[str, Any]] = {"ridge": {}, "lightgbm": _FEWER_TREES if many else {}}
         if self.settings.seeds:
             settings[NETWORK] = {**self.settings.model_dump(), "validation": REFITS[-1], "quantile_weight": 0}
         learners = {name: learner_of(name, values, len(data.labelled)) for name, values in settings.items()}
@@ -57,7 +60,8 @@ class Auto(Learner[AutoSettings]):
         apart = without_market(data)
         # The first is never doubted, since it shrinks itself to nothing on noise.
         candidates = [Candidate(SPARSE, _SPARSE, apart or data, most_doubt=1)]
-        candidates += [Candidate(name, learner, apart or data) for name, learner in learners.items()]
+        slow = (NETWORK, "lightgbm") if many else (NETWORK,)
+        candidates += [Candidate(name, each, apart or data, is_slow=name in slow) for name, each in learners.items()]
         whole = {SPARSE: _SPARSE, "ridge": learners["ridge"]} if apart else {}
         return candidates + [Candidate(name, learner, data, _MARKET_DOUBT) for name, learner in whole.items()]
 
@@ -99,9 +103,11 @@ class Auto(Learner[AutoSettings]):
 
 
 def _quick_steps(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """(all rows, horizon): the blend without the network, at these rows. The ranges learn from its errors."""
+    """(all rows, horizon): the blend without its slow members, at these rows. The ranges learn from its errors."""
     steps = np.zeros(data.future.shape)
-    steps[rows] = blended([member for member in members if member["name"] != NETWORK], data, rows)
+    # In a model of format 1, only the network is slow.
+    quick = [member for member in members if not member.get("is_slow", member["name"] == NETWORK)]
+    steps[rows] = blended(quick, data, rows)
     return steps
 
 

@@ -34,6 +34,8 @@ class Candidate:
     data: Dataset
     # If it is likelier than this to be useless, it is left out, and need not be finished, saved or run.
     most_doubt: float = 0.3
+    # Too slow to run over all the past bars whose errors the ranges read.
+    is_slow: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,13 @@ class Record:
         return np.array([earned_weight(*pair, data.dates[self.rows], most_doubt) for pair in pairs])
 
     def member(self, weights: np.ndarray) -> State:
-        state, settings = self.finish(weights > 0 if weights.any() else None), self.candidate.learner.settings
-        return {"name": self.candidate.name, "settings": settings.model_dump(), "weights": weights, "state": state}
+        return {
+            "name": self.candidate.name,
+            "settings": self.candidate.learner.settings.model_dump(),
+            "is_slow": self.candidate.is_slow,
+            "weights": weights,
+            "state": self.finish(weights > 0 if weights.any() else None),
+        }
 
 
 def held_out_record(seed: int, candidate: Candidate) -> Record:
