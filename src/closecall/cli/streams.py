@@ -6,6 +6,8 @@ import os
 import sys
 import unicodedata
 
+from closecall.core.text import printable
+
 _PLAIN = str.maketrans({"─": "-", "×": "x", "±": "+-"})
 
 
@@ -27,7 +29,7 @@ def prepare_streams() -> None:
 
 def complain(message: str) -> None:
     # The message may quote a user's file, whose control codes must not reach the terminal.
-    message = "".join(letter if letter.isprintable() else " " for letter in message)
+    message = printable(message)
     try:
         print(f"closecall: {message}", file=sys.stderr, flush=True)
     except OSError:

@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from closecall.core.errors import DataError
+from closecall.core.text import printable
 from closecall.data.bars import Bars
 
 Kind = Literal["unreadable", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs"]
@@ -24,11 +25,8 @@ class Skipped:
 def skip(source: str, kind: Kind, reason: object, symbol: str = "", name: str = "") -> Skipped:
     """Without the folders on the way, because a report is shown to others, and without a file's control codes."""
     file = PurePath(source).name
-    return Skipped(_shown(file), _shown(symbol), _shown(name), _shown(str(reason).replace(source, file)), kind)
-
-
-def _shown(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    reason = str(reason).replace(source, file)
+    return Skipped(printable(file), printable(symbol), printable(name), printable(reason), kind)
 
 
 def skip_bars(bars: Bars, kind: Kind, reason: object) -> Skipped:
