@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import closecall
+from closecall.data.load import load_bars
 from closecall.forecasters.neural.network import Shape
 from closecall.forecasters.neural.programs import programs_for
 from closecall.forecasters.registry import make_learner
@@ -51,3 +52,13 @@ def test_other_models_pay_nothing(monkeypatch):
     lstm = replace(run.fits[0], learner=make_learner("lstm", {}))
     monkeypatch.delattr(weights, "build_dataset")
     assert weights.network_weights(replace(run, fits=[*run.fits, lstm])) == []
+
+
+def test_a_new_listing_shows_the_weights_of_its_last_close():
+    run, data = closecall.compare(bars(days=200), "drift").run, dataset(bars(days=200))
+    network, scaler = make_learner("fusion", {"window": 5}), fit_scaler(data, data.labelled)
+    programs = programs_for(network.network, network.settings, Shape(len(scaler["names"]), 1))
+    drawn = programs.named(np.asarray(programs.start(np.random.default_rng(0)).weights))
+    fit = replace(run.fits[0], learner=network, state={"scaler": scaler, "weights": [drawn]})
+    (found,) = weights.network_weights(replace(run, fits=[fit], stocks=load_bars(bars(days=200)[-12:])))
+    assert found.attention.shape == (1, 5)

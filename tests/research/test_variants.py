@@ -11,6 +11,7 @@ from closecall.evaluation.repeats import paired_test
 from tests.samples import bars
 
 FRAME = bars("strong", 600)
+CPI = pd.DataFrame({"date": FRAME.index[::5], "cpi": np.random.default_rng(0).normal(size=120)})
 FOREST = {"model": "random-forest", "trees": 5}
 
 
@@ -91,6 +92,14 @@ def test_a_stopped_run_goes_on_and_fits_only_what_is_new(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(run().predictions, unbroken.predictions)
 
 
+def test_the_fits_without_factors_are_kept_too(tmp_path, monkeypatch):
+    first = closecall.compare(FRAME, "ridge", baseline="ridge", factors=CPI, out=tmp_path)
+    monkeypatch.delattr(walk_forward, "fit_forecaster")
+    again = closecall.compare(FRAME, "ridge", baseline="ridge", factors=CPI, out=tmp_path)
+    assert "ridge-no-factors" in set(again.metrics["model"])
+    pd.testing.assert_frame_equal(again.predictions, first.predictions)
+
+
 def test_run_toml_repeats_an_experiment_with_what_was_set(cli):
     FRAME.to_csv("p.csv")
     Path("x.toml").write_text('seeds = 2\n[variants.My_Forest]\nmodel = "random-forest"\nleaf_size = [10, 30]\n')
@@ -115,9 +124,8 @@ def test_a_plain_comparisons_run_toml_serves_the_other_commands(cli):
 def test_a_variant_is_not_taken_for_a_twin_without_factors():
     variants = {"mine-no-factors": {"model": "ridge"}}
     assert closecall.compare(FRAME, variants=variants).factor_effects.empty
-    cpi = pd.DataFrame({"date": FRAME.index[::5], "cpi": np.random.default_rng(0).normal(size=120)})
     with pytest.raises(closecall.CloseCallError, match="mine-no-factors is the name that closecall gives mine"):
-        closecall.compare(FRAME, variants=variants | {"mine": {"model": "ridge"}}, factors=cpi)
+        closecall.compare(FRAME, variants=variants | {"mine": {"model": "ridge"}}, factors=CPI)
 
 
 @pytest.mark.parametrize(

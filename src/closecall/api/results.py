@@ -9,7 +9,7 @@ from closecall.api.options import Location, as_path
 from closecall.core.errors import OutputError
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped
-from closecall.evaluation.backtest import Backtest
+from closecall.evaluation.trading.result import Backtest
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.forecasters.archive import save_model
 from closecall.forecasters.registry import Model

@@ -14,8 +14,6 @@ from closecall.evaluation.trading.result import Account, Backtest, tabulate
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.evaluation.trading.tape import Tape, make_tape
 
-__all__ = ["Backtest", "backtest"]
-
 # A short position is bought back once the account is worth less than this share of it.
 _MARGIN = 0.3
 

@@ -56,7 +56,7 @@ def _batches(base: Plan, runs: dict[str, list[Recipe]], stocks: list[Bars]) -> l
 def _walk(cache: FitCache | None, batch: _Batch) -> Walk:
     arguments = batch.learners, batch.plan.data, batch.plan.refits, batch.seed
     walk = walk_forward(*arguments, cache=cache)
-    return with_twins(walk, *arguments) if batch.run == 0 else walk
+    return with_twins(walk, *arguments, cache=cache) if batch.run == 0 else walk
 
 
 def _joined(walks: list[Walk], order: list[str]) -> Walk:

@@ -12,9 +12,9 @@ from closecall.core.errors import DataError, SettingError
 from closecall.core.parallel import workers
 from closecall.data.bars import Bars
 from closecall.data.membership import read_members
-from closecall.evaluation.backtest import Backtest
 from closecall.evaluation.portfolio import top_k
 from closecall.evaluation.ranking import daily_record, forward_returns, rank_metrics, score_table
+from closecall.evaluation.trading.result import Backtest
 from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.features.cross_section import FEWEST_STOCKS, cross_sectional

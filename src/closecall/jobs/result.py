@@ -7,9 +7,10 @@ import pandas as pd
 
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped
-from closecall.evaluation.backtest import Backtest, backtest
+from closecall.evaluation.backtest import backtest
 from closecall.evaluation.metrics import score
 from closecall.evaluation.predictions import COLUMNS
+from closecall.evaluation.trading.result import Backtest
 from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.evaluation.walk_forward import Walk
 from closecall.evaluation.whole_list import score_list

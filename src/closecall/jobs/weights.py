@@ -32,7 +32,9 @@ def network_weights(run: Run) -> list[Weights]:
         if not getattr(learner, "shows_weights", False):
             continue
         data = build_dataset(run.stocks, fit.state["scaler"]["names"], horizon)
-        rows = data.origins[data.last[data.origins] - data.origins < LATEST_BARS]
+        # A new listing has no origin yet, but is forecast from its last close.
+        rows = np.union1d(data.origins, data.latest)
+        rows = rows[data.last[rows] - rows < LATEST_BARS]
         weights = learner.inner_weights(fit.state, data, rows)
         found.append(Weights(fit.name, data.stock[rows], data.dates[rows], **weights))
     return found

@@ -14,7 +14,7 @@ import pandas as pd
 from closecall.core.errors import OutputError
 from closecall.core.files import HeldError, check_folder, locked, write_folder, written_in
 from closecall.data.bars import FACTOR, Bars
-from closecall.evaluation.backtest import Backtest
+from closecall.evaluation.trading.result import Backtest
 from closecall.jobs.result import Run
 from closecall.jobs.spec import Spec
 from closecall.report.blocks import Block, label
