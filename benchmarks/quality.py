@@ -98,7 +98,7 @@ def real(args):
         metrics = result.metrics.query("model == 'auto'").set_index("horizon")
         targets = result.predictions.query("model == 'auto' and horizon == 1")["target_date"]
         garch = garch_pinball(result.run.stocks[0].frame["log_return"], result.spec.refit_dates[0], targets)
-        lines[metrics["symbol"][1]] = {
+        lines[Path(path).parent.name, metrics["symbol"][1]] = {
             "MSE, 1 day": 1 - metrics["skill"][1],
             "MSE, 5 days": 1 - metrics["skill"][5],
             "Pinball": metrics["pinball"][1] / garch,
@@ -106,8 +106,9 @@ def real(args):
             "Better": (metrics["verdict"] == "better").any(),
         }
     table = pd.DataFrame(lines, dtype=float).T
-    table.loc[f"Mean of {len(table)}"] = table.mean()
-    print_table(["Stock", *table], [[name, *(f"{value:.4f}" for value in line)] for name, line in table.iterrows()])
+    means = [((folder, f"Mean of {len(own)}"), own.mean()) for folder, own in [*table.groupby(level=0), ("", table)]]
+    rows = [[*names, *(f"{value:.4f}" for value in line)] for names, line in [*table.iterrows(), *means]]
+    print_table(["Folder", "Stock", *table], rows)
 
 
 def every_model(args):

@@ -40,6 +40,13 @@ def test_ranges_widen_after_misses_but_only_once_their_target_dates_have_passed(
     assert (np.ptp(after_misses[-1], axis=-1) > 1.3 * np.ptp(usual[-1], axis=-1)).all()
 
 
+def test_a_past_drift_does_not_tilt_the_ranges():
+    data = dataset(bars("none", 1500))
+    errors, rows = data.future / data.unit, np.arange(1000, 1400)
+    level, rising = (fit_ranges(data, data.labelled[:900], errors + drift) for drift in (0, 0.2))
+    np.testing.assert_allclose(*(error_quantiles(each, data, errors, rows) for each in (level, rising)), atol=0.02)
+
+
 def test_a_range_stops_at_the_daily_limit():
     closes = np.exp(np.log(bars("none", 600)[["close"]]).diff().fillna(0).mul(4).clip(-0.1, 0.095).cumsum()) * 50
     free, limited = (closecall.compare(closes, symbol=name, **WITHOUT_NETWORK) for name in ("00700.HK", "600519.SH"))

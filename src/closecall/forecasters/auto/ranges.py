@@ -14,6 +14,7 @@ from closecall.features.dataset import Dataset
 from closecall.features.risk import MEASURES, SHIFTS
 from closecall.forecasters.calibration import proven_correction
 from closecall.forecasters.learner import LEVELS, State
+from closecall.forecasters.tabular.design import TARGET_CLIP
 
 # How much each measure usually widens a range. A stock's own fit is pulled toward these, as one history is too
 # short to settle them. They are rounded means over fits to stocks and indices before 2017.
@@ -75,6 +76,8 @@ def _fit_horizon(x: np.ndarray, errors: np.ndarray, usual: np.ndarray, pull: flo
 
 def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
     """`errors` is (all rows, horizon): outcome minus forecast, in units of `data.unit`."""
+    # A drift that the forecast has not taken up is a past bull or bear run, and must not tilt the ranges.
+    errors = errors - errors[rows].clip(-TARGET_CLIP, TARGET_CLIP).mean(axis=0)
     known = pd.DataFrame(data.risk[rows], dtype=float)
     # A measure that never varied gets an infinite scale, which silences it.
     state: State = {
