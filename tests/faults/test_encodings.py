@@ -34,19 +34,19 @@ def every_command(folder, name):
     (folder / name).mkdir(parents=True)
     for seed in range(8):
         bars(days=300, seed=seed).to_csv(folder / name / f"{name}{seed}.csv")
-    (folder / "插件.py").write_text("# 插件\n", "utf-8")
+    (folder / f"{name}.py").write_text("# 插件\n", "utf-8")
     (folder / f"{name}.toml").write_text("seed = 2  # 种子\n", "utf-8")
     for seed, symbol in enumerate(SYMBOLS):
         bars(days=300, seed=seed).to_csv(folder / name / f"{symbol}.csv")
     (folder / f"{name}-study.toml").write_bytes(STUDY.read_bytes())
-    bars(days=300, seed=9)["close"].rename("index").to_csv(folder / "因子.csv")
+    bars(days=300, seed=9)["close"].rename("index").to_csv(folder / f"{name}.csv")
     one, out = f"{name}/{name}0.csv", f"--lang zh --out {name}-out"
-    running = f"{out} --jobs 1 --plugin 插件.py --config {name}.toml"
+    running = f"{out} --jobs 1 --plugin {name}.py --config {name}.toml"
     return [
-        "models drift --plugin 插件.py",
+        f"models drift --plugin {name}.py",
         f"inspect {one} {out}",
-        f"forecast {one} --model ridge --factors 因子.csv --save {name}.zip {running}",
-        f"forecast {one} --load {name}.zip --factors 因子.csv {running}",
+        f"forecast {one} --model ridge --factors {name}.csv --save {name}.zip {running}",
+        f"forecast {one} --load {name}.zip --factors {name}.csv {running}",
         f"compare {one} --models drift --baseline drift {running}",
         f"tune {one} --model ridge --trials 2 {running}",
         f"select {one} --model ridge {running}",

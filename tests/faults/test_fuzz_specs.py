@@ -18,7 +18,7 @@ from closecall.jobs.rank import RankSpec
 from closecall.jobs.spec import Spec
 from closecall.jobs.tune_spec import TuneSpec
 from closecall.jobs.variants import recipes
-from closecall.report.outputs import run_toml
+from closecall.report.configs import run_toml
 from closecall.search import summary
 from closecall.search.space import checked_space, distributions
 from closecall.search.store import JOURNAL

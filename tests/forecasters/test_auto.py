@@ -42,9 +42,8 @@ def test_ranges_widen_after_misses_but_only_once_their_target_dates_have_passed(
 
 def test_a_past_drift_does_not_tilt_the_ranges():
     data = dataset(bars("none", 1500))
-    errors, rows = data.future / data.unit, np.arange(1000, 1400)
-    level, rising = (fit_ranges(data, data.labelled[:900], errors + drift) for drift in (0, 0.2))
-    np.testing.assert_allclose(*(error_quantiles(each, data, errors, rows) for each in (level, rising)), atol=0.02)
+    level, rising = (fit_ranges(data, data.labelled, data.future / data.unit + drift) for drift in (0, 0.2))
+    np.testing.assert_allclose(rising["parameters"], level["parameters"], atol=0.005)
 
 
 def test_a_range_stops_at_the_daily_limit():

@@ -96,6 +96,13 @@ def test_pooled_ranges_are_as_good_as_each_stocks_own_though_their_tails_differ(
     assert (pooled["coverage95"] < 0.98).all()
 
 
+def test_a_few_wild_bars_do_not_give_a_new_listing_tails_of_its_own():
+    young = bars()[-24:].assign(symbol="NEW")
+    young.iloc[-1, :4] *= 1.12
+    data = dataset(pd.concat([long_table(simulated(MIXED)), young]))
+    assert "NEW" not in fit_ranges(data, data.labelled, data.future / data.unit)["tails"]
+
+
 def test_misses_are_forgotten_except_by_a_model_of_format_1():
     data = dataset(bars("none", 1500), horizon=3)
     errors = data.future / data.unit

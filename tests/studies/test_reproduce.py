@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 import closecall
+from closecall.jobs.reproduce import search_folder
+from closecall.jobs.tune_spec import TuneSpec
 from tests.samples import bars
 
 STUDY = Path(__file__).with_name("format-1.toml")
@@ -132,3 +134,8 @@ def test_mistakes_are_refused_before_any_training(cli, data):
     assert cli("reproduce", "dmpso").refused("dmpso-lstm")
     assert cli("reproduce", STUDY, "--data", data, "--quick", "--budget", "full").refused("Drop one")
     assert cli("reproduce", STUDY, "--data", data, "--set", "linear.window=0").refused("linear", "window")
+
+
+def test_a_search_saved_in_format_1_is_found_again():
+    spec = TuneSpec.parse({"models": ["ridge"], "search": "pso", "trials": 8}, "option")
+    assert search_folder(spec, b"bars") == "search-c784ce29167690af"

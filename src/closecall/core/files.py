@@ -97,6 +97,11 @@ def write_atomically(contents: Mapping[Path, bytes], *, is_locked: bool = False)
                 temporary.replace(path)
 
 
+def legible(name: str) -> str:
+    """A file's name that is not UTF-8, as from a Chinese zip on Linux, in a form that tables and JSON can hold."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def written_in(folder: Path) -> set[str]:
     """The names of the files that closecall wrote in a folder."""
     manifest = folder / MANIFEST

@@ -81,8 +81,6 @@ def grids_of(part: Path | pd.DataFrame, symbol: str | None) -> list[tuple[Grid, 
 
 
 def found_in(grid: Grid, saved: pd.Timestamp) -> list[Found]:
-    # The name may become the symbol, and one that was unpacked from a Chinese zip on Linux is not valid text.
-    grid = replace(grid, stem=grid.stem.encode(errors="backslashreplace").decode())
     return [Found(quotes, symbols.candidates(quotes), saved) for quotes in read_quotes(grid)]
 
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from closecall.core.errors import DataError
-from closecall.core.files import written_in
+from closecall.core.files import legible, written_in
 from closecall.data import sizes, tongdaxin
 from closecall.data.frames import read_parquet
 from closecall.data.grid import Grid
@@ -40,7 +40,7 @@ def price_files(folder: Path) -> list[Path]:
 
 
 def read_file(path: Path, symbol: str | None, rule: HeaderRule = PRICE_HEADER) -> list[Grid]:
-    source, content = str(path), _content(path)
+    source, content = legible(str(path)), _content(path)
     stem, suffix = _split_name(path)
     if not content or content.isspace():
         raise DataError(f"{source} is empty. Export it again.")
@@ -53,7 +53,7 @@ def read_file(path: Path, symbol: str | None, rule: HeaderRule = PRICE_HEADER) -
         grids = [read_parquet(content, source)]
     else:
         grids = [read_text(content, source, rule)]
-    return [replace(grid, stem=stem) for grid in grids]
+    return [replace(grid, stem=legible(stem)) for grid in grids]
 
 
 def _split_name(path: Path) -> tuple[str, str]:

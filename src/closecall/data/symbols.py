@@ -21,6 +21,10 @@ _TITLES = (
     re.compile(r"^(?P<code>[\dA-Z]+) +(?P<name>.+?) +\S+[线線](?: +\S+)?$", re.MULTILINE),
     re.compile(r"^(?P<name>.+?) *[(（](?P<code>\d{5,6}(?:\.[A-Z]{2})?)[)）]", re.MULTILINE),
 )
+# As in 000651_格力电器, and not 000651_日线.
+_CODE_AND_NAME = re.compile(
+    r"\d{6}(?:\.\w\w)?[-_ ]?(?!.*(?:线|复权|数据|行情|历史|股价|副本|分钟))(?P<name>(?:ST)?[\u4e00-\u9fff]{2,6}[AB]?)"
+)
 _INDEX_NAME = re.compile(r"指|上证|上證|中证|中證|沪深|滬深|科创\d|index|composite|\b(sse|csi)\b", re.IGNORECASE)
 _NOT_TICKERS = {"CSV", "DATA", "OHLC", "OHLCV", "PRICE", "STOCK", "DAILY", "ETF", "USD", "HK", "US", "SH", "SZ"}
 # Shanghai's indices have stood above this level since 1993, and no single stock trades this much on a usual day.
@@ -96,8 +100,13 @@ def named(quotes: Quotes, symbol: str) -> list[Instrument]:
     return spelled(symbol) or [Instrument(symbol.strip())]
 
 
-def name_of(quotes: Quotes) -> str:
+def _stated_name(quotes: Quotes) -> str:
     return quotes.name or _from_title(quotes, "name")
+
+
+def name_of(quotes: Quotes) -> str:
+    beside_code = _CODE_AND_NAME.fullmatch(quotes.stem)
+    return _stated_name(quotes) or (beside_code["name"] if beside_code else "")
 
 
 def settle(quotes: Quotes, options: list[Instrument]) -> Instrument:
@@ -105,7 +114,7 @@ def settle(quotes: Quotes, options: list[Instrument]) -> Instrument:
     if len(options) == 1:
         return options[0]
     index, stock = options
-    if name := name_of(quotes):
+    if name := _stated_name(quotes):
         return index if _INDEX_NAME.search(name) else stock
     close, amount = quotes.values["close"], quotes.values.get("amount", np.zeros(1))
     low = (close != 0) & (close < _INDEX_LEVEL) & (quotes.stamps.wall >= np.datetime64("1993-01-01"))

@@ -29,8 +29,8 @@ class FitCache:
     # Whatever else decides a fit, such as the code of a plugin.
     salt: str = ""
 
-    def path(self, learner: Learner[Any], data: Dataset, seed: int) -> str | None:
-        """The entry's place on the shelf, named after all that the fit depends on. A variant may be renamed."""
+    def key(self, learner: Learner[Any], data: Dataset, seed: int) -> str | None:
+        """Made from all that the fit depends on. A variant may be renamed."""
         network = getattr(learner, "network", learner)
         # A network from a notebook may have been rewritten under the same name, and nothing here would show it.
         if not (is_built_in(network) or network.__module__.startswith(PLUGIN_MODULE)):

@@ -62,7 +62,7 @@ class _Fold:
 
 
 def _fitted(fold: _Fold, past: Dataset, seed: int, cache: FitCache | None) -> tuple[Forecaster, float]:
-    key = cache.path(fold.learner, past, seed) if cache else None
+    key = cache.key(fold.learner, past, seed) if cache else None
     if cache and key and (kept := cache.read(key, fold.name, fold.learner, past)):
         return kept
     started = time.perf_counter()

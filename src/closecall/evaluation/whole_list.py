@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from closecall.evaluation.metrics import BETTER, NO_EVIDENCE, WORSE, squared_error_gain, with_verdicts
+from closecall.evaluation.metrics import BETTER, NO_EVIDENCE, WORSE, hits, squared_error_gain, with_verdicts
 from closecall.evaluation.predictions import log_returns
 from closecall.evaluation.significance import FEWEST, diebold_mariano
 from closecall.forecasters.registry import NAIVE
@@ -43,14 +43,8 @@ def fewest_dates(horizon: int) -> int:
 
 
 def outcomes(table: pd.DataFrame) -> pd.DataFrame:
-    """For each settled line, 1 or 0: whether its direction was right, and whether each range held. NaN for no claim."""
-    outcome, expected = log_returns(table, "actual"), log_returns(table, "forecast")
-    called = (np.abs(outcome) > _UNCHANGED) & (expected != 0)
-    found, actual = {"direction": np.where(called, outcome * expected > 0, np.nan)}, table["actual"].to_numpy(float)
-    for name, ends in (("coverage80", ("q10", "q90")), ("coverage95", ("q025", "q975"))):
-        low, high = (table[end].to_numpy(float) for end in ends)
-        found[name] = np.where(np.isnan(low + high), np.nan, (low <= actual) & (actual <= high))
-    return pd.DataFrame(found, index=table.index)
+    """The `hits` of lines that may have come through a spreadsheet."""
+    return hits(table, _UNCHANGED)
 
 
 def _scales(table: pd.DataFrame) -> np.ndarray:

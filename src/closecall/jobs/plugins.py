@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from closecall.core.errors import SettingError, blamed_on
+from closecall.core.files import legible
 from closecall.evaluation.fit_cache import PLUGIN_MODULE
 
 _digests: dict[str, str] = {}
@@ -25,8 +26,8 @@ def load_plugin(path: Path) -> str:
     sys.modules[module.__name__] = module
     with blamed_on(f"The plugin {path}", str(path)):
         exec(compile(source, str(path), "exec"), vars(module))
-    _digests[path.name] = digest
-    return path.name
+    _digests[name := legible(path.name)] = digest
+    return name
 
 
 def plugin_digest(names: Sequence[str]) -> str:

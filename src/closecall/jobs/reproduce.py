@@ -46,10 +46,16 @@ def _tuned(search: Search, stock: Prepared, cache: Path | None) -> Tuning:
     options |= {"models": [model], "features": features, "settings": {model: fixed}, "folds": 1}
     patience = getattr(make_learner(model, fixed).settings, "patience", 0)
     spec = TuneSpec.parse(options | {"trial_patience": max(patience, 1)}, "search option")
-    # A folder for each distinct search, so that one under another budget is neither refused nor lost.
-    digest = hashlib.sha256(repr(spec.model_dump(exclude={"data", "jobs", "ray", "lang", "paper"})).encode())
-    digest.update(stock.bars.frame.to_numpy().tobytes())
-    return run_tune(spec, [stock.bars], cache and cache / f"search-{digest.hexdigest()[:16]}")
+    return run_tune(spec, [stock.bars], cache and cache / search_folder(spec, stock.bars.frame.to_numpy().tobytes()))
+
+
+def search_folder(spec: TuneSpec, bars: bytes) -> str:
+    """One for each distinct search, so that one under another budget is neither refused nor lost."""
+    fields = list(spec.model_dump(exclude={"data", "jobs", "ray", "lang", "paper"}).items())
+    # Searches of format 1 are found by a digest that has these four in this place.
+    place = [name for name, _ in fields].index("plugins")
+    fields[place:place] = [("variants", {}), ("seeds", 1), ("baseline", None), ("predictions", None)]
+    return f"search-{hashlib.sha256(repr(dict(fields)).encode() + bars).hexdigest()[:16]}"
 
 
 def _with_winners(study: Study, stock: Prepared, tunings: Mapping[str, Tuning]) -> CompareSpec:

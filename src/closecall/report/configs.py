@@ -1,12 +1,16 @@
 """The configs that runs write, for `--config` to read."""
 
+import hashlib
 from collections.abc import Mapping
+from datetime import time
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from closecall.jobs.spec import FORMAT, PATHS
+from closecall.data.bars import Bars
+from closecall.jobs.spec import FORMAT, PATHS, Spec
 
 
 def config_toml(comment: str, values: Mapping[str, Any]) -> bytes:
@@ -14,3 +18,20 @@ def config_toml(comment: str, values: Mapping[str, Any]) -> bytes:
     paths = {key: str(Path(values[key]).absolute()) for key in PATHS if key in values}
     heading = "".join(f"# {line}\n" for line in comment.splitlines())
     return (heading + tomli_w.dumps({"format": FORMAT, **values, **paths})).encode(errors="replace")
+
+
+def factor_entries(spec: Spec) -> dict[str, Any]:
+    """For a config. A DataFrame leaves a path that does not exist, so that a repeat cannot quietly go without it."""
+    paths = [str(Path(each).absolute()) if isinstance(each, str) else "(a DataFrame)" for each in spec.factors]
+    return {"factors": paths, "factor_settings": spec.factor_settings} if paths else {}
+
+
+def run_toml(spec: Spec, stocks: list[Bars]) -> bytes:
+    values = spec.model_dump(exclude_none=True, exclude={"jobs", "ray", "factors", "factor_settings"})
+    values |= factor_entries(spec)
+    values["refit_dates"] = [moment.date() if moment.time() == time() else moment for moment in spec.refit_dates]
+    digest = hashlib.sha256()
+    for bars in stocks:
+        digest.update(bars.frame.index.to_numpy("datetime64[s]").tobytes() + bars.frame["close"].to_numpy().tobytes())
+    record = {"closecall": version("closecall"), "jax": version("jax"), "closes_sha256": digest.hexdigest()}
+    return config_toml("Pass this file to --config to repeat the run.", values | {"record": record})

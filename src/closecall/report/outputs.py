@@ -1,10 +1,7 @@
 """The files that a run leaves under `--out`."""
 
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import time
-from importlib.metadata import version
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -18,7 +15,7 @@ from closecall.evaluation.trading.result import Backtest
 from closecall.jobs.result import Run
 from closecall.jobs.spec import Spec
 from closecall.report.blocks import Block, label
-from closecall.report.configs import config_toml
+from closecall.report.configs import run_toml
 from closecall.report.journal.book import NAME as JOURNAL
 from closecall.report.journal.update import known_at, update
 from closecall.report.page import page
@@ -44,23 +41,6 @@ def check_out(folder: Path, names: Iterable[str], spec: Spec) -> None:
             raise OutputError(f"This run would replace its own input, {source}. Choose another folder with --out.")
     if spec.paper and REPORT in names:
         check_paper(folder, spec)
-
-
-def factor_entries(spec: Spec) -> dict[str, Any]:
-    """For a config. A DataFrame leaves a path that does not exist, so that a repeat cannot quietly go without it."""
-    paths = [str(Path(each).absolute()) if isinstance(each, str) else "(a DataFrame)" for each in spec.factors]
-    return {"factors": paths, "factor_settings": spec.factor_settings} if paths else {}
-
-
-def run_toml(spec: Spec, stocks: list[Bars]) -> bytes:
-    values = spec.model_dump(exclude_none=True, exclude={"jobs", "ray", "factors", "factor_settings"})
-    values |= factor_entries(spec)
-    values["refit_dates"] = [moment.date() if moment.time() == time() else moment for moment in spec.refit_dates]
-    digest = hashlib.sha256()
-    for bars in stocks:
-        digest.update(bars.frame.index.to_numpy("datetime64[s]").tobytes() + bars.frame["close"].to_numpy().tobytes())
-    record = {"closecall": version("closecall"), "jax": version("jax"), "closes_sha256": digest.hexdigest()}
-    return config_toml("Pass this file to --config to repeat the run.", values | {"record": record})
 
 
 def bars_table(stocks: list[Bars]) -> pd.DataFrame:

@@ -12,8 +12,9 @@ from closecall.jobs.rank import Ranking
 from closecall.report import factors, reading, trading
 from closecall.report.blocks import Block, Chart, Paragraph, Table, number, when
 from closecall.report.charts import PALETTE, dated, model_line, rounded
+from closecall.report.configs import run_toml
 from closecall.report.networks import loss_curves
-from closecall.report.outputs import TRADING_FILES, check_out, run_toml, trading_files, write_with_report
+from closecall.report.outputs import TRADING_FILES, check_out, trading_files, write_with_report
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
 

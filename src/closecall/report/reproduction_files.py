@@ -14,9 +14,9 @@ from closecall.jobs.studies.setup import Setup
 from closecall.jobs.studies.study import Study
 from closecall.report import reproduction, reproduction_charts, variants
 from closecall.report.blocks import Block, Paragraph, Table
-from closecall.report.configs import config_toml
+from closecall.report.configs import config_toml, factor_entries, run_toml
 from closecall.report.networks import weight_charts
-from closecall.report.outputs import COMPARE_FILES, factor_entries, run_toml, write_run
+from closecall.report.outputs import COMPARE_FILES, write_run
 from closecall.report.phrases import Phrases
 from closecall.report.spreadsheet import csv_bytes
 

@@ -19,6 +19,7 @@ from closecall.forecasters.auto.members import (
     blended,
     held_out_record,
     learner_of,
+    moved,
 )
 from closecall.forecasters.auto.quirks import own_members
 from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges, recalled_rows
@@ -72,7 +73,7 @@ class Auto(Learner[AutoSettings]):
         blend, earned = np.zeros(data.future.shape), list[tuple[Record, np.ndarray]]()
         for record in records:
             weights = record.weights(blend[record.rows])
-            blend[record.rows] += weights * (record.steps - blend[record.rows])
+            blend[record.rows] = moved(blend[record.rows], record.steps, weights)
             if weights.any() or not earned:
                 earned.append((record, weights))
         members = parallel_map(lambda each: each[0].member(each[1]), earned)
@@ -84,7 +85,7 @@ class Auto(Learner[AutoSettings]):
         for member, record in own_members(_SPARSE, data, quick, seed):
             own_rows = data.rows_by_symbol()[member["symbol"]]
             rows = own_rows[record.rows]
-            blend[rows] += member["weights"] * (record.steps - blend[rows])
+            blend[rows] = moved(blend[rows], record.steps, member["weights"])
             members.append(member)
             quick[own_rows] = _quick_steps(members, record.candidate.data, record.candidate.data.origins)
         errors = _errors(data, quick)

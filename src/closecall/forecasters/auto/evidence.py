@@ -2,6 +2,8 @@
 
 import numpy as np
 
+# Among many stocks, one with fewer training rows than this cannot show that it differs from the others.
+FEWEST_OWN_ROWS = 250
 _WEIGHTS = np.linspace(0, 1, 21)
 # Before any evidence: most likely useless, otherwise fully right, otherwise anything between.
 _PRIOR = np.concatenate([[0.7], np.full(19, 0.15 / 19), [0.15]])

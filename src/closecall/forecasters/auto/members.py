@@ -65,6 +65,10 @@ class Record:
         }
 
 
+def moved(steps: np.ndarray, toward: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return steps + weights * (toward - steps)
+
+
 def held_out_record(seed: int, candidate: Candidate) -> Record:
     learner, data = candidate.learner, candidate.data
     if not isinstance(learner, TabularLearner):
@@ -92,5 +96,5 @@ def blended(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray
                 continue
             seen, own_rows = data.only(member["symbol"]), (rows - data.first[rows])[served]
         guess = learner_of(member["name"], member["settings"]).guess(member["state"], seen, own_rows)
-        steps[served] += member["weights"] * (to_steps(guess.mean, seen, own_rows) - steps[served])
+        steps[served] = moved(steps[served], to_steps(guess.mean, seen, own_rows), member["weights"])
     return steps

@@ -6,20 +6,20 @@ import numpy as np
 
 from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
+from closecall.forecasters.auto.evidence import FEWEST_OWN_ROWS
 from closecall.forecasters.auto.members import SPARSE, Candidate, Record, held_out_record
 from closecall.forecasters.auto.sparse import Sparse
 from closecall.forecasters.learner import State
 from closecall.forecasters.scaling import varying
 from closecall.forecasters.tabular.design import step_targets, to_steps
 
-_FEWEST_ROWS = 250
 # A stock's own fit is put to the test only if its squared errors sum to this many variances less than the pool's.
 _LEAST_GAIN = 10
 
 
 def _promising(learner: Sparse, own: Dataset, pooled: np.ndarray, seed: int) -> bool:
     rows = own.labelled
-    if len(rows) < _FEWEST_ROWS + 10 * own.horizon or not varying(own.matrix[rows[: len(rows) // 2]]).any():
+    if len(rows) < FEWEST_OWN_ROWS + 10 * own.horizon or not varying(own.matrix[rows[: len(rows) // 2]]).any():
         return False
     state, outcome = learner.fit_rows(own, rows, seed, np.arange(own.horizon) == 0), step_targets(own, rows)[:, 0]
     fitted = to_steps(learner.guess(state, own, rows).mean, own, rows)[:, 0]

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
 from closecall.features.risk import MEASURES, SHIFTS
+from closecall.forecasters.auto.evidence import FEWEST_OWN_ROWS
 from closecall.forecasters.calibration import proven_correction
 from closecall.forecasters.learner import LEVELS, State
 from closecall.forecasters.tabular.design import TARGET_CLIP
@@ -94,10 +95,14 @@ def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
     )
     state |= {"parameters": np.stack(fitted), "memory": _MEMORY}
     stocks = np.split(rows, np.flatnonzero(np.diff(data.stock[rows])) + 1)
-    tails = {
-        data.symbols[data.stock[own[0]]]: _own_tails(state, data, own, errors) for own in stocks if len(stocks) > 1
-    }
+    stocks = [own for own in stocks if FEWEST_OWN_ROWS <= len(own) < len(rows)]
+    tails = {data.symbols[data.stock[own[0]]]: _own_tails(state, data, own, errors) for own in stocks}
     return state | {"tails": {symbol: own for symbol, own in tails.items() if own.any()}}
+
+
+def _widening(changes: np.ndarray) -> np.ndarray:
+    """Of changes to the LEVELS, the part that widens or narrows a range and does not move it."""
+    return (changes - changes[:, ::-1]) / 2
 
 
 def _own_tails(state: State, data: Dataset, rows: np.ndarray, errors: np.ndarray) -> np.ndarray:
@@ -107,7 +112,7 @@ def _own_tails(state: State, data: Dataset, rows: np.ndarray, errors: np.ndarray
         width, shift = _width_and_shift(parameters, x)
         excess.append((error / width - shift)[:, None] - np.sort(parameters[: len(LEVELS)]))
     correction = proven_correction(np.stack(excess, axis=1), len(rows))
-    return (correction - correction[:, ::-1]) / 2
+    return _widening(correction)
 
 
 def _memory(state: State, data: Dataset) -> int:
@@ -140,7 +145,7 @@ def error_quantiles(state: State, data: Dataset, errors: np.ndarray, rows: np.nd
         quantiles = width[:, None] * (shapes[stock] + shift[:, None])
         excess = np.where(np.isnan(error), 0, (error <= quantiles) - LEVELS)
         # A forecast's outcome is known `horizon` bars later.
-        settled = pd.DataFrame(excess - excess[:, ::-1]).groupby(stock).shift(horizon, fill_value=0.0) / 2
+        settled = pd.DataFrame(_widening(excess)).groupby(stock).shift(horizon, fill_value=0.0)
         recent = _recent(settled, stock, _MISS_HALF_LIFE * horizon, _memory(state, data))[wanted]
         span = quantiles[wanted, _HIGH] - quantiles[wanted, _LOW]
         by_horizon.append(quantiles[wanted] - _MISS_RESPONSE * recent * _STRETCH * span[:, None])

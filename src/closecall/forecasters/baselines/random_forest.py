@@ -20,7 +20,7 @@ class ForestSettings(TabularSettings):
 
 @register_learner("random-forest", ForestSettings)
 class RandomForest(TabularLearner[ForestSettings]):
-    """A random forest, by scikit-learn (study 4's baseline)."""
+    """A random forest, by scikit-learn."""
 
     spans = (3, 10, 20, 60)
     space = {"window": (1, 2, 5, 10), "leaf_size": Span(5, 300, log=True), "column_share": Span(0.1, 1)}

@@ -18,7 +18,7 @@ class SVMSettings(TabularSettings):
 
 @register_learner("svm", SVMSettings)
 class SVM(TabularLearner[SVMSettings]):
-    """Support vector regression with a radial kernel, by scikit-learn (study 4's baseline)."""
+    """Support vector regression with a radial kernel, by scikit-learn."""
 
     space = {"c": Span(0.003, 3, log=True), "epsilon": Span(0.05, 1), "gamma": Span(0.05, 5, log=True)}
 

@@ -10,7 +10,7 @@ from closecall.forecasters.neural.trainer import register_network
 
 @register_network("cnn-bilstm", ConvolutionSettings)
 class CNNBiLSTM(Network):
-    """A convolution, then an LSTM in each direction (study 3's baseline)."""
+    """A convolution, then an LSTM in each direction."""
 
     body: ConvolvedBiLSTM
     head: Head

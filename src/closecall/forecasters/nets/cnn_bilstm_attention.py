@@ -10,7 +10,7 @@ from closecall.forecasters.neural.trainer import register_network
 
 @register_network("cnn-bilstm-attention", ConvolutionSettings)
 class CNNBiLSTMAttention(Network):
-    """A convolution, an LSTM in each direction, and attention over their steps (study 3)."""
+    """A convolution, an LSTM in each direction, and attention over their steps."""
 
     body: ConvolvedBiLSTM
     attention: StepAttention

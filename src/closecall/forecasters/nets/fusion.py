@@ -14,7 +14,7 @@ from closecall.forecasters.neural.trainer import register_network
 
 @register_network("fusion", AttentionSettings)
 class Fusion(Network):
-    """An LSTM and a Transformer that exchange information, weighted by a gate that varies by input (study 1).
+    """An LSTM and a Transformer that exchange information, weighted by a gate that varies by input.
 
     In each layer the Transformer attends to its own steps and to the LSTM's states. Each LSTM after the first
     reads the Transformer's output beside the states before it.

@@ -5,6 +5,6 @@ from closecall.forecasters.neural.trainer import register_network
 
 @register_network("lstm", StackSettings)
 class LSTMNetwork(RecurrentNetwork):
-    """Long short-term memory layers, then dense ones (studies 1, 2, 4 and 5)."""
+    """Long short-term memory layers, then dense ones."""
 
     cell = LSTM

@@ -12,7 +12,7 @@ from closecall.forecasters.neural.trainer import register_network
 
 @register_network("lstm-attention", StackSettings)
 class LSTMAttention(Network):
-    """An LSTM's last state, beside an attention-weighted sum of its states over the window (study 3's baseline)."""
+    """An LSTM's last state, beside an attention-weighted sum of its states over the window."""
 
     stack: Stack
     attention: StepAttention

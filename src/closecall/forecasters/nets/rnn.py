@@ -5,6 +5,6 @@ from closecall.forecasters.neural.trainer import register_network
 
 @register_network("rnn", StackSettings)
 class ElmanNetwork(RecurrentNetwork):
-    """A plain recurrent network with tanh units (study 4's baseline)."""
+    """A plain recurrent network with tanh units."""
 
     cell = Elman

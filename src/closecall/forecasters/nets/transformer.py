@@ -20,7 +20,7 @@ class TransformerSettings(AttentionSettings):
 
 @register_network("transformer", TransformerSettings)
 class Transformer(Network):
-    """An encoder, and a decoder that feeds on its own earlier forecasts (study 1)."""
+    """An encoder, and a decoder that feeds on its own earlier forecasts."""
 
     encoder: Encoder
     embed_forecast: Dense

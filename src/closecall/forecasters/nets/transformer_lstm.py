@@ -19,7 +19,7 @@ class TransformerLSTMSettings(AttentionSettings):
 
 @register_network("transformer-lstm", TransformerLSTMSettings)
 class TransformerLSTM(Network):
-    """A Transformer encoder, then an LSTM decoder that attends to it (study 2)."""
+    """A Transformer encoder, then an LSTM decoder that attends to it."""
 
     encoder: Encoder
     start: Dense

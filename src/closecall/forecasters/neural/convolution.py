@@ -1,4 +1,4 @@
-"""The front of study 3's networks: a convolution, then an LSTM in each direction."""
+"""The front of the CNN-BiLSTM networks: a convolution, then an LSTM in each direction."""
 
 from typing import Literal
 
