@@ -178,3 +178,12 @@ def test_closecalls_own_bars_read_back_the_same(tmp_path):
 
     assert (again.symbol, bars.frame["log_return"].isna().sum()) == ("600000.SH", 3)
     pd.testing.assert_frame_equal(again.frame, bars.frame, rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("stem", "name"),
+    [("000651_格力电器", "格力电器"), ("000002万科A", "万科A"), ("000651_日线", ""), ("000651_前复权", "")],
+)
+def test_a_name_beside_the_code_in_a_files_name(tmp_path, stem, name):
+    walk().to_csv(tmp_path / f"{stem}.csv")
+    assert load_bars(tmp_path / f"{stem}.csv")[0].name == name

@@ -100,12 +100,10 @@ def _fitted(line: str, separator: str, header: Header, room: int, where: str) ->
     cells, width = split_line(line, separator), len(header.names)
     optional = (None, "unused", "unnamed", "turnover", "is_st", "log_return")
     if any(map(str.strip, cells[room:])) or any(meaning(n).role not in optional for n in header.names[len(cells) :]):
-        hint = (
-            "if the file was cut short, export it again"
-            if len(cells) < width
-            else "a number with a comma in it needs quotes"
-        )
+        is_short = len(cells) < width
+        hint = "if the file was cut short, export it again" if is_short else "a number with a comma in it needs quotes"
         raise DataError(
-            f"{where}: {line[:80]!r} has {len(cells)} cells, and the header has {width}. Mend or delete the row; {hint}."
+            f"{where}: {line[:80]!r} has {len(cells)} cells, and the header has {width}. "
+            f"Mend or delete the row; {hint}."
         )
     return [cell or None for cell in (cells + [""] * width)[:width]]
