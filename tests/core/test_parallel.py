@@ -1,7 +1,9 @@
 import threading
+import weakref
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 from closecall.core import progress
@@ -88,3 +90,15 @@ def test_only_a_labelled_map_reports_progress():
         parallel_map(abs, range(3))
         parallel_map(abs, range(2), "fits")
     assert shown == [("fits", 2), "step", "step"]
+
+
+def test_an_inner_map_that_has_ended_keeps_nothing_alive():
+    def outer(_):
+        big = np.zeros(3)
+        parallel_map(big.__getitem__, range(3))
+        weak = weakref.ref(big)
+        del big
+        return weak() is None
+
+    with workers(1):
+        assert parallel_map(outer, [0]) == [True]

@@ -122,4 +122,6 @@ def test_in_python_a_long_fit_looks_whether_it_is_still_wanted(name):
     with workers(1):
         parallel._pool.get().stopped.set()
         with pytest.raises(CancelledError):
-            learner.estimate(y) if name == "arima" else learner.apply(learner.learn(x, y, (earlier, ~earlier), 0), x)
+            learner.estimate(y) if name == "arima" else learner.apply(
+                learner.learn(learner.prepare(x, 0), y, (earlier, ~earlier), 0), x
+            )

@@ -1,6 +1,7 @@
 """The one `map` that all independent work goes through."""
 
 import os
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, nullcontext
@@ -127,9 +128,13 @@ def parallel_map(
 
 
 def _on_threads(threads: ThreadPoolExecutor, work: Callable[[int], None], count: int) -> None:
+    # A cancelled item stays in the queue until a worker is free. It must not keep the work's arrays alive that long.
+    weak = weakref.ref(work)
+
     def work_in_worker(index: int) -> None:
         _in_worker.set(True)
-        work(index)
+        if wanted := weak():
+            wanted(index)
 
     futures: list[Future[None]] = [threads.submit(copy_context().run, work_in_worker, index) for index in range(count)]
     if _in_worker.get():

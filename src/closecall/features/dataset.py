@@ -115,7 +115,8 @@ class Dataset:
     @cached_property
     def latest(self) -> np.ndarray:
         """The last row of each stock whose next closes can be forecast."""
-        return np.intersect1d(self.last, self._after(NEW_LISTING))
+        rows = self._after(NEW_LISTING)
+        return rows[rows == self.last[rows]]
 
     def _after(self, bars: int) -> np.ndarray:
         return np.flatnonzero((np.arange(len(self)) - self.first >= bars) & (self.volatility > 0))

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ _FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
 _DIGITS = 15
 _POWERS = np.array([float(10**power) for power in range(23)])
 _TEXT = pa.large_string()
+# Lines spelled at a time. Their cells take several times the room of the file.
+_PART = 20_000
 
 
 def as_cell(text: str) -> str:
@@ -32,7 +34,8 @@ def _safe(text: str) -> str:
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     """UTF-8 with the mark that Excel needs for Chinese, ISO dates, and text that stays text."""
-    return joined([_safe(name) for name in table], [cells_of(column) for _, column in table.items()])
+    parts = (table.iloc[start : start + _PART] for start in range(0, len(table), _PART))
+    return joined([_safe(name) for name in table], ([cells_of(column) for _, column in part.items()] for part in parts))
 
 
 def cells_of(column: pd.Series, spell: Callable[[str], str] = _safe) -> pa.Array:
@@ -48,14 +51,17 @@ def cells_of(column: pd.Series, spell: Callable[[str], str] = _safe) -> pa.Array
     return pa.array(list(texts), _TEXT).take(pa.array(positions, mask=positions < 0))
 
 
-def joined(headers: Sequence[str], columns: Sequence[pa.Array]) -> bytes:
-    head = codecs.BOM_UTF8 + ",".join(headers).encode() + b"\n"
-    if not columns or not len(columns[0]):
-        return head
+def joined(headers: Sequence[str], parts: Iterable[Sequence[pa.Array]]) -> bytes:
+    """A file, from the columns of cells of each of its parts."""
+    lines = (_lines(columns) for columns in parts if columns and len(columns[0]))
+    return b"".join([codecs.BOM_UTF8, ",".join(headers).encode(), b"\n", *lines])
+
+
+def _lines(columns: Sequence[pa.Array]) -> bytes:
     comma, newline, nothing = (pa.scalar(text, _TEXT) for text in (",", "\n", ""))
     last = pc.binary_join_element_wise(columns[-1], newline, nothing, null_handling="replace")
     lines = pc.binary_join_element_wise(*columns[:-1], last, comma, null_handling="replace")
-    return b"".join([head, lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]])
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()].to_pybytes()
 
 
 def _numbers(values: np.ndarray) -> pa.Array:

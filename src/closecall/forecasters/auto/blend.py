@@ -32,8 +32,11 @@ from closecall.forecasters.tabular.learner import TabularSettings
 _SPARSE = Sparse(TabularSettings(window=10))
 # A pattern in the whole market's moves often ends with the bull or bear run that showed it, so it needs more proof.
 _MARKET_DOUBT = 0.01
-# On many rows these do as well as more and smaller steps.
-_FEWER_TREES = {"trees": 100, "learning_rate": 0.12}
+# On many rows these do about as well as the members' own defaults, in half the time or less.
+_LIGHTER: dict[str, dict[str, Any]] = {
+    "lightgbm": {"trees": 80, "leaves": 12, "learning_rate": 0.15},
+    NETWORK: {"shared_steps": 48, "epochs": 12, "patience": 2},
+}
 
 
 class AutoSettings(Settings):
@@ -50,9 +53,11 @@ class Auto(Learner[AutoSettings]):
     def _candidates(self, data: Dataset) -> list[Candidate]:
         """Simplest first: a later one gets weight only for what the earlier ones missed."""
         many = len(data.labelled) >= MANY_ROWS and not data.ranking
-        settings: dict[str, dict[str, Any]] = {"ridge": {}, "lightgbm": _FEWER_TREES if many else {}}
+        settings: dict[str, dict[str, Any]] = {"ridge": {}, "lightgbm": {}}
         if self.settings.seeds:
             settings[NETWORK] = {**self.settings.model_dump(), "validation": REFITS[-1], "quantile_weight": 0}
+        if many:
+            settings = {name: values | _LIGHTER.get(name, {}) for name, values in settings.items()}
         learners = {name: learner_of(name, values, len(data.labelled)) for name, values in settings.items()}
         if data.ranking:
             # Ranking has many weak effects rather than a few strong ones, and the rows to estimate them all.
@@ -88,7 +93,7 @@ class Auto(Learner[AutoSettings]):
             blend[rows] = moved(blend[rows], record.steps, member["weights"])
             members.append(member)
             quick[own_rows] = _quick_steps(members, record.candidate.data, record.candidate.data.origins)
-        errors = _errors(data, quick)
+        errors = _errors(data, quick, data.origins)
         trial, final = parallel_map(lambda rows: fit_ranges(data, rows, errors), [earlier, data.labelled])
         return Fit(
             {"members": members, "ranges": final}, held, _ranged(trial, data, errors, held, blend[held]), history
@@ -100,7 +105,8 @@ class Auto(Learner[AutoSettings]):
             return Guess(steps)
         recalled = recalled_rows(state["ranges"], data, rows)
         quick = _quick_steps(state["members"], data, recalled[data.volatility[recalled] > 0])
-        return _ranged(state["ranges"], data, _errors(data, quick), rows, steps)
+        errors = _errors(data, quick, np.intersect1d(recalled, data.origins, assume_unique=True))
+        return _ranged(state["ranges"], data, errors, rows, steps)
 
 
 def _quick_steps(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
@@ -112,8 +118,8 @@ def _quick_steps(members: list[State], data: Dataset, rows: np.ndarray) -> np.nd
     return steps
 
 
-def _errors(data: Dataset, steps: np.ndarray) -> np.ndarray:
-    errors, rows = np.full(steps.shape, np.nan), data.origins
+def _errors(data: Dataset, steps: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    errors = np.full(steps.shape, np.nan)
     errors[rows] = (data.future[rows] - to_returns(steps[rows], data, rows)) / data.unit[rows]
     return errors
 

@@ -43,16 +43,27 @@ def _log_prior(columns: int, shapes: int, multipliers: int) -> np.ndarray:
     return np.log(prior / prior.sum() * (1 - _ABSENT) / len(_SIZES))
 
 
-def single_effects(left: np.ndarray, right: np.ndarray, y: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    """The posterior mean weight of each product of a left and a right column. The products are never built."""
-    y = y.astype(np.float32)
-    squares = left * left
-    energy = np.maximum(squares.T @ (right * right), 1e-6).astype(np.float64)
+class _Candidates:
+    """Each product of a left and a right column, on the rows that are drawn. The products are never built."""
+
+    def __init__(self, x: np.ndarray, seed: int) -> None:
+        self.scale = np.sqrt(np.mean(x * x, axis=0)) + np.float32(1e-6)
+        self.rows = np.sort(np.random.default_rng(seed).permutation(len(x))[: max(_MOST_CELLS // x.shape[1], 8000)])
+        self.left, self.right = _factors(x[self.rows], self.scale)
+        self.squares = self.left * self.left
+        self.energy = np.maximum(self.squares.T @ (self.right * self.right), 1e-6).astype(np.float64)
+        self.log_prior = _log_prior(x.shape[1], *self.energy.shape)
+
+
+def _single_effects(candidates: _Candidates, y: np.ndarray) -> np.ndarray:
+    """The posterior mean weight of each candidate."""
+    left, right, squares, energy = candidates.left, candidates.right, candidates.squares, candidates.energy
+    y = y[candidates.rows].astype(np.float32)
     # Returns are noisier on some bars than on others, which a plain standard error would mistake for signal.
     noise = np.maximum(squares.T @ (right * y[:, None]) ** 2, energy * np.mean(y**2) + 1e-12) / energy**2
     prior_variance = _SIZES * np.mean(y**2) * len(y) / np.maximum(energy, 0.02 * len(y))
     shrinkage = prior_variance / (prior_variance + noise)
-    baseline = log_prior + 0.5 * np.log1p(-np.minimum(shrinkage, 1 - 1e-12))
+    baseline = candidates.log_prior + 0.5 * np.log1p(-np.minimum(shrinkage, 1 - 1e-12))
 
     weights, fitted = np.zeros((_EFFECTS, *energy.shape)), np.zeros((_EFFECTS, len(y)), np.float32)
     for _ in range(_SWEEPS):
@@ -78,12 +89,11 @@ class Sparse(TabularLearner[TabularSettings]):
             return [sums(values, data, rows, _MAIN_SPANS)], [earlier, sums(values, data, rows, _LONG_SPANS)]
         return [values[rows]], [lags(values, data, rows, 3), sums(values, data, rows, _OTHER_SPANS)]
 
-    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
-        scale = np.sqrt(np.mean(x * x, axis=0)) + np.float32(1e-6)
-        rows = np.sort(np.random.default_rng(seed).permutation(len(x))[: max(_MOST_CELLS // x.shape[1], 8000)])
-        left, right = _factors(x[rows], scale)
-        weights = single_effects(left, right, y[rows], _log_prior(x.shape[1], left.shape[1], right.shape[1]))
-        return {"scale": scale, "weights": weights}
+    def prepare(self, x: np.ndarray, seed: int) -> _Candidates:
+        return _Candidates(x, seed)
+
+    def learn(self, x: _Candidates, y: np.ndarray, split: Split, seed: int) -> State:
+        return {"scale": x.scale, "weights": _single_effects(x, y)}
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
         return self.apply_steps([parameters], x)[:, 0]

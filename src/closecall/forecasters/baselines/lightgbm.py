@@ -36,11 +36,9 @@ class LightGBM(TabularLearner[BoostingSettings]):
         "column_share": Span(0.3, 1),
     }
 
-    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
-        import lightgbm
-
+    def _options(self, seed: int) -> dict[str, Any]:
         settings = self.settings
-        options = {
+        return {
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.leaf_size,
             "learning_rate": settings.learning_rate,
@@ -55,15 +53,29 @@ class LightGBM(TabularLearner[BoostingSettings]):
             "force_col_wise": True,
             "verbosity": -1,
         }
-        whole = lightgbm.Dataset(x, y, params=options).construct()
-        earlier, later = (whole.subset(np.flatnonzero(part).tolist()) for part in split)
+
+    def prepare(self, x: np.ndarray, seed: int) -> Any:
+        """The columns in bins."""
+        import lightgbm
+
+        return lightgbm.Dataset(x, params=self._options(seed)).construct()
+
+    def learn(self, x: Any, y: np.ndarray, split: Split, seed: int) -> State:
+        import lightgbm
+
+        options = self._options(seed)
+        whole, earlier, later = (_labelled(x, y, rows) for rows in (np.ones(len(y), bool), *split))
         stop = lightgbm.early_stopping(30, verbose=False)
-        trial = lightgbm.train(options, earlier, settings.trees, valid_sets=[later], callbacks=[stop, _each_tree])
+        trial = lightgbm.train(options, earlier, self.settings.trees, valid_sets=[later], callbacks=[stop, _each_tree])
         final = lightgbm.train(options, whole, max(trial.best_iteration, 1), callbacks=[_each_tree])
         return pack(as_arrays(tree["tree_structure"]) for tree in final.dump_model()["tree_info"])
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
         return sum_of_trees(parameters, x)
+
+
+def _labelled(binned: Any, y: np.ndarray, rows: np.ndarray) -> Any:
+    return binned.subset(np.flatnonzero(rows).tolist()).construct().set_label(y[rows])
 
 
 def _each_tree(_: object) -> None:

@@ -144,6 +144,8 @@ class Programs:
         keys = None if key is None else jax.random.split(key, len(sequences))
         raw = jax.vmap(lambda bars, key: model.network(bars * model.gates, key=key))(sequences, keys)
         raw = raw[:, -self.blueprint.shared :]
+        if not self.blueprint.settings.quantile_weight:
+            return raw[..., 0], jnp.zeros_like(raw[..., 1:])
         mean, skew, gaps = raw[..., 0], raw[..., 1], jax.nn.softplus(raw[..., 2:] + np.log(np.e - 1)) * _GAPS
         return mean, (mean + skew)[..., None] + gaps @ _LADDER
 
@@ -215,6 +217,7 @@ def _programs(blueprint: Blueprint) -> Programs:
 
 def programs_for(network: type[Network], settings: TrainingSettings, shape: Shape) -> Programs:
     defaults = {name: type(settings).model_fields[name].default for name in _UNCOMPILED}
+    defaults["quantile_weight"] = float(settings.quantile_weight > 0)
     with _lock:
         enable_compile_cache()
         return _programs(Blueprint(network, settings.model_copy(update=defaults), shape))

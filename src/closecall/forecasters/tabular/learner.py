@@ -1,7 +1,7 @@
 """Models that predict each coming bar from one row of numbers."""
 
 from abc import abstractmethod
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -28,8 +28,12 @@ class TabularLearner(Learner[T]):
     # Trailing sums of returns that it reads as well.
     spans: tuple[int, ...] = (20,)
 
+    def prepare(self, x: np.ndarray, seed: int) -> Any:
+        """What `learn` gets as `x`. Work that is the same for every step belongs here."""
+        return x
+
     @abstractmethod
-    def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
+    def learn(self, x: Any, y: np.ndarray, split: Split, seed: int) -> State:
         """Fit one step ahead."""
 
     @abstractmethod
@@ -55,7 +59,7 @@ class TabularLearner(Learner[T]):
         """A step that is not `wanted` is not learnt, and is forecast as zero."""
         wanted = np.ones(data.horizon, bool) if wanted is None else wanted
         scaler = fit_scaler(data, rows)
-        x, (earlier, later) = self.design(scaler, data, rows), data.split(rows, 0.25)
+        x, (earlier, later) = self.prepare(self.design(scaler, data, rows), seed), data.split(rows, 0.25)
         split = np.isin(rows, earlier), np.isin(rows, later)
         learnt = iter(parallel_map(lambda y: self.learn(x, y, split, seed), step_targets(data, rows).T[wanted]))
         return {"scaler": scaler, "steps": [next(learnt) if is_wanted else None for is_wanted in wanted]}

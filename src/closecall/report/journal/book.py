@@ -42,4 +42,4 @@ class Book:
         ]
         foot = io.StringIO()
         csv.DictWriter(foot, list(self.table), lineterminator="\n").writerows(self.remarks)
-        return joined(list(map(quoted, headers)), columns) + foot.getvalue().encode()
+        return joined(list(map(quoted, headers)), [columns]) + foot.getvalue().encode()
