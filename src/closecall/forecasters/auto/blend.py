@@ -32,6 +32,8 @@ from closecall.forecasters.tabular.learner import TabularSettings
 _SPARSE = Sparse(TabularSettings(window=10))
 # A pattern in the whole market's moves often ends with the bull or bear run that showed it, so it needs more proof.
 _MARKET_DOUBT = 0.01
+# Many rows can prove a gain too small to matter, and starting a network costs each later forecast most of a second.
+_WORTH_STARTING = 0.001
 # On many rows these do about as well as the members' own defaults, in half the time or less.
 _LIGHTER: dict[str, dict[str, Any]] = {
     "lightgbm": {"trees": 80, "leaves": 12, "learning_rate": 0.15},
@@ -66,8 +68,11 @@ class Auto(Learner[AutoSettings]):
         apart = without_market(data)
         # The first is never doubted, since it shrinks itself to nothing on noise.
         candidates = [Candidate(SPARSE, _SPARSE, apart or data, most_doubt=1)]
-        slow = (NETWORK, "lightgbm") if many else (NETWORK,)
-        candidates += [Candidate(name, each, apart or data, is_slow=name in slow) for name, each in learners.items()]
+        candidates.append(Candidate("ridge", learners["ridge"], apart or data))
+        candidates.append(Candidate("lightgbm", learners["lightgbm"], apart or data, is_slow=many))
+        if NETWORK in learners:
+            least_gain = _WORTH_STARTING if many else -np.inf
+            candidates.append(Candidate(NETWORK, learners[NETWORK], apart or data, is_slow=True, least_gain=least_gain))
         whole = {SPARSE: _SPARSE, "ridge": learners["ridge"]} if apart else {}
         return candidates + [Candidate(name, learner, data, _MARKET_DOUBT) for name, learner in whole.items()]
 

@@ -36,6 +36,8 @@ class Candidate:
     most_doubt: float = 0.3
     # Too slow to run over all the past bars whose errors the ranges read.
     is_slow: bool = False
+    # A step gets no weight unless that lowers its held-out squared error by this share.
+    least_gain: float = -np.inf
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,11 @@ class Record:
 
     def weights(self, blend: np.ndarray) -> np.ndarray:
         """For each step, how far `blend`, which covers the same rows, should move toward these forecasts."""
-        data, most_doubt = self.candidate.data, self.candidate.most_doubt
-        pairs = zip((self.steps - blend).T, (step_targets(data, self.rows) - blend).T, strict=True)
-        return np.array([earned_weight(*pair, data.dates[self.rows], most_doubt) for pair in pairs])
+        candidate, outcome = self.candidate, step_targets(self.candidate.data, self.rows)
+        pairs, dates = zip((self.steps - blend).T, (outcome - blend).T, strict=True), candidate.data.dates[self.rows]
+        weights = np.array([earned_weight(*pair, dates, candidate.most_doubt) for pair in pairs])
+        before, after = (((outcome - each) ** 2).sum(axis=0) for each in (blend, moved(blend, self.steps, weights)))
+        return np.where(before - after < candidate.least_gain * (before + 1e-12), 0, weights)
 
     def member(self, weights: np.ndarray) -> State:
         return {

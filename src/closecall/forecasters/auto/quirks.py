@@ -11,19 +11,17 @@ from closecall.forecasters.auto.members import SPARSE, Candidate, Record, held_o
 from closecall.forecasters.auto.sparse import Sparse
 from closecall.forecasters.learner import State
 from closecall.forecasters.scaling import varying
-from closecall.forecasters.tabular.design import step_targets, to_steps
+from closecall.forecasters.tabular.design import step_targets
 
-# A stock's own fit is put to the test only if its squared errors sum to this many variances less than the pool's.
-_LEAST_GAIN = 10
+# A stock gets a fit of its own to test only if one effect lowers the pool's squared errors by this many variances.
+_LEAST_GAIN = 5
 
 
-def _promising(learner: Sparse, own: Dataset, pooled: np.ndarray, seed: int) -> bool:
+def _promising(learner: Sparse, own: Dataset, pooled: np.ndarray) -> bool:
     rows = own.labelled
     if len(rows) < FEWEST_OWN_ROWS + 10 * own.horizon or not varying(own.matrix[rows[: len(rows) // 2]]).any():
         return False
-    state, outcome = learner.fit_rows(own, rows, seed, np.arange(own.horizon) == 0), step_targets(own, rows)[:, 0]
-    fitted = to_steps(learner.guess(state, own, rows).mean, own, rows)[:, 0]
-    return np.sum((outcome - pooled[rows, 0]) ** 2 - (outcome - fitted) ** 2) > _LEAST_GAIN * outcome.var()
+    return learner.strongest_gain(own, rows, step_targets(own, rows)[:, 0] - pooled[rows, 0]) > _LEAST_GAIN
 
 
 def _own_member(
@@ -31,7 +29,7 @@ def _own_member(
 ) -> tuple[State, Record] | None:
     symbol, rows = stock
     own = data.only(symbol)
-    if not _promising(learner, own, pooled[rows], seed):
+    if not _promising(learner, own, pooled[rows]):
         return None
     record = held_out_record(seed, Candidate(SPARSE, learner, own))
     weights = record.weights(pooled[rows][record.rows])

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import State
-from closecall.forecasters.scaling import CLIP
+from closecall.forecasters.scaling import CLIP, fit_scaler
 from closecall.forecasters.tabular.design import RETURN, chunks, lags, sums
 from closecall.forecasters.tabular.learner import Columns, Split, TabularLearner, TabularSettings
 
@@ -55,7 +55,7 @@ class _Candidates:
         self.log_prior = _log_prior(x.shape[1], *self.energy.shape)
 
 
-def _single_effects(candidates: _Candidates, y: np.ndarray) -> np.ndarray:
+def _single_effects(candidates: _Candidates, y: np.ndarray, effects: int = _EFFECTS) -> np.ndarray:
     """The posterior mean weight of each candidate."""
     left, right, squares, energy = candidates.left, candidates.right, candidates.squares, candidates.energy
     y = y[candidates.rows].astype(np.float32)
@@ -65,10 +65,10 @@ def _single_effects(candidates: _Candidates, y: np.ndarray) -> np.ndarray:
     shrinkage = prior_variance / (prior_variance + noise)
     baseline = candidates.log_prior + 0.5 * np.log1p(-np.minimum(shrinkage, 1 - 1e-12))
 
-    weights, fitted = np.zeros((_EFFECTS, *energy.shape)), np.zeros((_EFFECTS, len(y)), np.float32)
-    for _ in range(_SWEEPS):
+    weights, fitted = np.zeros((effects, *energy.shape)), np.zeros((effects, len(y)), np.float32)
+    for _ in range(_SWEEPS if effects > 1 else 1):
         before = fitted.sum(axis=0)
-        for effect in range(_EFFECTS):
+        for effect in range(effects):
             unexplained = y - fitted.sum(axis=0) + fitted[effect]
             slopes = left.T @ (right * unexplained[:, None]) / energy
             evidence = baseline + 0.5 * shrinkage * slopes**2 / noise
@@ -94,6 +94,13 @@ class Sparse(TabularLearner[TabularSettings]):
 
     def learn(self, x: _Candidates, y: np.ndarray, split: Split, seed: int) -> State:
         return {"scale": x.scale, "weights": _single_effects(x, y)}
+
+    def strongest_gain(self, data: Dataset, rows: np.ndarray, y: np.ndarray) -> float:
+        """By how many variances the one likeliest effect lowers the sum of squares of `y`. On noise, by about none."""
+        candidates = _Candidates(self.design(fit_scaler(data, rows), data, rows), 0)
+        fitted = (candidates.left @ _single_effects(candidates, y, 1) * candidates.right).sum(axis=1)
+        y = y[candidates.rows]
+        return float(np.sum(y**2 - (y - fitted) ** 2) / max(y.var(), 1e-12))
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
         return self.apply_steps([parameters], x)[:, 0]
