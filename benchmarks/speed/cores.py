@@ -6,6 +6,7 @@ WORK = (
     ("compare", "--models", "lstm", "--seeds", 20),
     ("compare", "--models", "auto", "--folds", 10),
     ("tune", "--model", "lstm", "--search", "dmpso", "--trials", 20),
+    ("tune", "--model", "lstm", "--search", "random", "--trials", 60),
 )
 
 

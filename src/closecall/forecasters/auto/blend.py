@@ -92,7 +92,7 @@ class Auto(Learner[AutoSettings]):
         if data.ranking:
             return Fit({"members": members}, held, Guess(blend[held]), history)
         quick = _quick_steps(members, data, data.origins)
-        for member, record in own_members(_SPARSE, data, quick, seed):
+        for member, record in own_members(_SPARSE, data, members, quick, seed):
             own_rows = data.rows_by_symbol()[member["symbol"]]
             rows = own_rows[record.rows]
             blend[rows] = moved(blend[rows], record.steps, member["weights"])
@@ -100,9 +100,8 @@ class Auto(Learner[AutoSettings]):
             quick[own_rows] = _quick_steps(members, record.candidate.data, record.candidate.data.origins)
         errors = _errors(data, quick, data.origins)
         trial, final = parallel_map(lambda rows: fit_ranges(data, rows, errors), [earlier, data.labelled])
-        return Fit(
-            {"members": members, "ranges": final}, held, _ranged(trial, data, errors, held, blend[held]), history
-        )
+        guess = _ranged(trial, data, errors, held, blend[held])
+        return Fit({"members": members, "ranges": final}, held, guess, history)
 
     def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
         steps = blended(state["members"], data, rows)
