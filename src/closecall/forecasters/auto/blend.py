@@ -36,7 +36,7 @@ _MARKET_DOUBT = 0.01
 _WORTH_STARTING = 0.001
 # On many rows these do about as well as the members' own defaults, in half the time or less.
 _LIGHTER: dict[str, dict[str, Any]] = {
-    "lightgbm": {"trees": 80, "leaves": 12, "learning_rate": 0.15},
+    "lightgbm": {"trees": 80, "leaves": 12, "column_share": 0.6, "learning_rate": 0.15},
     NETWORK: {"shared_steps": 48, "epochs": 12, "patience": 2},
 }
 
@@ -92,7 +92,9 @@ class Auto(Learner[AutoSettings]):
         if data.ranking:
             return Fit({"members": members}, held, Guess(blend[held]), history)
         quick = _quick_steps(members, data, data.origins)
-        for member, record in own_members(_SPARSE, data, members, quick, seed):
+        # The pool's held-out forecasts where it has them. Before those, its quick members can hardly overfit.
+        pooled = np.where(np.isin(np.arange(len(data)), records[0].rows)[:, None], blend, quick)
+        for member, record in own_members(_SPARSE, data, pooled, seed):
             own_rows = data.rows_by_symbol()[member["symbol"]]
             rows = own_rows[record.rows]
             blend[rows] = moved(blend[rows], record.steps, member["weights"])
