@@ -37,7 +37,7 @@ _WORTH_STARTING = 0.001
 # On many rows these do about as well as the members' own defaults, in half the time or less.
 _LIGHTER: dict[str, dict[str, Any]] = {
     "lightgbm": {"trees": 80, "leaves": 12, "column_share": 0.6, "learning_rate": 0.15},
-    NETWORK: {"shared_steps": 48, "epochs": 12, "patience": 2},
+    NETWORK: {"shared_steps": 48, "batch_size": 1024, "epochs": 7, "patience": 2},
 }
 
 

@@ -11,8 +11,8 @@ from closecall.forecasters.learner import State
 from closecall.forecasters.scaling import varying
 from closecall.forecasters.tabular.design import step_targets
 
-# A stock's own fit is tested only if one more effect, or no forecast at all, beats the pool by this many variances.
-_LEAST_GAIN = 5
+# A stock's own fit is tested only if one more effect, or no forecast at all, beats the pool by so many variances.
+_EFFECT_GAIN, _SILENCE_GAIN = 8, 3
 
 
 def _promising(learner: Sparse, own: Dataset, pooled: np.ndarray) -> bool:
@@ -21,8 +21,8 @@ def _promising(learner: Sparse, own: Dataset, pooled: np.ndarray) -> bool:
         return False
     outcome = step_targets(own, rows)[:, 0]
     errors = outcome - pooled[rows, 0]
-    is_harmed = errors @ errors - outcome @ outcome > _LEAST_GAIN * outcome.var()
-    return is_harmed or learner.strongest_gain(own, rows, errors) > _LEAST_GAIN
+    is_harmed = errors @ errors - outcome @ outcome > _SILENCE_GAIN * outcome.var()
+    return is_harmed or learner.strongest_gain(own, rows, errors) > _EFFECT_GAIN
 
 
 def own_members(learner: Sparse, data: Dataset, pooled: np.ndarray, seed: int) -> list[tuple[State, Record]]:

@@ -9,6 +9,7 @@ candidates cost only the logarithm of their number, and noise gives a forecast o
 import numpy as np
 from scipy.special import softmax
 
+from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import State
 from closecall.forecasters.scaling import CLIP, fit_scaler
@@ -107,8 +108,10 @@ class Sparse(TabularLearner[TabularSettings]):
 
     def apply_steps(self, steps: list[State], x: np.ndarray) -> np.ndarray:
         # The steps were learnt from the same rows, so they have the same scale.
-        weights, parts = np.hstack([step["weights"] for step in steps]), []
-        for part in chunks(len(x)):
+        weights = np.hstack([step["weights"] for step in steps])
+
+        def applied(part: slice) -> np.ndarray:
             left, right = _factors(x[part], steps[0]["scale"])
-            parts.append(((left @ weights).reshape(len(left), len(steps), -1) * right[:, None]).sum(-1, dtype=float))
-        return np.concatenate(parts)
+            return ((left @ weights).reshape(len(left), len(steps), -1) * right[:, None]).sum(-1, dtype=float)
+
+        return np.concatenate(parallel_map(applied, chunks(len(x))))
