@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Unpack
 
-from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, load_plugins
+from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_path, checked_out, load_plugins
 from closecall.api.results import Catalogue, Forecast, Inspection
 from closecall.api.specs import make_spec
 from closecall.core.errors import OutputError
@@ -16,7 +16,7 @@ from closecall.jobs.compare_spec import CompareSpec
 from closecall.jobs.factors import with_factors
 from closecall.jobs.forecast import run_forecast
 from closecall.jobs.spec import Spec
-from closecall.report.outputs import FORECAST_FILES, check_out
+from closecall.report.outputs import FORECAST_FILES
 
 
 def _watchlist(data: Source | None, spec: Spec) -> Watchlist:
@@ -39,19 +39,16 @@ def forecast(
     forecast is skipped, and listed in the result.
     """
     spec = make_spec(data, {**options, "models": model, "load": load}, Spec)
-    if out is not None:
-        check_out(as_path(out), FORECAST_FILES, spec)
+    folder = checked_out(out, FORECAST_FILES, spec)
     if save is not None:
         check_model_path(as_path(save))
-        if out is not None and as_path(save).resolve() in [
-            (as_path(out) / name).resolve() for name in ("", *FORECAST_FILES)
-        ]:
+        if folder and as_path(save).resolve() in [(folder / name).resolve() for name in ("", *FORECAST_FILES)]:
             raise OutputError(f"--save {save} is a name that --out needs. Choose another, such as model.zip.")
     run = run_forecast(spec, _watchlist(data, spec))
     result = Forecast(run.spec, run)
     if save is not None:
         result.save_model(save)
-    return result if out is None else result.saved(out)
+    return result.saved(folder) if folder else result
 
 
 def read_bars(data: Source | None = None, *, out: Location | None = None, **options: Unpack[ReadOptions]) -> Inspection:

@@ -143,6 +143,13 @@ def _quotes(bars: Bars) -> pd.DataFrame:
     return pd.DataFrame(columns, bars.frame.index)
 
 
+def never_changes(bars: Bars) -> DataError:
+    return DataError(
+        f"The close of {bars.symbol} never changes in its {len(bars.frame):,} bars, so there is nothing "
+        "to forecast. Check with `closecall inspect` that the right column was read as the close."
+    )
+
+
 def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) -> Dataset:
     """Compute the named inputs for every bar."""
     edges = np.cumsum([0, *(len(bars.frame) for bars in stocks)])
@@ -162,8 +169,5 @@ def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) ->
         parts["risk"].append(risk_measures(quotes, limits))
     arrays: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
     if len(stocks[0].frame) > WARM_UP and not (arrays["volatility"] > 0).any():
-        raise DataError(
-            f"The close of {stocks[0].symbol} never changes in its {len(stocks[0].frame):,} bars, so there is nothing "
-            "to forecast. Check with `closecall inspect` that the right column was read as the close."
-        )
+        raise never_changes(stocks[0])
     return Dataset(tuple(bars.symbol for bars in stocks), tuple(names), horizon, matrix=matrix, **arrays)

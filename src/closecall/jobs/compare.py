@@ -25,7 +25,7 @@ from closecall.jobs.factors import with_twins
 from closecall.jobs.outside_forecasts import on_shared_dates, outside_predictions, spec_around
 from closecall.jobs.plan import Plan, plan
 from closecall.jobs.plugins import plugin_digest
-from closecall.jobs.spec import Spec
+from closecall.jobs.spec import A_DATAFRAME, Spec
 from closecall.jobs.variants import Experiment, Recipe, recipes
 
 
@@ -91,8 +91,7 @@ def _check_twins(batches: list[_Batch], names: list[str]) -> None:
 def _recorded(spec: CompareSpec, planned: Spec) -> Spec:
     """For run.toml: the plan's filled spec, with the variants that it did not plan."""
     settings = {name: values for name, values in spec.settings.items() if name in spec.variants} | planned.settings
-    # A DataFrame leaves a path that does not exist, so that a repeat cannot quietly go without it.
-    predictions = "(a DataFrame)" if isinstance(spec.predictions, pd.DataFrame) else spec.predictions
+    predictions = A_DATAFRAME if isinstance(spec.predictions, pd.DataFrame) else spec.predictions
     return planned.model_copy(update={"models": spec.names, "settings": settings, "predictions": predictions})
 
 

@@ -11,8 +11,8 @@ from closecall.data.bars import FACTOR, Bars
 from closecall.data.skipped import Skipped, skip_bars
 from closecall.data.watchlist import Watchlist
 from closecall.features.catalogue import OWN
-from closecall.features.dataset import NEW_LISTING, build_dataset
-from closecall.forecasters.archive import load_model
+from closecall.features.dataset import NEW_LISTING, build_dataset, never_changes
+from closecall.forecasters.archive import SavedModel
 from closecall.markets.limits import price_limits
 
 # A slipped decimal point moves a close by at least this factor, even against a day at its limit.
@@ -33,12 +33,7 @@ def obstacle(bars: Bars) -> Skipped | None:
         needs = f"A forecast needs more than {NEW_LISTING} bars, and {bars.symbol} has {count}."
         return skip_bars(bars, "short", f"{needs} Give a longer history.")
     if not (abs(bars.frame["log_return"].to_numpy()) > 0).any():
-        return skip_bars(
-            bars,
-            "constant",
-            f"The close of {bars.symbol} never changes in its {count:,} bars, so there is nothing to "
-            "forecast. Check with `closecall inspect` that the right column was read as the close.",
-        )
+        return skip_bars(bars, "constant", never_changes(bars))
     if at := _misscaled(bars):
         before, after = bars.frame["close"].iloc[at - 1 : at + 1]
         return skip_bars(
@@ -76,11 +71,11 @@ def _could_be_real(bars: Bars, at: int) -> bool:
     return bool(abs(np.log(shares)) > abs(np.log(close[at] / close[at - 1])) / 2)
 
 
-def with_inputs_of(path: Path, watched: Watchlist) -> Watchlist:
+def with_inputs_of(model: SavedModel, path: Path, watched: Watchlist) -> Watchlist:
     """Without the stocks that lack what a saved model needs. Alone, each would be refused."""
     if len({_columns(bars) for bars in watched.stocks}) == 1:
         return watched
-    lost, unfit = lost_inputs(watched.stocks, load_model(path).needed), {}
+    lost, unfit = lost_inputs(watched.stocks, model.needed), {}
     remedy = "Export it with the same columns as the others, or train a model on this list."
     for bars in (bars for bars in watched.stocks if bars.symbol in lost):
         needs = f"{path.name} needs the input {lost[bars.symbol][0].removeprefix(OWN)}, which {bars.symbol} lacks."

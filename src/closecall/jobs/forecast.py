@@ -10,7 +10,7 @@ from closecall.data.bars import Bars
 from closecall.data.watchlist import Watchlist
 from closecall.evaluation.predictions import prediction_table
 from closecall.evaluation.walk_forward import walk_forward
-from closecall.forecasters.archive import SavedModel
+from closecall.forecasters.archive import SavedModel, load_model
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.eligible import forecastable, lost_inputs, with_inputs_of
 from closecall.jobs.factors import with_factors
@@ -23,13 +23,14 @@ from closecall.jobs.spec import Spec
 
 
 def run_forecast(spec: Spec, watched: Watchlist) -> Run:
-    watched = forecastable(watched)
-    if spec.load:
-        watched = with_inputs_of(Path(spec.load), watched)
+    watched, path = forecastable(watched), Path(spec.load or "")
+    model = load_model(path) if spec.load else None
+    if model:
+        watched = with_inputs_of(model, path, watched)
     stocks, early = held_back(watched.stocks)
     with workers(spec.jobs, spec.ray):
         # A saved model joins the factors itself, with the settings that it keeps.
-        run = run_saved(spec, stocks, Path(spec.load)) if spec.load else _from_scratch(spec, with_factors(spec, stocks))
+        run = run_saved(spec, stocks, model, path) if model else _from_scratch(spec, with_factors(spec, stocks))
     assert run.outlook
     table = with_statuses(run.outlook.table, stale_stocks(stocks, watched.idle_until), early, watched.skipped)
     return replace(run, outlook=replace(run.outlook, table=table, skipped=watched.skipped, early=early))

@@ -17,7 +17,7 @@ from closecall.evaluation.whole_list import restored
 from closecall.features.catalogue import OWN
 from closecall.features.dataset import Dataset, build_dataset
 from closecall.features.factors import attach, columns_of, factor_name
-from closecall.forecasters.archive import SavedModel, damaged, load_model
+from closecall.forecasters.archive import SavedModel, damaged
 from closecall.jobs.outlook import next_closes
 from closecall.jobs.result import Outlook, Run, scored_run
 from closecall.jobs.spec import Spec
@@ -80,8 +80,7 @@ def _check_bars(model: SavedModel, data: Dataset, stocks: list[Bars], path: Path
         )
 
 
-def run_saved(spec: Spec, stocks: list[Bars], path: Path) -> Run:
-    model = load_model(path)
+def run_saved(spec: Spec, stocks: list[Bars], model: SavedModel, path: Path) -> Run:
     _check_options(spec, model, path)
     stocks = _with_its_factors(spec, model, stocks, path)
     data = build_dataset(stocks, model.inputs, model.horizon)

@@ -13,6 +13,8 @@ from closecall.forecasters.registry import AUTO
 FORMAT = 1
 # The options that name a file.
 PATHS = ("data", "load", "members", "predictions")
+# What a config records for a DataFrame: a path that does not exist, so that a repeat cannot quietly go without it.
+A_DATAFRAME = "(a DataFrame)"
 MOST_BARS_AHEAD = 250
 Language = Literal["en", "zh"]
 

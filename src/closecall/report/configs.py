@@ -10,7 +10,7 @@ from typing import Any
 import tomli_w
 
 from closecall.data.bars import Bars
-from closecall.jobs.spec import FORMAT, PATHS, Spec
+from closecall.jobs.spec import A_DATAFRAME, FORMAT, PATHS, Spec
 
 
 def config_toml(comment: str, values: Mapping[str, Any]) -> bytes:
@@ -21,8 +21,7 @@ def config_toml(comment: str, values: Mapping[str, Any]) -> bytes:
 
 
 def factor_entries(spec: Spec) -> dict[str, Any]:
-    """For a config. A DataFrame leaves a path that does not exist, so that a repeat cannot quietly go without it."""
-    paths = [str(Path(each).absolute()) if isinstance(each, str) else "(a DataFrame)" for each in spec.factors]
+    paths = [str(Path(each).absolute()) if isinstance(each, str) else A_DATAFRAME for each in spec.factors]
     return {"factors": paths, "factor_settings": spec.factor_settings} if paths else {}
 
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from closecall.core.errors import DataError
 from closecall.data.dates import parse_dates
-from closecall.data.grid import Grid, flags
+from closecall.data.grid import Grid, distinct_texts, flags
 from closecall.data.headers import Header, HeaderRule
 from closecall.data.numbers import decimal_mark, parse_numbers
 from closecall.data.text import read_text
@@ -97,20 +97,15 @@ def _lines(grid: Grid, at: dict[str, int], known: pd.DataFrame, symbols: Collect
         "horizon": (~((horizon >= 1) & (horizon < 10**6) & (horizon == horizon.round())), "is not a number of bars"),
     }
     for name, (wrong, problem) in faults.items():
-        _refuse(grid, at[name], np.asarray(wrong), problem)
+        grid.refuse(at[name], np.asarray(wrong), f"{problem}.")
     return pd.DataFrame(table).set_axis(grid.rows)
-
-
-def _refuse(grid: Grid, at: int, wrong: np.ndarray, problem: str) -> None:
-    if wrong.any():
-        raise grid.cell_error(at, wrong.argmax(), f"{problem}.")
 
 
 def _numbers(grid: Grid, at: dict[str, int]) -> dict[str, np.ndarray]:
     mark, numbers = decimal_mark(grid, [at[name] for name in sorted(at, key=lambda name: name == "horizon")], []), {}
     for name, position in at.items():
         values, wrong = parse_numbers(grid.columns[position], mark)
-        _refuse(grid, position, wrong, "is not a number")
+        grid.refuse(position, wrong, "is not a number.")
         numbers[name] = np.where(flags(pc.ends_with(grid.columns[position], "%")), values / 100, values)
     return numbers
 
@@ -136,21 +131,18 @@ def _dates(grid: Grid, at: dict[str, int], issued: Collection[pd.Timestamp]) -> 
             raise
         dates = fitting[0]
     for name, position in at.items():
-        _refuse(
-            grid, position, np.isnat(dates[name]) & flags(pc.not_equal(grid.columns[position], "")), "is not a date"
-        )
+        grid.refuse(position, np.isnat(dates[name]) & flags(pc.not_equal(grid.columns[position], "")), "is not a date.")
     return dates
 
 
 def _respelled(grid: Grid, at: int, names: set[str]) -> np.ndarray:
     """Names as we spell them: without the mark that keeps text from being a formula, and 007 where it became 7."""
-    encoded = grid.columns[at].fill_null("").dictionary_encode()
-    positions, spelled = encoded.indices.to_numpy(), []
-    for number, cell in enumerate(encoded.dictionary.to_pylist()):
+    (spellings, positions), spelled = distinct_texts(grid.columns[at]), []
+    for number, cell in enumerate(spellings.to_pylist()):
         bare = cell[1:] if cell.startswith("'") and as_cell(cell[1:]) == cell else cell
         meant = [bare] if bare in names else sorted(name for name in names if _could_become(name, bare))
         if len(meant) > 1:
-            _refuse(grid, at, positions == number, f"could be {' or '.join(meant)}")
+            grid.refuse(at, positions == number, f"could be {' or '.join(meant)}.")
         spelled.append(meant[0] if meant else bare)
     return np.array(spelled, object)[positions]
 
