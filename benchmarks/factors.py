@@ -16,15 +16,15 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from benchmarks.reading import Clock, write_bars
-from benchmarks.simulate import RULES, recovery, simulate
-from closecall.core.parallel import workers
+from closecall.core.parallel import use_workers
 from closecall.data.bars import FACTOR
 from closecall.data.factors.load import load_factors
 from closecall.data.load import load_bars
 from closecall.evaluation.walk_forward import walk_forward
-from closecall.features.factors import attach
+from closecall.features.factors import join_factors
 from closecall.jobs.plan import plan
 from closecall.jobs.spec import Spec
+from tests.support.simulate import RULES, recovery, simulate
 
 # How much of each day's value carries over to the next.
 PERSISTENCE = {"white noise": 0.0, "slow": 0.995}
@@ -45,9 +45,9 @@ def recoveries(signal: str, seed: int) -> dict[str, float]:
 
 
 def _predictions(bars: pd.DataFrame, factors: list[pd.DataFrame]) -> pd.DataFrame:
-    planned = plan(Spec(), attach(load_bars(bars), load_factors(factors, {})))
+    planned = plan(Spec(), join_factors(load_bars(bars), load_factors(factors, {})))
     assert sum(name.startswith(FACTOR) for name in planned.data.filled_names()) == 20 * len(factors)
-    with workers(1, None):
+    with use_workers(1, None):
         return walk_forward(planned.learners, planned.data, planned.refits, 0).predictions
 
 
@@ -76,7 +76,7 @@ def report_joining(panel: Path, folder: Path, clock: Clock) -> None:
     for label, table in tables.items():
         table.to_csv(path := folder / "factors.csv", float_format="%.5f")
         reading = partial(load_factors, [path], {})
-        print(f"| {label} | {best(reading):.3f} s | {best(partial(attach, stocks, reading())):.3f} s |")
+        print(f"| {label} | {best(reading):.3f} s | {best(partial(join_factors, stocks, reading())):.3f} s |")
 
 
 def main() -> None:

@@ -17,9 +17,9 @@ from scipy import stats
 
 import closecall
 from benchmarks.running import measure, print_table
-from benchmarks.simulate import RULES, recovery, simulate
-from closecall.forecasters.learner import LEVELS, pinball
-from closecall.forecasters.registry import model_names
+from closecall.forecasters.learner import LEVELS, pinball_loss
+from closecall.forecasters.registry import list_models
+from tests.support.simulate import RULES, recovery, simulate
 
 # Defaults were chosen on seeds below 100.
 FIRST_SEED = 100
@@ -88,7 +88,9 @@ def garch_pinball(returns, refit, targets):
     )
     deviation = np.sqrt(fit.forecast(start=0).variance["h.1"].shift()[targets].to_numpy())
     shape = stats.t.ppf(LEVELS, fit.params["nu"]) * np.sqrt(1 - 2 / fit.params["nu"])
-    return pinball(percent[targets].to_numpy()[:, None] - fit.params["mu"] - deviation[:, None] * shape).mean() / 100
+    return (
+        pinball_loss(percent[targets].to_numpy()[:, None] - fit.params["mu"] - deviation[:, None] * shape).mean() / 100
+    )
 
 
 def real(args):
@@ -112,7 +114,7 @@ def real(args):
 
 
 def every_model(args):
-    names = model_names()[1:]
+    names = list_models()[1:]
     found = [
         np.array([ours(signal, seed, names, args.jobs) for seed in seeds(2)])[..., 0] for signal in ("strong", "gated")
     ]

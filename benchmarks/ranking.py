@@ -20,15 +20,15 @@ from arch.bootstrap import StationaryBootstrap
 import closecall
 from benchmarks import alpha158
 from benchmarks.running import CLOSECALL, measure, print_table
-from closecall.core.parallel import workers
+from closecall.core.parallel import use_workers
 from closecall.evaluation.ranking import daily_record, forward_returns, score_table
 from closecall.evaluation.significance import standard_error
 from closecall.evaluation.walk_forward import walk_forward
-from closecall.features.catalogue import choose
-from closecall.features.cross_section import cross_sectional
+from closecall.features.catalogue import choose_inputs
+from closecall.features.cross_section import rank_by_date
 from closecall.features.dataset import build_dataset
 from closecall.forecasters.registry import make_learner
-from closecall.forecasters.scaling import fit_scaler, scaled_inputs
+from closecall.forecasters.scaling import fit_scaler, scale_inputs
 
 START, TEST_START = "2010-01-01", "2017-01-01"
 
@@ -36,8 +36,8 @@ START, TEST_START = "2010-01-01", "2017-01-01"
 class Panel:
     def __init__(self, folder):
         self.stocks = closecall.read_bars(folder, start=START).stocks
-        plain = build_dataset(self.stocks, choose("ranking"), 1)
-        self.forward, self.data = forward_returns(plain), cross_sectional(plain, np.ones(len(plain), bool))
+        plain = build_dataset(self.stocks, choose_inputs("ranking"), 1)
+        self.forward, self.data = forward_returns(plain), rank_by_date(plain, np.ones(len(plain), bool))
         self.refit = plain.dates[plain.dates < np.datetime64(TEST_START)].max()
         self.past = self.data.split_at(self.data.labelled, self.refit)[0]
         self.test = self.data.origins[plain.dates[self.data.origins] >= self.refit]
@@ -87,7 +87,7 @@ def shuffled(args, scratch):
     data, rng = panel.data, np.random.default_rng(0)
     returns = pd.Series(data.returns).groupby(data.dates).transform(rng.permutation).to_numpy()
     data = replace(data, returns=returns)
-    with workers():
+    with use_workers():
         learners = {"auto": make_learner("auto", {})}
         walk = walk_forward(learners, data, [panel.refit], 0, partial(score_table, data.future[:, 0]))
     print("Rank IC with shuffled labels:", with_error(daily_record(walk.predictions)["rank_ic"]))
@@ -96,7 +96,7 @@ def shuffled(args, scratch):
 def lstm(args, scratch):
     panel = Panel(args.folder)
     data = panel.data
-    table = pd.DataFrame(scaled_inputs(fit_scaler(data, panel.past), data)).add_prefix("x")
+    table = pd.DataFrame(scale_inputs(fit_scaler(data, panel.past), data)).add_prefix("x")
     rows = np.arange(len(data))
     table = table.assign(unique_id=data.stock, ds=rows - data.first, y=np.nan_to_num(data.returns))
     table.assign(is_past=data.dates <= panel.refit, is_test=np.isin(rows, panel.test)).to_parquet(

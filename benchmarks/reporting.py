@@ -4,79 +4,24 @@ python -m benchmarks.reporting [--sizes-only]
 """
 
 import argparse
-import os
-import shutil
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
-import pandas as pd
 
 import closecall
 from benchmarks.running import CLOSECALL, measure, print_table
-from benchmarks.simulate import RULES, simulate
-from closecall.report.blocks import label
-from closecall.report.page import page
-from closecall.report.phrases import Phrases
-from closecall.report.sections import page_sections
+from tests.support.pages import DRAWN, chromium, crowded, minutes, panel, rendered
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-DRAWN = "body[aria-busy=false]"
 # A whole process writes one report, so its first one is what counts.
 FIRST_REPORT = """
 import sys, time, closecall
-from benchmarks.reporting import rendered
+from tests.support.pages import rendered
 run = closecall.forecast(sys.argv[1], sys.argv[2]).run
 started = time.perf_counter()
 open(sys.argv[3] + ".html", "wb").write(rendered(run))
 open(sys.argv[3], "w").write(str(time.perf_counter() - started))
 """
-
-
-@contextmanager
-def chromium():
-    from playwright.sync_api import sync_playwright
-
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    with sync_playwright() as driver:
-        options = ["--disable-background-networking", "--disable-gpu"]
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=options, chromium_sandbox=not is_root)
-        yield browser
-        browser.close()
-
-
-def rendered(run):
-    say = Phrases(run.spec.lang)
-    return page("report", page_sections(run, say), say, [label(bars) for bars in run.stocks])
-
-
-def panel(stocks, days):
-    tables = [simulate(RULES["none"], days, seed)[0].assign(symbol=f"S{seed:03}") for seed in range(stocks)]
-    return pd.concat(tables).reset_index()
-
-
-def minutes(count):
-    moves = np.random.default_rng(0).normal(0, 0.001, count)
-    close, dates = 100 * np.exp(moves.cumsum()), pd.date_range("2024-01-01", periods=count, freq="5min", name="date")
-    first = close / np.exp(moves)
-    prices = {"open": first, "high": np.maximum(first, close) * 1.0004, "low": np.minimum(first, close) * 0.9996}
-    return pd.DataFrame(prices | {"close": close}, index=dates)
-
-
-def crowded(run, models):
-    """The run with its one model copied under many names. That fills a page as real ones would, without training."""
-
-    def copied(table):
-        own, naive = table[table["model"] != "naive"], table[table["model"] == "naive"]
-        return pd.concat([*(own.assign(model=f"model-{index}") for index in range(models)), naive], ignore_index=True)
-
-    traded = replace(run.backtest, summary=copied(run.backtest.summary), equity=copied(run.backtest.equity))
-    spec = run.spec.model_copy(update={"models": tuple(f"model-{index}" for index in range(models))})
-    return replace(run, spec=spec, predictions=copied(run.predictions), metrics=copied(run.metrics), backtest=traded)
 
 
 def cases():

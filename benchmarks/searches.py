@@ -12,8 +12,8 @@ import itertools
 import pandas as pd
 
 import closecall
-from benchmarks.simulate import RULES, simulate
 from closecall.search.methods import NAMES
+from tests.support.simulate import RULES, simulate
 
 SIGNALS = ("linear", "gated", "threshold")
 

@@ -14,45 +14,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
-from benchmarks.simulate import RULES, recovery, simulate
-from closecall.core.parallel import workers
-from closecall.core.splits import TEST_SHARE, boundary
+from closecall.core.parallel import use_workers
+from closecall.core.splits import TEST_SHARE, find_split_date
 from closecall.data.load import load_bars
 from closecall.evaluation.predictions import prediction_table
-from closecall.features.catalogue import OWN, choose
-from closecall.features.committee import MAJORITY, vote
+from closecall.features.catalogue import OWN, choose_inputs
 from closecall.features.dataset import Dataset, build_dataset
+from closecall.features.selection.committee import MAJORITY, vote
 from closecall.forecasters.forecaster import fit_forecaster
 from closecall.forecasters.registry import make_learner
-
-USEFUL = ("slope", "weak_slope", "bowl", "step", "late", "pair_a", "pair_b")
-
-
-def planted(days: int, seed: int, noise: int = 33) -> pd.DataFrame:
-    """Bars with the USEFUL columns, which move the next return, and with noise of four kinds."""
-    rng = np.random.default_rng([seed, 1])
-    x = pd.DataFrame(rng.normal(size=(days, len(USEFUL))), columns=USEFUL)
-    # In volatilities. Each effect explains about 2% of the return's variance, and the weak one 0.6%.
-    drift = 0.15 * x["slope"] + 0.08 * x["weak_slope"] + 0.11 * (x["bowl"] ** 2 - 1) + 0.45 * (x["step"] > 1.2)
-    drift += 0.15 * x["late"].shift(2, fill_value=0) + 0.15 * x["pair_a"] * x["pair_b"] - 0.05
-    bars, truth = simulate(RULES["none"], days, seed)
-    lift = np.exp((drift.shift(fill_value=0).to_numpy() * truth["sigma"]).cumsum())
-    bars = bars.assign(**{name: bars[name] * lift for name in ("open", "high", "low", "close")})
-    kinds = (
-        lambda draws: draws,
-        lambda draws: lfilter([1], [1, -0.95], draws),
-        np.cumsum,
-        lambda draws: np.exp(2 * draws),
-    )
-    useless = {f"noise{index}": kinds[index % len(kinds)](rng.normal(size=days)) for index in range(noise)}
-    return bars.assign(**{name: x[name].to_numpy() for name in USEFUL}, **useless)
+from tests.support.planted import planted
+from tests.support.simulate import RULES, recovery, simulate
 
 
 def _dataset(bars: pd.DataFrame, features: str) -> Dataset:
     stocks = load_bars(bars)
-    return build_dataset(stocks, choose(features, stocks[0].own_columns), 1)
+    return build_dataset(stocks, choose_inputs(features, stocks[0].own_columns), 1)
 
 
 def _choices(data: Dataset, seed: int) -> pd.DataFrame:
@@ -71,11 +49,11 @@ def planted_figures(seeds: range, days: int) -> pd.DataFrame:
 def _recoveries(signal: str, days: int, seed: int) -> dict[str, float]:
     bars, truth = simulate(RULES[signal], days, seed)
     data = _dataset(bars, "all")
-    past = data.until(refit := boundary(data.dates, TEST_SHARE))
+    past = data.until(refit := find_split_date(data.dates, TEST_SHARE))
     rows, choices = data.labelled[data.dates[data.labelled] >= refit], _choices(past, seed)
     figures = {f"kept, {rule}": choices[rule].sum() for rule in ("evidence", "vote")}
     for rule, kept in choices.items() if signal != "none" else ():
-        model = fit_forecaster("", make_learner("lightgbm", {}), past.keeping(choices.index[kept]), seed)
+        model = fit_forecaster("", make_learner("lightgbm", {}), past.select_inputs(choices.index[kept]), seed)
         figures[f"recovery, {rule}"] = recovery(prediction_table(model, data, rows), truth)
     return figures
 
@@ -116,7 +94,7 @@ def main() -> None:
         speed(arguments.repeats)
         return
     figures = planted_figures if arguments.part == "planted" else signal_figures
-    with workers(1):
+    with use_workers(1):
         seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
         print(figures(seeds, arguments.days).round(2).to_string())
 

@@ -7,7 +7,7 @@ import argparse
 
 import numpy as np
 
-from closecall.search.functions import FUNCTIONS, lowest
+from closecall.search.functions import FUNCTIONS, minimize
 from closecall.search.swarms import DMPSO, PSO, LiteralDMPSO, Swarm
 
 
@@ -40,7 +40,7 @@ def main():
         print("| Function | Search | Median | Best | Mean | Variance |\n|---|---|--:|--:|--:|--:|")
         for name, (function, reach) in FUNCTIONS.items():
             for method, kind in METHODS.items():
-                found = [lowest(kind, function, reach, seed, shifted=shifted, **size) for seed in range(args.seeds)]
+                found = [minimize(kind, function, reach, seed, shifted=shifted, **size) for seed in range(args.seeds)]
                 figures = " | ".join(f"{statistic(found):.3g}" for statistic in (np.median, np.min, np.mean, np.var))
                 print(f"| {name} | {method} | {figures} |")
 

@@ -8,12 +8,12 @@ import time
 import numpy as np
 import pandas as pd
 
-from benchmarks.simulate import RULES, simulate
+from closecall.backtest.performance import performance
+from closecall.backtest.portfolio import backtest_portfolio
+from closecall.backtest.settings import BacktestSettings, PortfolioSettings
+from closecall.backtest.single_stock import backtest_stocks
 from closecall.data.load import load_bars
-from closecall.evaluation.backtest import backtest
-from closecall.evaluation.portfolio import top_k
-from closecall.evaluation.trading.performance import performance
-from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings
+from tests.support.simulate import RULES, simulate
 
 STOCKS, DAYS, RUNS = 130, 900, 1000
 
@@ -27,9 +27,9 @@ def speed(rng: np.random.Generator) -> None:
     noise = rng.normal(0, 0.01, len(table))
     table = table.assign(horizon=1, last_close=1.0, forecast=1 + noise, score=noise)
     started = time.process_time()
-    backtest(table, stocks, BacktestSettings(), 0)
+    backtest_stocks(table, stocks, BacktestSettings(), 0)
     between = time.process_time()
-    top_k(table, stocks, PortfolioSettings(), 0)
+    backtest_portfolio(table, stocks, PortfolioSettings(), 0)
     print(f"backtest: {(between - started) / STOCKS:.3f} s a stock and model, {DAYS} days")
     print(f"top_k: {time.process_time() - between:.2f} s for {STOCKS} stocks")
 

@@ -11,7 +11,7 @@ import closecall
 from closecall.cli.main import make_app
 from closecall.features.registry import FEATURES
 from closecall.forecasters import registry
-from tests.samples import bars
+from tests.support.samples import bars
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(path.relative_to(ROOT).as_posix() for path in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])

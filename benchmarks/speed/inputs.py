@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.simulate import RULES, simulate
+from tests.support.simulate import RULES, simulate
 
 # Defaults were chosen on seeds below 100.
 FIRST_SEED = 200

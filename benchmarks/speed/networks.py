@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.running import CLOSECALL, measure, print_table
-from benchmarks.simulate import recovery
 from benchmarks.speed.inputs import seeds, write_stock
+from tests.support.simulate import recovery
 
 PEERS = ("neuralforecast", "darts")
 SCRIPT = Path(__file__).parents[1] / "peers.py"

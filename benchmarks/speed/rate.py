@@ -12,10 +12,10 @@ import jax
 import numpy as np
 
 from closecall.data.load import load_bars
-from closecall.features.catalogue import choose
+from closecall.features.catalogue import choose_inputs
 from closecall.features.dataset import build_dataset
 from closecall.forecasters.neural.network import Shape
-from closecall.forecasters.neural.programs import programs_for
+from closecall.forecasters.neural.programs import compile_programs
 from closecall.forecasters.registry import make_learner
 
 SIDE, EPOCHS = 2048, 10
@@ -39,14 +39,14 @@ def training_rate(data, settings):
     """Each weight costs two operations forward and four back, at each step. Validation's time counts, its work not."""
     short, long = (make_learner("lstm", settings | {"seeds": 1, "patience": 0, "epochs": n}) for n in (1, 1 + EPOCHS))
     seconds = quickest(lambda: long.fit(data, 0)) - quickest(lambda: short.fit(data, 0))
-    programs = programs_for(long.network, long.settings, Shape(len(data.names), data.horizon))
+    programs = compile_programs(long.network, long.settings, Shape(len(data.names), data.horizon))
     weights = sum(np.prod(shape) for shape in programs.shapes.values() if len(shape) == 2)
     sequences = len(data.split(data.labelled, long.settings.validation)[0]) / programs.blueprint.shared
     return float(6 * weights * programs.blueprint.steps * sequences * EPOCHS / seconds)
 
 
 def main(bars, result):
-    data = build_dataset(load_bars(bars), choose("base"), 1)
+    data = build_dataset(load_bars(bars), choose_inputs("base"), 1)
     rates = {f"A float32 product of side {SIDE:,}": product_rate()}
     Path(result).write_text(json.dumps(rates | {name: training_rate(data, each) for name, each in SHAPES.items()}))
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import closecall
-from tests.samples import bars
+from tests.support.samples import bars
 
 FILES = {
     "empty": ("", "empty"),

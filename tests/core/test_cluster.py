@@ -17,8 +17,8 @@ import pytest
 import closecall
 from closecall.core.cluster import ClusterError
 from closecall.core.errors import DataError, SettingError
-from closecall.core.parallel import parallel_map, worker_count, workers
-from tests.samples import bars
+from closecall.core.parallel import count_workers, parallel_map, use_workers
+from tests.support.samples import bars
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
 
@@ -67,7 +67,7 @@ def address():
 @pytest.fixture(scope="class")
 def joined(address):
     """One connection for several tests, since each new one starts new worker processes."""
-    with workers(1, address):
+    with use_workers(1, address):
         yield address
 
 
@@ -76,8 +76,8 @@ class TestOnACluster:
         def where(item):
             return item, os.getpid()
 
-        with workers(1, joined):
-            assert worker_count() == 2
+        with use_workers(1, joined):
+            assert count_workers() == 2
             there, here = parallel_map(where, range(3), "fits"), parallel_map(where, range(3))
         assert [item for item, _ in there] == [0, 1, 2]
         assert os.getpid() not in {pid for _, pid in there}
@@ -87,7 +87,7 @@ class TestOnACluster:
         def fit(_):
             return os.getpid(), parallel_map(lambda _: os.getpid(), range(2), "seeds")
 
-        with workers(1, joined):
+        with use_workers(1, joined):
             [(outer, inner)] = parallel_map(fit, [0], "fits")
         assert outer not in inner
 
@@ -100,7 +100,7 @@ class TestOnACluster:
                 return int, (7,)
 
         data = Data()
-        with workers(1, joined):
+        with use_workers(1, joined):
             assert parallel_map(partial(pow, data), range(3), "trials") == [1, 7, 49]
             assert parallel_map(partial(max, data), [1, 9], "fits") == [7, 9]
         assert sent == [1]
@@ -109,12 +109,12 @@ class TestOnACluster:
         def refuse(item):
             raise DataError(f"Bad {item}.")
 
-        with pytest.raises(DataError) as caught, workers(1, joined):
+        with pytest.raises(DataError) as caught, use_workers(1, joined):
             parallel_map(refuse, ["bars"], "fits")
         assert str(caught.value) == "Bad bars."
 
     def test_any_other_failure_is_one_line(self, joined):
-        with pytest.raises(ClusterError, match=r"ModuleNotFoundError.*drop --ray") as caught, workers(1, joined):
+        with pytest.raises(ClusterError, match=r"ModuleNotFoundError.*drop --ray") as caught, use_workers(1, joined):
             parallel_map(__import__, ["absent_on_the_workers"], "fits")
         assert "\n" not in str(caught.value)
 
@@ -147,18 +147,21 @@ def test_a_port_that_is_not_rays_is_refused():
                 caller.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
 
         threading.Thread(target=answer, daemon=True).start()
-        with pytest.raises(ClusterError, match="something else"), workers(1, f"127.0.0.1:{server.getsockname()[1]}"):
+        with (
+            pytest.raises(ClusterError, match="something else"),
+            use_workers(1, f"127.0.0.1:{server.getsockname()[1]}"),
+        ):
             pass
 
 
 @needs_ray
 @pytest.mark.parametrize("text", ["", "127.0.0.1", "127.0.0.1:port", "127.0.0.1:70000", "ray://127.0.0.1:1"])
 def test_an_address_needs_a_host_and_a_port(text):
-    with pytest.raises(SettingError, match="host and a port"), workers(1, text):
+    with pytest.raises(SettingError, match="host and a port"), use_workers(1, text):
         pass
 
 
 def test_without_ray_the_remedy_is_named(monkeypatch):
     monkeypatch.setattr("closecall.core.cluster.find_spec", lambda name: None)
-    with pytest.raises(SettingError, match="pip install ray"), workers(1, f"127.0.0.1:{free_port()}"):
+    with pytest.raises(SettingError, match="pip install ray"), use_workers(1, f"127.0.0.1:{free_port()}"):
         pass

@@ -4,11 +4,11 @@ import os
 import pytest
 
 from closecall.core.errors import OutputError
-from closecall.core.files import locked, write_folder
+from closecall.core.files import lock_folder, write_folder
 
 
 def write(folder, contents):
-    with locked(folder):
+    with lock_folder(folder):
         write_folder(folder, contents)
 
 

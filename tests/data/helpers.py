@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from closecall.core.errors import DataError
+from closecall.data.cleaning.repair import clean
+from closecall.data.discovery import find_instruments, pick_symbol, read_grids, select_dates
 from closecall.data.load import load_bars
 
 LAYOUTS = Path(__file__).parents[1] / "fixtures" / "layouts"
@@ -52,3 +54,10 @@ def refusal(source, **options):
 def masked(bars):
     """The positions, after the first, whose return is left out."""
     return np.flatnonzero(bars.frame["log_return"].isna())[1:].tolist()
+
+
+def cleaned(frame, symbol):
+    """The bars before validation, which refuses a whole file for one wild row."""
+    [(grid, saved)] = read_grids(frame, symbol)
+    [found] = pick_symbol(find_instruments(grid, saved), "", symbol, may_name=True)
+    return clean(select_dates(found, None, None), found.options[0], saved)

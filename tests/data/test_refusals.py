@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from closecall.data import sizes
+from closecall.data.readers import limits
 from tests.data.helpers import refusal, walk, written
 
 
@@ -85,7 +85,7 @@ def test_a_workbook_error_gives_the_row_that_excel_shows(tmp_path):
 
 
 def test_size_is_limited_packed_and_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(sizes, "MAX_BYTES", 50_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 50_000)
     text = b"date,close\n" + b"2024-03-11,5\n" * 10_000
     written(tmp_path, text)
     written(tmp_path, gzip.compress(text), "honest.csv.gz")
@@ -100,7 +100,7 @@ def test_size_is_limited_packed_and_unpacked(tmp_path, monkeypatch):
 def test_columns_and_cells_are_limited(tmp_path, monkeypatch):
     assert "limit is 5,000" in refusal(written(tmp_path, "date,close" + ",x" * 6000 + "\n"))
     assert "limit is 5,000" in refusal(written(tmp_path, "date,close" + ",x" * 600_000 + "\n"))
-    monkeypatch.setattr(sizes, "MAX_CELLS", 100)
+    monkeypatch.setattr(limits, "MAX_CELLS", 100)
     walk().to_parquet(tmp_path / "prices.parquet")
     for source in (walk(), written(tmp_path, walk().to_csv()), tmp_path / "prices.parquet"):
         assert "limit is 100 cells" in refusal(source)

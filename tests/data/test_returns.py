@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from closecall.features.dataset import WARM_UP
-from tests.data.helpers import PRICES, masked, one, scaled, walk
+from tests.data.helpers import PRICES, cleaned, masked, one, scaled, walk
 
 TRUE = walk()
 TRUE_RETURNS = np.log(TRUE["close"]).diff()
@@ -210,6 +210,6 @@ def test_later_bars_never_change_earlier_ones(kind, symbol, share, columns, rati
     frame = FILES[kind]
     cut = int(share * len(frame))
     later = ratio * np.exp(np.random.default_rng(cut).normal(0, noise, (len(frame) - cut, 1)))
-    expected = one(frame.iloc[:cut], symbol=symbol).frame
-    changed = one(scaled(frame, cut, later, columns), symbol=symbol).frame
+    expected = cleaned(frame.iloc[:cut], symbol).frame
+    changed = cleaned(scaled(frame, cut, later, columns), symbol).frame
     pd.testing.assert_frame_equal(changed.loc[: frame.index[cut - 1]], expected, check_exact=True)

@@ -37,7 +37,8 @@ def test_a_folder_needs_one_file_for_each_symbol_and_one_frequency(tmp_path):
     walk().to_csv(tmp_path / "600519.csv")
     walk().iloc[::5].to_csv(tmp_path / "600000.csv")
     assert "has weekly bars" in refusal(tmp_path)
-    (tmp_path / "600000.csv").rename(tmp_path / "sh600519.csv")
+    (tmp_path / "600000.csv").unlink()
+    walk().to_csv(tmp_path / "sh600519.csv")
     assert "both hold 600519.SH" in refusal(tmp_path)
 
 

@@ -14,7 +14,7 @@ import closecall
 from closecall.evaluation.metrics import score
 from closecall.evaluation.significance import diebold_mariano, hac_lags, holm
 from closecall.forecasters.learner import LEVELS, QUANTILES
-from tests.samples import bars
+from tests.support.samples import bars
 
 
 @cache

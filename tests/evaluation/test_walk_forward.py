@@ -6,7 +6,7 @@ import closecall
 from closecall.core.settings import Settings
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.forecasters.baselines.naive import Naive
-from tests.samples import bars, dataset, real
+from tests.support.samples import bars, dataset, real
 
 
 def test_the_default_test_is_the_last_15_percent():
@@ -23,10 +23,10 @@ def test_no_fit_sees_a_bar_after_a_forecast_that_it_makes():
             fit.state["until"] = data.dates.max()
             return fit
 
-        def guess(self, state, data, rows):
+        def predict(self, state, data, rows):
             if state:
                 seen.append((state["until"], data.dates[rows].min(), data.dates[rows].max()))
-            return super().guess(state, data, rows)
+            return super().predict(state, data, rows)
 
     data = dataset(bars(days=400), horizon=3)
     walk = walk_forward({"spy": Spy(Settings())}, data, data.dates[[300, 330, 370]], 0)

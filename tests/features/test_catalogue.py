@@ -3,10 +3,10 @@ import pytest
 
 import closecall
 from closecall.core.errors import DataError, SettingError
-from closecall.features.catalogue import choose
-from tests.samples import bars, dataset
+from closecall.features.catalogue import choose_inputs
+from tests.support.samples import bars, dataset
 
-BASE = choose("base")
+BASE = choose_inputs("base")
 
 
 @pytest.mark.parametrize(
@@ -18,17 +18,17 @@ BASE = choose("base")
         ("return, kdj_raw ,return", ["return", "kdj_k_raw", "kdj_d_raw", "kdj_j_raw"]),
         ("ohlcv,-volume,-open_raw", ["high_raw", "low_raw", "close_raw"]),
         ("committee,minimal", ["return", "volume"]),
-        ("committee", choose("all")),
+        ("committee", choose_inputs("all")),
     ],
 )
 def test_selections(selection, expected):
-    assert choose(selection, ["mine"]) == expected
+    assert choose_inputs(selection, ["mine"]) == expected
 
 
 @pytest.mark.parametrize(("selection", "message"), [("base,+mnie", "Did you mean 'mine'"), ("rsi,-rsi", "no input")])
 def test_bad_selections(selection, message):
     with pytest.raises(SettingError, match=message):
-        choose(selection, ["mine"])
+        choose_inputs(selection, ["mine"])
 
 
 @pytest.mark.parametrize("name", ["mine", "volatility"])

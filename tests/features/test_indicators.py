@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 import talib
 
-from closecall.features.catalogue import RAW, choose
+from closecall.features.catalogue import RAW, choose_inputs
 from closecall.features.registry import FEATURES
-from tests.samples import bars, dataset
+from tests.support.samples import bars, dataset
 
 FRAME = bars(days=300).assign(
     amount=lambda frame: frame["volume"] * frame["close"], turnover=lambda f: f["volume"] / 1e6
@@ -123,4 +123,4 @@ def test_a_gap_in_volume_does_not_end_an_indicator():
 
 
 def test_the_studies_sets_have_their_sizes():
-    assert [len(choose(name)) for name in ("ohlcv", "study2", "study3")] == [5, 21, 11]
+    assert [len(choose_inputs(name)) for name in ("ohlcv", "study2", "study3")] == [5, 21, 11]

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import closecall
-from benchmarks.simulate import recovery
 from closecall.forecasters.auto.evidence import earned_weight
 from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges
-from tests.samples import bars, dataset, truth
+from tests.support.samples import bars, dataset, truth
+from tests.support.simulate import recovery
 
 WITHOUT_NETWORK = {"settings": {"seeds": 0}}
 

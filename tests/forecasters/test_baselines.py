@@ -13,7 +13,7 @@ from closecall.forecasters.baselines.lightgbm import as_arrays
 from closecall.forecasters.learner import LEVELS
 from closecall.forecasters.registry import make_learner
 from closecall.forecasters.tabular.trees import pack, sum_of_trees
-from tests.samples import bars, dataset
+from tests.support.samples import bars, dataset
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 400, 4)).astype(np.float32)
@@ -73,5 +73,5 @@ def test_drift():
     data = dataset(frame, horizon=2)
     daily = np.log(frame["close"].iloc[-1] / frame["close"].iloc[0]) / (len(frame) - 1)
     np.testing.assert_allclose(
-        learner.guess(learner.fit(data, 0).state, data, data.last[:1]).mean, [[daily, 2 * daily]]
+        learner.predict(learner.fit(data, 0).state, data, data.last[:1]).mean, [[daily, 2 * daily]]
     )

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import norm
 
 from closecall.forecasters.calibration import calibrated_quantiles, chance_of_rise, fit_calibration
-from closecall.forecasters.learner import LEVELS, Fit, Guess
-from tests.samples import bars, dataset
+from closecall.forecasters.learner import LEVELS, Fit, Prediction
+from tests.support.samples import bars, dataset
 
 
 @pytest.mark.parametrize("mean", [-2.3, -0.4, 0, 0.1, 1.5])
@@ -21,8 +21,10 @@ def test_ranges_that_miss_are_mended(stretch):
     data = dataset(bars("none", 4000))
     held, later = np.array_split(data.labelled, 2)
 
-    def guess(rows):
-        return Guess(np.zeros((len(rows), 1)), stretch * norm.ppf(LEVELS) * data.unit[rows, :, None])
+    def predict(rows):
+        return Prediction(np.zeros((len(rows), 1)), stretch * norm.ppf(LEVELS) * data.unit[rows, :, None])
 
-    quantiles = calibrated_quantiles(fit_calibration(data, Fit({}, held, guess(held))), guess(later), data.unit[later])
+    quantiles = calibrated_quantiles(
+        fit_calibration(data, Fit({}, held, predict(held))), predict(later), data.unit[later]
+    )
     np.testing.assert_allclose((data.future[later, :, None] <= quantiles).mean(axis=(0, 1)), LEVELS, atol=0.035)

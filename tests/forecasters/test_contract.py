@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import closecall
-from benchmarks.simulate import recovery
 from closecall.forecasters.learner import QUANTILES
-from closecall.forecasters.registry import find_model, model_names
-from tests.samples import bars, truth
+from closecall.forecasters.registry import find_model, list_models
+from tests.support.samples import bars, truth
+from tests.support.simulate import recovery
 
 DAYS, HORIZON, FORECASTS = 900, 2, ["forecast", *QUANTILES, "p_up"]
 LEARN_NOTHING = ("naive", "drift")
@@ -18,7 +18,7 @@ TEST_START, CUT = bars(days=DAYS).index[[750, 820]]
 
 # Keeping a model's tests on one worker lets them share its compiled code.
 pytestmark = pytest.mark.parametrize(
-    "model", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in model_names()]
+    "model", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in list_models()]
 )
 
 

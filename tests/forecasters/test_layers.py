@@ -10,7 +10,7 @@ from closecall.forecasters.neural.attention import Block, MultiHead, positions, 
 from closecall.forecasters.neural.cells import GRU, LSTM, Elman
 from closecall.forecasters.neural.convolution import ConvolutionSettings, ConvolvedBiLSTM
 from closecall.forecasters.neural.settings import AttentionSettings
-from tests.samples import FIXTURES
+from tests.support.samples import FIXTURES
 
 TORCH = dict(np.load(FIXTURES / "torch" / "layers.npz"))
 X, MEMORY, RNG = TORCH["x"], TORCH["memory"], np.random.default_rng(0)

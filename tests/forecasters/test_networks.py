@@ -5,9 +5,9 @@ import pytest
 
 from closecall.forecasters.neural.network import Shape
 from closecall.forecasters.neural.trainer import Trainer
-from closecall.forecasters.registry import make_learner, model_names
+from closecall.forecasters.registry import list_models, make_learner
 
-NETWORKS = [name for name in model_names() if isinstance(make_learner(name, {}), Trainer)]
+NETWORKS = [name for name in list_models() if isinstance(make_learner(name, {}), Trainer)]
 BARS = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
 
 
@@ -18,7 +18,7 @@ def build(name, horizon=3, **settings):
 
 def test_all_the_studies_networks_are_there():
     assert len(NETWORKS) == 9
-    assert len(model_names()) == 18
+    assert len(list_models()) == 18
 
 
 @pytest.mark.parametrize("name", NETWORKS)

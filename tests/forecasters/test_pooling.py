@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 import closecall
-from benchmarks.simulate import RULES, recovery, simulate
-from closecall.forecasters.auto.market import without_market
+from closecall.forecasters.auto.common_move import without_market
 from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges
-from tests.samples import bars, dataset
+from tests.support.samples import bars, dataset
+from tests.support.simulate import RULES, recovery, simulate
 
 DAYS, QUICK = 1500, {"settings": {"seeds": 0}}
 MIXED = ("none", "none", "none", "strong")

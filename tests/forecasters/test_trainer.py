@@ -8,7 +8,7 @@ from closecall.core.errors import SettingError, TrainingError
 from closecall.forecasters.forecaster import fit_forecaster
 from closecall.forecasters.neural.sequences import BLANK, covering_ends, sequence_rows
 from closecall.forecasters.registry import make_learner
-from tests.samples import bars, dataset
+from tests.support.samples import bars, dataset
 
 pytestmark = pytest.mark.xdist_group("trainer")
 DATA = dataset(bars("strong", 600))
@@ -41,7 +41,7 @@ def test_shared_sequences_cover_every_row(phase):
 
 def test_a_forecast_does_not_depend_on_the_others_in_its_batch():
     learner, state, rows = make_learner("lstm", {"units": 8}), fit().state, DATA.origins[-100:]
-    together, alone = learner.guess(state, DATA, rows), learner.guess(state, DATA, rows[37:38])
+    together, alone = learner.predict(state, DATA, rows), learner.predict(state, DATA, rows[37:38])
     np.testing.assert_allclose(alone.quantiles[0], together.quantiles[37], atol=1e-7)
 
 
@@ -53,9 +53,9 @@ def test_a_forecast_reads_a_fixed_number_of_bars(within_window, bars_read):
     def guess_without(age):
         matrix = DATA.matrix.copy()
         matrix[: row[0] - age + 1] = 3
-        return learner.guess(state, replace(DATA, matrix=matrix), row).quantiles
+        return learner.predict(state, replace(DATA, matrix=matrix), row).quantiles
 
-    assert (guess_without(bars_read) == learner.guess(state, DATA, row).quantiles).all()
+    assert (guess_without(bars_read) == learner.predict(state, DATA, row).quantiles).all()
     assert (guess_without(bars_read - 1) != guess_without(bars_read)).any()
 
 
@@ -102,9 +102,9 @@ def test_gates_close_on_useless_inputs_unless_switched_off():
 def test_seeds_differ_and_are_averaged():
     learner, state = make_learner("lstm", {"units": 8}), fit(seeds=2).state
     rows = DATA.origins[-5:]
-    each = [learner.guess(state | {"weights": [weights]}, DATA, rows).mean for weights in state["weights"]]
+    each = [learner.predict(state | {"weights": [weights]}, DATA, rows).mean for weights in state["weights"]]
     assert not np.allclose(*each)
-    np.testing.assert_allclose(learner.guess(state, DATA, rows).mean, np.mean(each, axis=0), atol=1e-8)
+    np.testing.assert_allclose(learner.predict(state, DATA, rows).mean, np.mean(each, axis=0), atol=1e-8)
     assert losses(fit(seed=1)) != losses(fit())
 
 

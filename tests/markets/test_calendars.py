@@ -2,13 +2,13 @@ import pandas as pd
 import pytest
 from exchange_calendars.exchange_calendar_xshg import XSHGExchangeCalendar
 
-from closecall.markets.calendars import next_dates
-from closecall.markets.instruments import Instrument, readings
+from closecall.markets.calendars import find_next_dates
+from closecall.markets.instruments import Instrument, parse_instruments
 
 
 def ahead(symbol, history, frequency, count):
-    instrument = (readings(symbol) or [Instrument(symbol)])[0]
-    dates, estimated = next_dates(instrument, pd.DatetimeIndex(history), frequency, count)
+    instrument = (parse_instruments(symbol) or [Instrument(symbol)])[0]
+    dates, estimated = find_next_dates(instrument, pd.DatetimeIndex(history), frequency, count)
     return [str(date).removesuffix(":00").removesuffix(" 00:00") for date in dates], estimated.tolist()
 
 

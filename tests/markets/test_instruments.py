@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from closecall.markets.instruments import Instrument, readings
-from closecall.markets.limits import price_limits
+from closecall.markets.instruments import Instrument, parse_instruments
+from closecall.markets.limits import get_price_limits
 
 
 @pytest.mark.parametrize(
@@ -20,16 +20,16 @@ from closecall.markets.limits import price_limits
     ],
 )
 def test_vendors_spellings_have_one_canonical_symbol(symbol, spellings):
-    assert {tuple(readings(spelling)) for spelling in spellings.split()} == {tuple(readings(symbol))}
-    assert [instrument.symbol for instrument in readings(symbol)] == [symbol]
+    assert {tuple(parse_instruments(spelling)) for spelling in spellings.split()} == {tuple(parse_instruments(symbol))}
+    assert [instrument.symbol for instrument in parse_instruments(symbol)] == [symbol]
 
 
 def test_shared_digits_have_two_readings_and_other_words_none():
-    assert [(found.symbol, found.kind) for found in readings("000905")] == [
+    assert [(found.symbol, found.kind) for found in parse_instruments("000905")] == [
         ("000905.SH", "index"),
         ("000905.SZ", "stock"),
     ]
-    assert [readings(text) for text in ("", "gated", "BTC-USD", "7203.T", "202401")] == [[]] * 5
+    assert [parse_instruments(text) for text in ("", "gated", "BTC-USD", "7203.T", "202401")] == [[]] * 5
 
 
 @pytest.mark.parametrize(
@@ -49,11 +49,11 @@ def test_shared_digits_have_two_readings_and_other_words_none():
 )
 def test_limits_by_board_and_date(symbol, day, normal, special):
     dates = np.datetime64(day) + np.arange(-9, 1)
-    found = [price_limits(readings(symbol)[0], dates, np.full(10, is_st))[-1] for is_st in (0, 1)]
+    found = [get_price_limits(parse_instruments(symbol)[0], dates, np.full(10, is_st))[-1] for is_st in (0, 1)]
     np.testing.assert_equal(found, [normal, special])
 
 
 def test_new_listings_and_unknown_markets_have_no_limit():
     dates = np.datetime64("2022-01-03") + np.arange(7)
-    np.testing.assert_equal(price_limits(readings("688001")[0], dates), [np.nan] * 5 + [0.2] * 2)
-    assert np.isnan(price_limits(Instrument("x"), dates)).all()
+    np.testing.assert_equal(get_price_limits(parse_instruments("688001")[0], dates), [np.nan] * 5 + [0.2] * 2)
+    assert np.isnan(get_price_limits(Instrument("x"), dates)).all()

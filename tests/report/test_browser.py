@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import closecall
-from benchmarks.reporting import CHROMIUM, DRAWN, chromium, crowded, panel, rendered
-from tests.report.watched import NEW, STALE, STOCKS, evening
-from tests.samples import bars
+from tests.support.pages import CHROMIUM, DRAWN, chromium, crowded, panel, rendered
+from tests.support.samples import bars
+from tests.support.watchlist import NEW, STALE, STOCKS, evening
 
 pytest.importorskip("playwright")
 pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="Chromium is absent"), pytest.mark.xdist_group("browser")]

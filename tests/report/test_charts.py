@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import closecall
-from benchmarks.reporting import crowded, minutes, panel, rendered
 from closecall.report.blocks import Chart, Table, Tiles, number
 from closecall.report.charts import dated, rounded
 from closecall.report.networks import loss_curves
@@ -11,7 +10,8 @@ from closecall.report.page import shortened
 from closecall.report.phrases import Phrases
 from closecall.report.sections import page_sections
 from closecall.report.verdict import headline
-from tests.samples import bars
+from tests.support.pages import crowded, minutes, panel, rendered
+from tests.support.samples import bars
 
 EN = Phrases("en")
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import closecall
-from benchmarks.reporting import panel
 from closecall.report.blocks import Chart, Paragraph, Table
 from closecall.report.charts import PALETTE, line
 from closecall.report.paper import folder
@@ -15,7 +14,8 @@ from closecall.report.paper.latex import latex
 from closecall.report.paper.tables import captioned
 from closecall.report.paper.word import word
 from closecall.report.phrases import Phrases
-from tests.samples import bars
+from tests.support.pages import panel
+from tests.support.samples import bars
 
 docx = pytest.importorskip("docx")
 figures = pytest.importorskip("closecall.report.paper.figures")

@@ -7,13 +7,13 @@ import pytest
 import closecall
 from closecall.data.load import load_bars
 from closecall.forecasters.neural.network import Shape
-from closecall.forecasters.neural.programs import programs_for
+from closecall.forecasters.neural.programs import compile_programs
 from closecall.forecasters.registry import make_learner
 from closecall.forecasters.scaling import fit_scaler
 from closecall.jobs import weights
 from closecall.report.networks import weight_charts
 from closecall.report.phrases import Phrases
-from tests.samples import bars, dataset
+from tests.support.samples import bars, dataset
 
 
 @pytest.mark.parametrize("name", ["lstm-attention", "cnn-bilstm-attention", "transformer", "transformer-lstm"])
@@ -32,7 +32,7 @@ def test_attention_sums_to_one_over_the_window_and_follows_the_bars(name):
 def test_fusion_shows_its_attention_and_its_gate_averaged_over_the_seeds():
     run, data = closecall.compare(bars(days=200), "drift").run, dataset(bars(days=200))
     fusion, scaler = make_learner("fusion", {"window": 5}), fit_scaler(data, data.labelled)
-    programs = programs_for(fusion.network, fusion.settings, Shape(len(scaler["names"]), 1))
+    programs = compile_programs(fusion.network, fusion.settings, Shape(len(scaler["names"]), 1))
     drawn = programs.named(np.asarray(programs.start(np.random.default_rng(0)).weights))
     drawn["network.gate.weight"] = 0 * drawn["network.gate.weight"]
     seeds = [drawn | {"network.gate.bias": np.array([bias])} for bias in (np.log(9), 0)]
@@ -57,7 +57,7 @@ def test_other_models_pay_nothing(monkeypatch):
 def test_a_new_listing_shows_the_weights_of_its_last_close():
     run, data = closecall.compare(bars(days=200), "drift").run, dataset(bars(days=200))
     network, scaler = make_learner("fusion", {"window": 5}), fit_scaler(data, data.labelled)
-    programs = programs_for(network.network, network.settings, Shape(len(scaler["names"]), 1))
+    programs = compile_programs(network.network, network.settings, Shape(len(scaler["names"]), 1))
     drawn = programs.named(np.asarray(programs.start(np.random.default_rng(0)).weights))
     fit = replace(run.fits[0], learner=network, state={"scaler": scaler, "weights": [drawn]})
     (found,) = weights.network_weights(replace(run, fits=[fit], stocks=load_bars(bars(days=200)[-12:])))

@@ -13,13 +13,13 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, Jou
 from closecall.core import progress
 from closecall.core.errors import OutputError, SettingError, TrainingError
 from closecall.core.files import MANIFEST
-from closecall.core.parallel import workers
+from closecall.core.parallel import use_workers
 from closecall.search import rounds, summary
 from closecall.search.methods import NAMES, Method
 from closecall.search.rounds import Budget, run_search
-from closecall.search.space import distributions
-from closecall.search.store import JOURNAL, STUDY, opened
-from tests.samples import FIXTURES
+from closecall.search.space import make_distributions
+from closecall.search.store import JOURNAL, STUDY, open_store
+from tests.support.samples import FIXTURES
 
 SPACE = {"n": [1, 2, 4], "x": {"low": 0.0, "high": 10.0}}
 IDENTITY = {"space": SPACE}
@@ -39,21 +39,24 @@ class Bowl:
 
 
 def search(name, objective=None, trials=24, folder=None, space=SPACE, minutes=None, paced_for=24, seed=0):
-    with opened(folder, IDENTITY) as store:
+    with open_store(folder, IDENTITY) as store:
         run_search(
-            store, Method(name, distributions(space), paced_for, seed), objective or Bowl(), Budget(trials, minutes)
+            store,
+            Method(name, make_distributions(space), paced_for, seed),
+            objective or Bowl(),
+            Budget(trials, minutes),
         )
     return store
 
 
 def table(store):
-    return summary.trial_table(store, 1.0).drop(columns="seconds")
+    return summary.tabulate_trials(store, 1.0).drop(columns="seconds")
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_result_depends_on_the_seed_and_not_on_the_workers(name):
     alone = table(search(name))
-    with workers(3):
+    with use_workers(3):
         assert table(search(name)).equals(alone)
     assert len(alone) == 24
     assert not table(search(name, seed=1)).equals(alone)
@@ -88,8 +91,8 @@ def test_a_trial_that_finishes_before_an_earlier_one_is_not_lost(tmp_path):
         started.set()
         return later(proposal)
 
-    with pytest.raises(KeyboardInterrupt), opened(tmp_path, IDENTITY) as store, workers(2):
-        run_search(store, Method("random", distributions(SPACE), 24, 0), first_is_stopped, Budget(2))
+    with pytest.raises(KeyboardInterrupt), open_store(tmp_path, IDENTITY) as store, use_workers(2):
+        run_search(store, Method("random", make_distributions(SPACE), 24, 0), first_is_stopped, Budget(2))
     assert len(table(search("random", resumed, trials=2, folder=tmp_path))) == 2
     assert len(later.fits) == len(resumed.fits) == 1
 
@@ -114,12 +117,12 @@ def test_failed_trials_are_recorded_and_the_search_goes_on(name):
     assert len(trials) == 24
     assert ((trials["state"] == "failed") == (trials["set_n"] != 2)).all()
     assert trials.loc[trials["set_n"] == 1, "error"].str.contains("ZeroDivisionError").all()
-    assert summary.best_trial(store).params["n"] == 2
+    assert summary.find_best_trial(store).params["n"] == 2
 
 
 def test_when_all_fail_the_first_reason_is_given():
     with pytest.raises(TrainingError, match=r"All 3 trials failed.*KeyError"):
-        summary.best_trial(search("pso", lambda proposal: proposal.point["absent"], trials=3))
+        summary.find_best_trial(search("pso", lambda proposal: proposal.point["absent"], trials=3))
 
 
 def test_hyperband_promotes_the_best_third_and_only_a_full_fit_wins():
@@ -128,7 +131,7 @@ def test_hyperband_promotes_the_best_third_and_only_a_full_fit_wins():
     rungs = [(round(9 * effort), len(list(rung))) for effort, rung in itertools.groupby(trials["effort"])]
     assert rungs == [(1, 9), (3, 3), (9, 1), (3, 5), (9, 4)]
     assert trials["set_x"][9:12].tolist() == trials[:9].nsmallest(3, "loss")["set_x"].tolist()
-    assert trials["state"][summary.best_trial(store).number] == "complete"
+    assert trials["state"][summary.find_best_trial(store).number] == "complete"
 
 
 @pytest.mark.parametrize("trials", [1, 5, 7, 14, 20])
@@ -167,19 +170,19 @@ def test_one_bar_counts_the_trials_that_are_left(tmp_path):
         yield lambda: shown.append("step")
 
     search("pso", trials=4, folder=tmp_path, space={"n": [1, 2, 4]})
-    with progress.shown_on(display):
+    with progress.use_display(display):
         search("pso", trials=10, folder=tmp_path, space={"n": [1, 2, 4]})
     assert shown == [("trials", 6)] + ["step"] * 6
 
 
 def test_importance_finds_the_setting_that_matters():
-    shares = summary.importance(search("random", trials=60))
+    shares = summary.compute_importance(search("random", trials=60))
     assert shares["x"] > 0.7 > shares["n"]
-    assert summary.importance(search("random", trials=5)) == {}
+    assert summary.compute_importance(search("random", trials=5)) == {}
 
 
 def test_optuna_itself_opens_the_saved_search(tmp_path):
-    best, path = summary.best_trial(search("hyperband", folder=tmp_path)), str(tmp_path / JOURNAL)
+    best, path = summary.find_best_trial(search("hyperband", folder=tmp_path)), str(tmp_path / JOURNAL)
     storage = JournalStorage(JournalFileBackend(path, JournalFileOpenLock(path)))
     assert optuna.load_study(study_name=STUDY, storage=storage).best_params == best.params
 
@@ -215,11 +218,11 @@ def test_a_newer_or_damaged_search_is_refused_and_left_alone(saved, old, new, er
 
 def test_somebody_elses_file_is_not_touched(tmp_path):
     (tmp_path / JOURNAL).write_text("mine")
-    with pytest.raises(OutputError, match="did not write it"), opened(tmp_path, IDENTITY, fresh=True):
+    with pytest.raises(OutputError, match="did not write it"), open_store(tmp_path, IDENTITY, fresh=True):
         pass
     assert (tmp_path / JOURNAL).read_text() == "mine"
 
 
 def test_two_searches_cannot_share_a_folder(tmp_path):
-    with opened(tmp_path, IDENTITY), pytest.raises(OutputError, match="Another search"):
+    with open_store(tmp_path, IDENTITY), pytest.raises(OutputError, match="Another search"):
         search("random", folder=tmp_path)

@@ -4,13 +4,13 @@ import numpy as np
 import optuna
 import pytest
 
-from benchmarks.swarms import FUNCTIONS, lowest
+from closecall.search.functions import FUNCTIONS, minimize
 from closecall.search.samplers import SwarmSampler
 from closecall.search.swarms import DMPSO, PSO, LiteralDMPSO, swarm_size
 
 
 def median(kind, name, shifted):
-    return np.median([lowest(kind, *FUNCTIONS[name], seed, shifted=shifted) for seed in range(100, 115)])
+    return np.median([minimize(kind, *FUNCTIONS[name], seed, shifted=shifted) for seed in range(100, 115)])
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

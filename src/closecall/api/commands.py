@@ -9,9 +9,9 @@ from closecall.api.options import Location, ReadOptions, RunOptions, Source, as_
 from closecall.api.results import Catalogue, Forecast, Inspection
 from closecall.api.specs import make_spec
 from closecall.core.errors import OutputError
-from closecall.data.watchlist import Watchlist, load_watchlist
+from closecall.data.load import Panel, load_panel
 from closecall.forecasters.archive import check_model_path
-from closecall.forecasters.registry import find_model, model_names
+from closecall.forecasters.registry import find_model, list_models
 from closecall.jobs.compare_spec import CompareSpec
 from closecall.jobs.factors import with_factors
 from closecall.jobs.forecast import run_forecast
@@ -19,8 +19,8 @@ from closecall.jobs.spec import Spec
 from closecall.report.outputs import FORECAST_FILES
 
 
-def _watchlist(data: Source | None, spec: Spec) -> Watchlist:
-    return load_watchlist(spec.data or data, symbol=spec.symbol, start=spec.start, end=spec.end)
+def _watchlist(data: Source | None, spec: Spec) -> Panel:
+    return load_panel(spec.data or data, symbol=spec.symbol, start=spec.start, end=spec.end, skip=True)
 
 
 def forecast(
@@ -84,4 +84,4 @@ def demo(
 def models(name: str | None = None, *, plugin: Location | Sequence[Location] | None = None) -> Catalogue:
     """The models with their settings, and the feature sets. With a `name`, that model alone."""
     load_plugins(plugin)
-    return Catalogue([find_model(each) for each in ([str(name)] if name else model_names())])
+    return Catalogue([find_model(each) for each in ([str(name)] if name else list_models())])

@@ -13,13 +13,13 @@ import pandas as pd
 from closecall.api.options import Location, as_path
 from closecall.api.results import Result
 from closecall.core.errors import OutputError, SettingError
-from closecall.core.files import locked
+from closecall.core.files import lock_folder
 from closecall.core.settings import split_list
-from closecall.data.downloads.failures import DownloadError
-from closecall.data.downloads.macro import SERIES, labels
+from closecall.data.downloads.errors import DownloadError
+from closecall.data.downloads.macro import SERIES, read_periods
 from closecall.data.downloads.sources import Sources
 from closecall.data.downloads.store import Folder, Memory, Saved, Store
-from closecall.data.downloads.watchlist import words_in
+from closecall.data.downloads.symbols import list_symbols
 from closecall.jobs.fetch import Fetched, FetchSpec, run_fetch
 from closecall.jobs.spec import Language, Spec
 from closecall.report import fetching
@@ -68,9 +68,9 @@ class Download(Result):
         """Write the files. Only closecall's own are replaced, and only if no row would be lost."""
         target = Folder(as_path(folder))
         files = {update.file: self._saved(symbol) for symbol, update in self.fetched.updates.items()}
-        with locked(target.path):
+        with lock_folder(target.path):
             for name, saved in files.items():
-                if (there := target.read(name)) and labels(there.content) - labels(saved.content):
+                if (there := target.read(name)) and read_periods(there.content) - read_periods(saved.content):
                     raise OutputError(
                         f"{target.path / name} has dates that this download lacks. To add to it, pass out= to fetch."
                     )
@@ -102,7 +102,7 @@ def fetch(
     there is a warning, and the result's `failed` says why.
     """
     options = {
-        "symbols": words_in(_flat(symbols)),
+        "symbols": list_symbols(_flat(symbols)),
         "start": start,
         "end": end,
         "source": split_list(source) if isinstance(source, str) else source,
@@ -113,7 +113,7 @@ def fetch(
     spec = FetchSpec.parse({key: value for key, value in options.items() if value is not None}, "option")
     sources = Sources(spec.source, spec.timeout)
     store = Memory() if out is None else Folder(as_path(out))
-    with locked(store.path) if isinstance(store, Folder) else nullcontext():
+    with lock_folder(store.path) if isinstance(store, Folder) else nullcontext():
         fetched = run_fetch(spec, sources, store)
     if fetched.failures:
         reasons = fetching.by_reason(fetched.failures.items())

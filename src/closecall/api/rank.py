@@ -9,8 +9,8 @@ import pandas as pd
 from closecall.api.options import Location, RunOptions, Source, as_path, checked_out, read_stocks
 from closecall.api.results import RunResult
 from closecall.api.specs import make_spec
-from closecall.evaluation.trading.result import Backtest
-from closecall.evaluation.trading.settings import PortfolioSettings
+from closecall.backtest.result import Backtest
+from closecall.backtest.settings import PortfolioSettings
 from closecall.jobs.rank import Ranking, RankSpec, run_rank
 from closecall.report import ranking
 from closecall.report.blocks import Block

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from closecall.api.options import Location, as_path
+from closecall.backtest.result import Backtest
+from closecall.backtest.settings import BacktestSettings
 from closecall.core.errors import OutputError
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped
-from closecall.evaluation.trading.result import Backtest
-from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.forecasters.archive import save_model
 from closecall.forecasters.registry import Model
 from closecall.jobs.factors import given_settings

@@ -9,7 +9,7 @@ from closecall.api.options import Location, RunOptions, Source, as_path, checked
 from closecall.api.results import Comparison
 from closecall.api.specs import make_spec
 from closecall.evaluation.difference import Difference
-from closecall.features.committee import Rule
+from closecall.features.selection.committee import Rule
 from closecall.jobs.select import Screening, SelectSpec, run_select
 from closecall.report import selection
 from closecall.report.blocks import Block

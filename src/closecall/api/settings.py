@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from closecall.core.errors import SettingError, unknown
+from closecall.core.errors import SettingError, reject_name
 from closecall.core.settings import Settings
 from closecall.data.factors.factor import FactorSettings
 from closecall.forecasters.registry import find_model, make_learner
@@ -61,7 +61,7 @@ def with_model_settings(spec: S, given: Mapping[str, Any]) -> S:
         if not meant and name in type(spec).model_fields:
             raise SettingError(f"{name} is an option, not a model's setting. Pass it as --{name.replace('_', '-')}.")
         if not meant:
-            raise unknown(
+            raise reject_name(
                 f"{' or '.join(models)} setting", name, dict.fromkeys(key for each in models for key in fields[each])
             )
         for each in meant:

@@ -47,7 +47,7 @@ def progress_bars() -> Iterator[None]:
         TimeRemainingColumn(),
     )
     bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4)
-    with bars, progress.shown_on(partial(_bar, bars)):
+    with bars, progress.use_display(partial(_bar, bars)):
         # Rich hides the cursor, and Ctrl-C or a kill would leave it hidden.
         console.show_cursor()
         yield

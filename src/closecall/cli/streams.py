@@ -6,7 +6,7 @@ import os
 import sys
 import unicodedata
 
-from closecall.core.text import printable
+from closecall.core.text import make_printable
 
 _PLAIN = str.maketrans({"─": "-", "×": "x", "±": "+-"})
 
@@ -29,7 +29,7 @@ def prepare_streams() -> None:
 
 def complain(message: str) -> None:
     # The message may quote a user's file, whose control codes must not reach the terminal.
-    message = printable(message)
+    message = make_printable(message)
     try:
         print(f"closecall: {message}", file=sys.stderr, flush=True)
     except OSError:

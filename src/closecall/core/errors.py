@@ -30,7 +30,7 @@ class TrainingError(CloseCallError):
     """A fit went wrong."""
 
 
-def unknown(kind: str, value: str, choices: Iterable[str]) -> SettingError:
+def reject_name(kind: str, value: str, choices: Iterable[str]) -> SettingError:
     """The error for a mistyped name, with the nearest valid one."""
     names = list(choices)
     nearest = get_close_matches(value.lower(), names, n=1)
@@ -44,7 +44,7 @@ def is_built_in(code: object) -> bool:
 
 
 @contextmanager
-def blamed_on(subject: str, file: str) -> Iterator[None]:
+def blame_user_code(subject: str, file: str) -> Iterator[None]:
     """Turn a failure in a user's own code into one message, with the line of their file."""
     try:
         yield

@@ -23,7 +23,7 @@ _TEMPORARY = ".closecall-{}.tmp"
 _ABANDONED = 3600
 
 
-class HeldError(OutputError):
+class FileInUseError(OutputError):
     """Another program holds some of a run's files. The rest were written."""
 
 
@@ -97,12 +97,12 @@ def write_atomically(contents: Mapping[Path, bytes], *, is_locked: bool = False)
                 temporary.replace(path)
 
 
-def legible(name: str) -> str:
+def escape_file_name(name: str) -> str:
     """A file's name that is not UTF-8, as from a Chinese zip on Linux, in a form that tables and JSON can hold."""
     return name.encode(errors="backslashreplace").decode()
 
 
-def written_in(folder: Path) -> set[str]:
+def list_written(folder: Path) -> set[str]:
     """The names of the files that closecall wrote in a folder."""
     manifest = folder / MANIFEST
     return set(manifest.read_text("utf-8", errors="replace").splitlines()) if manifest.is_file() else set()
@@ -119,7 +119,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
     """Refuse a folder that is unwritable, or in which one of `names` is somebody else's file."""
     check_writable(folder)
     with writing_to(folder):
-        ours = written_in(folder)
+        ours = list_written(folder)
     for name in names:
         if (folder / name).exists() and name not in ours:
             raise OutputError(
@@ -129,7 +129,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other runs from writing in it meanwhile. A killed run's lock frees itself."""
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -147,12 +147,12 @@ def _marked(folder: Path) -> Iterator[None]:
 
 
 def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write a run's files in a `locked` folder, replacing only what closecall wrote before.
+    """Write a run's files in a `lock_folder` folder, replacing only what closecall wrote before.
 
     Windows lets nothing replace a file that Excel has open. The others are still written before that is raised.
     """
     check_folder(folder, contents)
-    manifest = "".join(f"{name}\n" for name in sorted({*written_in(folder), *contents})).encode()
+    manifest = "".join(f"{name}\n" for name in sorted({*list_written(folder), *contents})).encode()
     # Only a new name can need room on the disk. Those go first, while every old file still stands.
     names = sorted(contents, key=lambda name: (folder / name).exists())
     files = {folder / MANIFEST: manifest} | {folder / name: contents[name] for name in names}
@@ -170,4 +170,4 @@ def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
                         raise
                     held.append(str(path))
     if held:
-        raise HeldError(f"Cannot write to {', '.join(held)}. Close any program that has it open, and run again.")
+        raise FileInUseError(f"Cannot write to {', '.join(held)}. Close any program that has it open, and run again.")

@@ -14,7 +14,7 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from closecall.core.cluster import Cluster, connected
-from closecall.core.progress import task
+from closecall.core.progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -35,7 +35,7 @@ _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 
 
 @contextmanager
-def workers(jobs: int | None = None, ray: str | None = None) -> Iterator[None]:
+def use_workers(jobs: int | None = None, ray: str | None = None) -> Iterator[None]:
     """Give `parallel_map` this many threads; by default, one a core. With `ray`, whole fits go to that cluster."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with (
@@ -62,7 +62,7 @@ def _pooled(size: int, cluster: Cluster | None) -> Iterator[None]:
         closer.join(_GRACE)
 
 
-def worker_count() -> int:
+def count_workers() -> int:
     """How many whole fits can run at once."""
     pool = _pool.get()
     return 1 if pool is None else pool.cluster.cores if pool.cluster else pool.size
@@ -82,7 +82,7 @@ def parallel_map(
     *,
     on_result: Callable[[int, Result], None] | None = None,
 ) -> list[Result]:
-    """Apply a function to each item and return the results in order. Outside `workers` it is a plain loop.
+    """Apply a function to each item and return the results in order. Outside `use_workers` it is a plain loop.
 
     A `label` marks whole fits, which get a progress bar and go to the cluster if there is one. Their function, items
     and results must be picklable. `on_result` gets each item's index and result as soon as it is there, in this
@@ -99,7 +99,7 @@ def parallel_map(
         with lock:
             ended.set()
 
-    with task(label, len(items)) as advance, ExitStack() as ending:
+    with track(label, len(items)) as advance, ExitStack() as ending:
         ending.callback(end)
 
         def finish(index: int, result: Result) -> None:

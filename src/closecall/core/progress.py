@@ -11,7 +11,7 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 @contextmanager
-def shown_on(display: Display) -> Iterator[None]:
+def use_display(display: Display) -> Iterator[None]:
     token = _display.set(display)
     try:
         yield
@@ -19,6 +19,6 @@ def shown_on(display: Display) -> Iterator[None]:
         _display.reset(token)
 
 
-def task(label: str, steps: int) -> AbstractContextManager[Callable[[], None]]:
+def track(label: str, steps: int) -> AbstractContextManager[Callable[[], None]]:
     display = _display.get()
     return display(label, steps) if display and label else nullcontext(lambda: None)

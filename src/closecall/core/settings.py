@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from closecall.core.errors import SettingError, unknown
+from closecall.core.errors import SettingError, reject_name
 
 
 class Settings(BaseModel):
@@ -21,7 +21,7 @@ class Settings(BaseModel):
         """Check a user's values. `kind` names them in a message, such as "lstm setting"."""
         for key in values:
             if key not in cls.model_fields:
-                raise unknown(kind, key, cls.model_fields)
+                raise reject_name(kind, key, cls.model_fields)
         try:
             return cls.model_validate(values)
         except ValidationError as error:

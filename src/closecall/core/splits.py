@@ -7,28 +7,28 @@ from closecall.core.errors import SettingError
 TEST_SHARE = 0.15
 
 
-def day(moment: np.datetime64) -> str:
+def format_date(moment: np.datetime64) -> str:
     """A date in ISO form, with its time only if it has one."""
     return str(np.datetime_as_string(moment, unit="s")).removesuffix("T00:00:00").replace("T", " ")
 
 
-def boundary(dates: np.ndarray, share: float) -> np.datetime64:
+def find_split_date(dates: np.ndarray, share: float) -> np.datetime64:
     """The last date before the final `share` of the distinct dates."""
     distinct = np.unique(dates)
     return distinct[max(len(distinct) - max(round(share * len(distinct)), 1) - 1, 0)]
 
 
-def refit_dates(dates: np.ndarray, test_start: np.datetime64 | None, folds: int) -> list[np.datetime64]:
+def choose_refit_dates(dates: np.ndarray, test_start: np.datetime64 | None, folds: int) -> list[np.datetime64]:
     """The last date that each fold's fit may see. Its forecasts are made from that close on."""
     distinct = np.unique(dates)
     if test_start is None:
-        first = int(np.searchsorted(distinct, boundary(distinct, TEST_SHARE)))
+        first = int(np.searchsorted(distinct, find_split_date(distinct, TEST_SHARE)))
     elif distinct[0] < test_start <= distinct[-1]:
         first = int(np.searchsorted(distinct, test_start)) - 1
     else:
         raise SettingError(
-            f"--test-start {day(test_start)} is outside the bars, which run from {day(distinct[0])} to "
-            f"{day(distinct[-1])}. Choose a date between them that leaves bars to learn from."
+            f"--test-start {format_date(test_start)} is outside the bars, which run from {format_date(distinct[0])} to "
+            f"{format_date(distinct[-1])}. Choose a date between them that leaves bars to learn from."
         )
     origins = distinct[first:-1]
     if folds > max(len(origins), 1):
@@ -36,6 +36,6 @@ def refit_dates(dates: np.ndarray, test_start: np.datetime64 | None, folds: int)
     return [distinct[first], *(part[0] for part in np.array_split(origins, folds)[1:])]
 
 
-def latest_by(dates: np.ndarray, moments: np.ndarray) -> np.ndarray:
+def find_latest(dates: np.ndarray, moments: np.ndarray) -> np.ndarray:
     """For each moment, the index of the last of the ascending dates that is not after it; -1 if there is none."""
     return np.searchsorted(dates, moments.astype(dates.dtype), side="right") - 1

@@ -1,6 +1,6 @@
 """Users' text, made safe to show."""
 
 
-def printable(text: str) -> str:
+def make_printable(text: str) -> str:
     """With a space for each control code, which a terminal would obey and a document would refuse."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

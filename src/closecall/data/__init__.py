@@ -1,1 +1,1 @@
-"""Turns files, folders and DataFrames into checked bars. `load.load_bars` is the way in."""
+"""Turns files, folders and DataFrames into checked bars. `load.load_panel` is the way in."""

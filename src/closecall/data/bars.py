@@ -44,7 +44,9 @@ class Bars:
     changes: Mapping[str, int] = field(default_factory=dict)
     # The last bar traded so little that it may have been exported in mid-session. It is kept.
     thin_last_bar: bool = False
-    # Outside factors, whose forms `features.factors.attach` has added to the frame as float32 columns.
+    # The date of the file's last row, where that is a day without trading.
+    idle_until: pd.Timestamp | None = None
+    # Outside factors, whose forms `features.factors.join_factors` has added to the frame as float32 columns.
     factors: tuple[Factor, ...] = ()
 
     @property

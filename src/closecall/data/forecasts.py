@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import DataError
-from closecall.data.dates import parse_dates
-from closecall.data.frames import read_frame
-from closecall.data.headers import Header, HeaderRule
-from closecall.data.numbers import decimal_mark, parse_numbers
-from closecall.data.sources import read_file
+from closecall.data.parsing.dates import parse_dates
+from closecall.data.parsing.headers import Header, HeaderRule
+from closecall.data.parsing.numbers import detect_decimal_mark, parse_numbers
+from closecall.data.readers.files import read_file
+from closecall.data.readers.frames import read_frame
 
 REQUIRED = ("model", "as_of", "target_date", "forecast")
 
@@ -54,7 +54,7 @@ def read_forecasts(source: Path | pd.DataFrame, optional_numbers: Sequence[str])
         table[name] = parse_dates(grid, places[name]).wall
         grid.refuse(places[name], np.isnat(table[name]), "is not a date. Write it as YYYY-MM-DD.")
     numeric = [name for name in ("forecast", *optional_numbers) if name in places]
-    mark = decimal_mark(grid, [places[name] for name in numeric], [])
+    mark = detect_decimal_mark(grid, [places[name] for name in numeric], [])
     for name in numeric:
         table[name], wrong = parse_numbers(grid.columns[places[name]], mark)
         grid.refuse(places[name], wrong | np.isinf(table[name]), "is not a number. Correct it.")

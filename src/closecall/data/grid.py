@@ -53,12 +53,12 @@ def is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
-def flags(column: pa.Array) -> np.ndarray:
+def to_mask(column: pa.Array) -> np.ndarray:
     """A boolean column for NumPy, false where it is null."""
     return column.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def distinct_texts(column: pa.Array) -> tuple[pa.Array, np.ndarray]:
+def factorize_texts(column: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """Each spelling once, and every cell's place among them. Long tables repeat their dates and symbols."""
     encoded = column.cast(pa.string()).fill_null("").dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy()

@@ -1,8 +1,8 @@
-"""The way in: a file, a folder or a DataFrame becomes checked bars."""
+"""The only loader: a file, a folder or a DataFrame becomes a panel of validated bars."""
 
-import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
@@ -10,139 +10,146 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import DataError
-from closecall.data import symbols
 from closecall.data.bars import Bars
-from closecall.data.cleaning import clean
-from closecall.data.clock import Stamps
-from closecall.data.frames import read_frame
+from closecall.data.cleaning.repair import clean
+from closecall.data.cleaning.validation import validate
+from closecall.data.discovery import (
+    Found,
+    Source,
+    find_instruments,
+    format_source,
+    list_parts,
+    pick_symbol,
+    read_grids,
+    select_dates,
+    split_by_symbol,
+)
 from closecall.data.grid import Grid
-from closecall.data.quotes import Quotes, read_quotes
-from closecall.data.sources import price_files, read_file
-from closecall.markets.exchanges import HOURS
+from closecall.data.parsing import symbols
+from closecall.data.skipped import Kind, Skipped, reject_all, skip_source
 from closecall.markets.instruments import Instrument
 
 
 @dataclass(frozen=True)
-class Found:
-    """One instrument's rows, what they may be, and when their source was written."""
+class Panel:
+    """At least one stock, sorted by symbol, all of one frequency."""
 
-    quotes: Quotes
-    options: list[Instrument]
-    saved: pd.Timestamp
+    stocks: list[Bars]
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def drop(self, unfit: dict[str, Skipped]) -> "Panel":
+        """Return the panel with these symbols skipped."""
+        skipped = [*self.skipped, *unfit.values()]
+        if not (kept := [bars for bars in self.stocks if bars.symbol not in unfit]):
+            raise reject_all(skipped)
+        return replace(self, stocks=kept, skipped=skipped)
+
+
+@dataclass
+class _Failures:
+    is_fatal: bool
+    caught: list[tuple[Exception, Skipped]] = field(default_factory=list)
+
+    def add(self, error: Exception, source: str, options: list[Instrument], name: str, kind: Kind) -> None:
+        fault = f"{source} could not be read ({type(error).__name__}: {str(error)[:200]}). Export it again."
+        symbol = options[0].symbol if len(options) == 1 else ""
+        reason = error if isinstance(error, DataError) else fault
+        self.caught.append((error, skip_source(source, kind, reason, symbol, name)))
+
+    @contextmanager
+    def catch(self, source: str, options: list[Instrument], name: str = "") -> Iterator[None]:
+        try:
+            yield
+        # Even a fault in a reader must not cost the other files.
+        except Exception as error:
+            if self.is_fatal:
+                raise
+            self.add(error, source, options, name, "unreadable")
+
+
+def load_panel(
+    source: Source, *, symbol: str | None = None, start: date | None = None, end: date | None = None, skip: bool = False
+) -> Panel:
+    """Read, clean and validate every instrument in a source.
+
+    `symbol` names a source that holds one instrument, or picks one from many. Rows outside `start` and `end`, both
+    inclusive, are left out before cleaning, and so is an instrument that has no others. A bad file is refused, or
+    with `skip` it is listed, as long as another can be used.
+    """
+    unread, uncleaned = _Failures(is_fatal=not skip and not symbol), _Failures(is_fatal=not skip)
+    found: Iterable[Found] = _find(source, symbol, unread)
+    if symbol:
+        found = _pick(list(found), format_source(source), symbol, unread)
+    if unread.caught and not skip:
+        raise unread.caught[0][0]
+    cleaned, spans = [], []
+    for each in found:
+        origin = each.quotes.source, each.options, symbols.name_of(each.quotes)
+        with uncleaned.catch(*origin):
+            if len((quotes := select_dates(each, start, end)).rows):
+                cleaned.append((clean(quotes, symbols.settle(quotes, each.options), each.saved), each.saved))
+            else:
+                spans.append(each.quotes.stamps.wall)
+                uncleaned.add(_reject_dates(quotes.source, spans[-1], start, end), *origin, "outside")
+    caught = unread.caught + uncleaned.caught
+    stocks, invalid = validate(cleaned)
+    if invalid and not skip:
+        raise DataError(invalid[0].reason)
+    skipped = [*(each for _, each in caught), *invalid]
+    if stocks:
+        return Panel(stocks, skipped)
+    if len(spans) == len(skipped) > 1:
+        raise _reject_dates(format_source(source), np.concatenate(spans), start, end)
+    raise caught[0][0] if len(caught) == len(skipped) == 1 else reject_all(skipped)
 
 
 def load_bars(
-    source: str | Path | pd.DataFrame, *, symbol: str | None = None, start: date | None = None, end: date | None = None
+    source: Source, *, symbol: str | None = None, start: date | None = None, end: date | None = None
 ) -> list[Bars]:
-    """Read and clean every instrument in a source, sorted by symbol. One bad file refuses them all.
-
-    `symbol` names a source that holds one instrument, or picks one from many. Rows outside `start` and `end`, both
-    inclusive, are left out before cleaning, and so is an instrument that has no others.
-    """
-    found: Iterable[Found] = (
-        each for part in parts_of(source) for grid, saved in grids_of(part, symbol) for each in found_in(grid, saved)
-    )
-    loaded: dict[str, Bars] = {}
-    outside: list[Found] = []
-    for each in chosen(list(found), label_of(source), symbol) if symbol else found:
-        quotes = between(each, start, end)
-        if not len(quotes.rows):
-            outside.append(each)
-            continue
-        bars = clean(quotes, symbols.settle(quotes, each.options), each.saved)
-        _check_fits(bars, loaded)
-        loaded[bars.symbol] = bars
-    if not loaded:
-        raise no_bars(label_of(source), outside, start, end)
-    return [loaded[key] for key in sorted(loaded)]
+    """Return the stocks of `load_panel`, for a caller that stops at a bad file."""
+    return load_panel(source, symbol=symbol, start=start, end=end).stocks
 
 
-def label_of(source: str | Path | pd.DataFrame) -> str:
-    return "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+def _find(source: Source, symbol: str | None, failures: _Failures) -> Iterator[Found]:
+    for part in list_parts(source):
+        named = symbols.parse_file_name(Path(part.name.removesuffix(".gz")).stem) if isinstance(part, Path) else []
+        grids = []
+        with failures.catch(format_source(part), named):
+            grids = read_grids(part, symbol)
+        for grid, saved in grids:
+            with failures.catch(grid.source, symbols.parse_file_name(grid.sheet) or named):
+                yield from _find_in_grid(grid, saved, failures)
 
 
-def parts_of(source: str | Path | pd.DataFrame) -> Sequence[Path | pd.DataFrame]:
-    """A folder's files, or else the source itself."""
-    if isinstance(source, pd.DataFrame):
-        return [source]
-    if not isinstance(source, str | Path) or not str(source).strip():
-        raise DataError(
-            f"Cannot read prices from {type(source).__name__} {str(source)[:40]!r}. Give a path or a DataFrame."
-        )
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser fails on Excel's ~$ names)
-    return price_files(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path.is_dir can raise)
+def _find_in_grid(grid: Grid, saved: pd.Timestamp, failures: _Failures) -> list[Found]:
+    """A table that is refused whole is read again, one symbol at a time."""
+    try:
+        return find_instruments(grid, saved)
+    except DataError:
+        found, own = [], _Failures(is_fatal=False)
+        for code, part in [] if failures.is_fatal else split_by_symbol(grid):
+            with own.catch(grid.source, symbols.parse_symbol(code) or [Instrument(code)]):
+                found += find_instruments(part, saved)
+        if not found or not own.caught:
+            raise
+    failures.caught += own.caught
+    return found
 
 
-def grids_of(part: Path | pd.DataFrame, symbol: str | None) -> list[tuple[Grid, pd.Timestamp]]:
-    """Each table, with the time at which it was written."""
-    if isinstance(part, pd.DataFrame):
-        return [(read_frame(part, label_of(part)), pd.Timestamp.now("UTC"))]
-    return [(grid, pd.Timestamp(part.stat().st_mtime, unit="s", tz="UTC")) for grid in read_file(part, symbol)]
+def _pick(found: list[Found], label: str, symbol: str, failures: _Failures) -> list[Found]:
+    """Other stocks' files do not matter, but one that failed may be the one that was asked for."""
+    if not found:
+        return []
+    wanted, may_name = {each.symbol for each in symbols.parse_symbol(symbol)} | {symbol}, not failures.caught
+    failures.caught = [(error, each) for error, each in failures.caught if each.symbol in wanted]
+    if failures.caught and not any(symbols.picked(each.quotes, symbol) for each in found):
+        return []
+    return pick_symbol(found, label, symbol, may_name=may_name)
 
 
-def found_in(grid: Grid, saved: pd.Timestamp) -> list[Found]:
-    return [Found(quotes, symbols.candidates(quotes), saved) for quotes in read_quotes(grid)]
-
-
-def no_bars(label: str, outside: list[Found], start: date | None, end: date | None) -> DataError:
-    stamps = np.concatenate([each.quotes.stamps.wall for each in outside])
+def _reject_dates(label: str, stamps: np.ndarray, start: date | None, end: date | None) -> DataError:
     first, last = (np.datetime_as_string(stamp, "D") for stamp in (stamps.min(), stamps.max()))
     return DataError(
         f"{label} has no bars from {start or 'its start'} to {end or 'its end'}: it runs from {first} to {last}. "
         "Change --start or --end."
     )
-
-
-def chosen(found: list[Found], label: str, symbol: str, *, may_name: bool = True) -> list[Found]:
-    if len(found) == 1 and may_name:
-        return [replace(found[0], options=symbols.named(found[0].quotes, symbol))]
-    picked = [replace(each, options=options) for each in found if (options := symbols.picked(each.quotes, symbol))]
-    if not picked:
-        held = sorted({each.options[-1].symbol for each in found})
-        more = f" and {len(held) - 10} more" if len(held) > 10 else ""
-        raise DataError(f"{label} does not hold {symbol}. Choose --symbol from: {', '.join(held[:10])}{more}.")
-    meant = sorted({symbols.settle(each.quotes, each.options).symbol for each in picked})
-    if len(meant) > 1:
-        raise DataError(
-            f"{label} holds both {' and '.join(meant)}. Pass one of those as --symbol, in place of {symbol}."
-        )
-    return picked
-
-
-def between(found: Found, start: date | None, end: date | None) -> Quotes:
-    """The rows within the dates, oldest first, on the exchange's clock."""
-    quotes, instrument = found.quotes, found.options[0]
-    wall = quotes.stamps.local(HOURS[instrument.exchange].zone if instrument.exchange else None)
-    if quotes.stamps.offsets is not None and instrument.exchange is None:
-        weekdays = pd.DatetimeIndex(wall).day_of_week
-        if (weekdays == 6).sum() > 1 and (weekdays == 0).any() and not (weekdays == 4).any():
-            raise DataError(
-                f"{quotes.source} has bars on Sundays and none on Fridays, so its times are not the exchange's. "
-                "Pass --symbol to say which exchange it is, or save the dates without a time zone."
-            )
-    quotes = replace(quotes, stamps=Stamps(wall))
-    if (np.diff(wall.view(np.int64)) < 0).any():
-        quotes = quotes.take(np.argsort(wall, kind="stable"))
-    first = np.searchsorted(quotes.stamps.wall, np.datetime64(start, "D")) if start else None
-    last = np.searchsorted(quotes.stamps.wall, np.datetime64(end, "D") + 1) if end else None
-    return quotes.take(slice(first, last))
-
-
-def spelled_twice(bars: Bars) -> DataError:
-    return DataError(f"{bars.source} spells the symbol {bars.symbol} in two ways. Use one spelling in every row.")
-
-
-def _check_fits(bars: Bars, loaded: dict[str, Bars]) -> None:
-    if bars.symbol in loaded:
-        other = loaded[bars.symbol].source
-        if other == bars.source:
-            raise spelled_twice(bars)
-        raise DataError(
-            f"{other} and {bars.source} both hold {bars.symbol}. Keep one of them, or name each after its own symbol."
-        )
-    first = next(iter(loaded.values()), bars)
-    if first.frequency != bars.frequency:
-        raise DataError(
-            f"{first.symbol} in {first.source} has {first.frequency} bars, but {bars.symbol} in {bars.source} has "
-            f"{bars.frequency} ones. Keep one frequency in each folder or table."
-        )

@@ -1,14 +1,14 @@
-"""What a watchlist goes on without."""
+"""The files and stocks that a list goes on without."""
 
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
 
 from closecall.core.errors import DataError
-from closecall.core.text import printable
+from closecall.core.text import make_printable
 from closecall.data.bars import Bars
 
-Kind = Literal["unreadable", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs"]
+Kind = Literal["unreadable", "outside", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs"]
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,18 @@ class Skipped:
     kind: Kind
 
 
-def skip(source: str, kind: Kind, reason: object, symbol: str = "", name: str = "") -> Skipped:
+def skip_source(source: str, kind: Kind, reason: object, symbol: str = "", name: str = "") -> Skipped:
     """Without the folders on the way, because a report is shown to others, and without a file's control codes."""
     file = PurePath(source).name
     reason = str(reason).replace(source, file)
-    return Skipped(printable(file), printable(symbol), printable(name), printable(reason), kind)
+    return Skipped(make_printable(file), make_printable(symbol), make_printable(name), make_printable(reason), kind)
 
 
 def skip_bars(bars: Bars, kind: Kind, reason: object) -> Skipped:
-    return skip(bars.source, kind, reason, bars.symbol, bars.name)
+    return skip_source(bars.source, kind, reason, bars.symbol, bars.name)
 
 
-def all_skipped(skipped: list[Skipped]) -> DataError:
+def reject_all(skipped: list[Skipped]) -> DataError:
     reasons = list(dict.fromkeys(each.reason for each in skipped))
     if len(reasons) == 1:
         return DataError(reasons[0])

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from closecall.core.disk_cache import DiskCache
 from closecall.core.errors import is_built_in
-from closecall.core.shelf import Shelf
 from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import Forecaster
 from closecall.forecasters.learner import Learner
-from closecall.forecasters.packing import extract, restore
+from closecall.forecasters.serialization import extract_arrays, restore_arrays
 
 # Begins the name of the module that a plugin runs in. The salt covers its code.
 PLUGIN_MODULE = "plugin_"
@@ -46,15 +46,15 @@ class FitCache:
         if (content := self._shelf.get(key)) is None:
             return None
         text, _, arrays = content.partition(b"\n")
-        stored = restore(json.loads(text), safetensors.numpy.load(arrays))
+        stored = restore_arrays(json.loads(text), safetensors.numpy.load(arrays))
         parts = {part: stored[part] for part in _KEPT}
         return Forecaster(name, learner, seen_until=data.dates.max(), **parts), stored["seconds"]
 
     def write(self, key: str, forecaster: Forecaster, seconds: float) -> None:
         arrays: dict[str, np.ndarray] = {}
-        stored = extract({part: getattr(forecaster, part) for part in _KEPT} | {"seconds": seconds}, "", arrays)
+        stored = extract_arrays({part: getattr(forecaster, part) for part in _KEPT} | {"seconds": seconds}, "", arrays)
         self._shelf.put(key, json.dumps(stored).encode() + b"\n" + safetensors.numpy.save(arrays))
 
     @property
-    def _shelf(self) -> Shelf:
-        return Shelf(self.folder, ".fit", MAX_BYTES)
+    def _shelf(self) -> DiskCache:
+        return DiskCache(self.folder, ".fit", MAX_BYTES)

@@ -28,7 +28,7 @@ def _some_stocks(data: Dataset, after: np.datetime64, seed: int) -> Dataset:
 
 
 def _error(model: Forecaster, data: Dataset, rows: np.ndarray) -> float:
-    return float(np.sum((data.future[rows] - model.learner.guess(model.state, data, rows).mean) ** 2))
+    return float(np.sum((data.future[rows] - model.learner.predict(model.state, data, rows).mean) ** 2))
 
 
 def _shuffled_errors(model: Forecaster, data: Dataset, rows: np.ndarray, seed: int, name: str) -> list[float]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from closecall.evaluation.predictions import log_returns
 from closecall.evaluation.significance import LEVEL, diebold_mariano, holm
-from closecall.forecasters.learner import QUANTILES, pinball
+from closecall.forecasters.learner import QUANTILES, pinball_loss
 from closecall.forecasters.registry import NAIVE
 
 COLUMNS = (
@@ -61,7 +61,7 @@ def _per_line(table: pd.DataFrame, group: np.ndarray) -> dict[str, np.ndarray]:
         "outcome": outcome,
         "expected": expected,
         "gain": squared_error_gain(table),
-        "pinball": pinball(outcome[:, None] - quantiles).mean(axis=1),
+        "pinball": pinball_loss(outcome[:, None] - quantiles).mean(axis=1),
     }
 
 

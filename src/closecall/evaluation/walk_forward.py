@@ -11,7 +11,7 @@ import pandas as pd
 
 from closecall.core.errors import DataError
 from closecall.core.parallel import parallel_map
-from closecall.core.splits import TEST_SHARE, day, latest_by
+from closecall.core.splits import TEST_SHARE, find_latest, format_date
 from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.predictions import by_stock, settled_predictions
 from closecall.features.dataset import WARM_UP, Dataset
@@ -36,8 +36,8 @@ def _check_length(past: Dataset, first_refit: np.datetime64) -> None:
     if len(np.unique(past.dates[past.labelled])) < needed:
         bars = needed + WARM_UP + past.horizon
         raise DataError(
-            f"There are {len(np.unique(past.dates))} bars up to {day(first_refit)}, where the test begins, and a "
-            f"horizon of {past.horizon} needs {bars} usable ones to learn from (about "
+            f"There are {len(np.unique(past.dates))} bars up to {format_date(first_refit)}, where the test begins, "
+            f"and a horizon of {past.horizon} needs {bars} usable ones to learn from (about "
             f"{int(bars / (1 - TEST_SHARE)) + 1} in all). "
             "Give a longer history, a later --test-start or a shorter --horizon."
         )
@@ -47,9 +47,9 @@ def inputs_at(data: Dataset, seed: int, refit: np.datetime64) -> Sequence[str]:
     """The inputs that a fit at this date reads."""
     if not data.by_committee:
         return data.names
-    from closecall.features.committee import kept_inputs
+    from closecall.features.selection.committee import select_inputs
 
-    return kept_inputs(data.until(refit), seed)
+    return select_inputs(data.until(refit), seed)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _fitted(fold: _Fold, past: Dataset, seed: int, cache: FitCache | None) -> tu
 def _run_fold(
     data: Dataset, seed: int, tabulate: Tabulate, cache: FitCache | None, fold: _Fold
 ) -> tuple[Forecaster, pd.DataFrame | None, float]:
-    forecaster, seconds = _fitted(fold, data.until(fold.refit).keeping(fold.inputs), seed, cache)
+    forecaster, seconds = _fitted(fold, data.until(fold.refit).select_inputs(fold.inputs), seed, cache)
     return forecaster, tabulate(forecaster, data, fold.rows) if len(fold.rows) else None, seconds
 
 
@@ -100,7 +100,7 @@ def walk_forward(
     inputs = parallel_map(partial(inputs_at, data, seed), refits)
     # A ranking is wanted from every close, and a forecast only where it can be scored.
     origins = data.origins if data.ranking else data.origins[data.ahead[data.origins, 0] >= 0]
-    folds = latest_by(np.array(refits, data.dates.dtype), data.dates[origins])
+    folds = find_latest(np.array(refits, data.dates.dtype), data.dates[origins])
     work = [
         _Fold(name, learner, refit, inputs[index], origins[folds == index])
         for name, learner in learners.items()

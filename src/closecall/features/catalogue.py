@@ -6,13 +6,16 @@ from types import MappingProxyType
 import numpy as np
 import pandas as pd
 
-from closecall.core.errors import SettingError, is_built_in, unknown
+from closecall.core.errors import SettingError, is_built_in, reject_name
 from closecall.core.settings import split_list
 from closecall.data.bars import FACTOR
-from closecall.features import indicators, quotes  # noqa: F401 (importing them registers their features)
+from closecall.features.library import (
+    indicators,  # noqa: F401 (importing them registers their features)
+    prices,  # noqa: F401 (importing them registers their features)
+)
+from closecall.features.library.alphas import TRAITS
 from closecall.features.registry import FEATURES, Feature, Unit
-from closecall.features.traits import TRAITS
-from closecall.features.vetting import vetted_lines
+from closecall.features.validation import vetted_lines
 from closecall.features.volatility import surprise
 
 RAW = "_raw"
@@ -78,7 +81,7 @@ def _expand_built_in(name: str, own_columns: Sequence[str]) -> list[str]:
     stem = name.lower().removesuffix(RAW)
     feature = FEATURES.get(stem) or _lines().get(stem)
     if feature is None:
-        raise unknown("feature", name, [*own_columns, *SETS, COMMITTEE, *FEATURES])
+        raise reject_name("feature", name, [*own_columns, *SETS, COMMITTEE, *FEATURES])
     suffix = RAW if name.lower().endswith(RAW) and feature.unit != "free" else ""
     return [line + suffix for line in (feature.lines if stem in FEATURES else [stem])]
 
@@ -87,7 +90,7 @@ def _parts(selection: str) -> list[str]:
     return [part for part in split_list(selection) if part.lower() != COMMITTEE]
 
 
-def choose(selection: str, own_columns: Sequence[str] = (), factors: Aliases = _NO_FACTORS) -> list[str]:
+def choose_inputs(selection: str, own_columns: Sequence[str] = (), factors: Aliases = _NO_FACTORS) -> list[str]:
     """The input columns for a selection such as `base,+mine,-rsi`.
 
     One that starts with + or - starts from `base`, or from `all` if the committee is to choose among them.
@@ -112,11 +115,13 @@ def choose(selection: str, own_columns: Sequence[str] = (), factors: Aliases = _
     return chosen
 
 
-def named_outright(selection: str, own_columns: Sequence[str], factors: Aliases = _NO_FACTORS) -> list[str]:
+def list_explicit_inputs(selection: str, own_columns: Sequence[str], factors: Aliases = _NO_FACTORS) -> list[str]:
     """The chosen columns that a selection asks for by their own name or their feature's, not through a set."""
     parts = [part.lstrip("+").strip() for part in _parts(selection) if not part.startswith("-")]
     asked = {name for part in parts if part.lower() not in SETS for name in _expand(part, own_columns, factors)}
-    return [name for name in choose(selection, own_columns, factors) if name in asked and not name.startswith(FACTOR)]
+    return [
+        name for name in choose_inputs(selection, own_columns, factors) if name in asked and not name.startswith(FACTOR)
+    ]
 
 
 def is_known(name: str) -> bool:

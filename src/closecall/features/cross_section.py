@@ -48,7 +48,7 @@ def _mean(table: np.ndarray, bars: int) -> np.ndarray:
     return pd.DataFrame(table).rolling(bars, min_periods=1).mean().to_numpy()
 
 
-def cross_sectional(data: Dataset, is_member: np.ndarray) -> Dataset:
+def rank_by_date(data: Dataset, is_member: np.ndarray) -> Dataset:
     """The dataset for ranking. Only the rows that `is_member` marks are ranked, and forecast from.
 
     Its label is the place of the return from the next close to the one after: the first that a trade can earn.

@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import DataError
-from closecall.core.splits import boundary
+from closecall.core.splits import find_split_date
 from closecall.data.bars import PRICES, Bars
+from closecall.data.cleaning.validation import NEW_LISTING, describe_constant
 from closecall.features.catalogue import OWN, compute
 from closecall.features.risk import binding_limits, daily_limits, risk_measures
 from closecall.features.volatility import trailing_volatility
 
 # A stock's first bars only start its trailing volatility; nothing is learnt or scored from them.
 WARM_UP = 20
-# A model that has learnt from other stocks can forecast a new listing once it has more bars than this.
-NEW_LISTING = 10
 _PER_ROW = ("stock", "dates", "close", "adjusted", "returns", "volatility", "limit", "matrix", "risk")
 
 
@@ -61,7 +60,7 @@ class Dataset:
         """Labels are read off the next rows, so what is kept of a stock must have no gap."""
         return replace(self, **{name: getattr(self, name)[kept] for name in _PER_ROW})
 
-    def keeping(self, names: Sequence[str]) -> "Dataset":
+    def select_inputs(self, names: Sequence[str]) -> "Dataset":
         """The dataset with only these inputs."""
         if tuple(names) == self.names:
             return self
@@ -128,7 +127,7 @@ class Dataset:
 
     def split(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
         """Earlier labelled rows and the last `share` of them. The earlier labels end before the later ones begin."""
-        return self.split_at(rows, boundary(self.dates[rows], share))
+        return self.split_at(rows, find_split_date(self.dates[rows], share))
 
     def split_at(self, rows: np.ndarray, date: np.datetime64) -> tuple[np.ndarray, np.ndarray]:
         return rows[self.dates[self.ahead[rows, -1]] <= date], rows[self.dates[rows] >= date]
@@ -141,13 +140,6 @@ def _quotes(bars: Bars) -> pd.DataFrame:
     columns |= {name: columns[name] * columns["factor"] for name in PRICES}
     columns["volatility"] = trailing_volatility(bars.frame["log_return"]).to_numpy()
     return pd.DataFrame(columns, bars.frame.index)
-
-
-def never_changes(bars: Bars) -> DataError:
-    return DataError(
-        f"The close of {bars.symbol} never changes in its {len(bars.frame):,} bars, so there is nothing "
-        "to forecast. Check with `closecall inspect` that the right column was read as the close."
-    )
 
 
 def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) -> Dataset:
@@ -169,5 +161,5 @@ def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) ->
         parts["risk"].append(risk_measures(quotes, limits))
     arrays: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
     if len(stocks[0].frame) > WARM_UP and not (arrays["volatility"] > 0).any():
-        raise never_changes(stocks[0])
+        raise DataError(describe_constant(stocks[0]))
     return Dataset(tuple(bars.symbol for bars in stocks), tuple(names), horizon, matrix=matrix, **arrays)

@@ -9,28 +9,28 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import DataError
-from closecall.core.splits import day
+from closecall.core.splits import format_date
 from closecall.data.bars import FACTOR, Bars
-from closecall.data.clock import DAY, to_utc
-from closecall.data.factors.closes import earliest_closes
+from closecall.data.factors.closes import compute_earliest_closes
 from closecall.data.factors.factor import Factor
+from closecall.data.parsing.timestamps import DAY, to_utc
 from closecall.features.catalogue import FACTORS, Aliases
 from closecall.features.stationary import FEWEST, States, forms_of, states
 
 
-def columns_of(factor: Factor) -> list[str]:
+def list_columns(factor: Factor) -> list[str]:
     return [f"{FACTOR}{factor.name}.{form}" for form in forms_of(factor)]
 
 
-def factor_name(column: str) -> str:
+def parse_factor_name(column: str) -> str:
     return column.removeprefix(FACTOR).rpartition(".")[0]
 
 
-def aliases(factors: Sequence[Factor]) -> Aliases:
+def list_aliases(factors: Sequence[Factor]) -> Aliases:
     """The columns that a name in --features stands for: all factors, a file's, one factor's, or one form."""
     named: dict[str, list[str]] = defaultdict(list)
     for factor in factors:
-        for column in columns_of(factor):
+        for column in list_columns(factor):
             for name in dict.fromkeys((FACTORS, *factor.stems, factor.name, column.removeprefix(FACTOR))):
                 named[name].append(column)
     return dict(named)
@@ -51,16 +51,16 @@ class _Market:
         return (self._utc if factor.utc else self.wall).view(np.int64)
 
 
-def attach(stocks: Sequence[Bars], factors: Sequence[Factor]) -> list[Bars]:
+def join_factors(stocks: Sequence[Bars], factors: Sequence[Factor]) -> list[Bars]:
     """The bars with a column for each form of each factor, NaN where it is not yet known or has gone stale."""
     if not factors:
         return list(stocks)
     prepared = [states(factor) for factor in factors]
-    names = pd.Index([column for factor in factors for column in columns_of(factor)])
+    names = pd.Index([column for factor in factors for column in list_columns(factor)])
     edges = np.cumsum([0, *(len(forms_of(factor)) for factor in factors)])
     by_zone: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
     for index, bars in enumerate(stocks):
-        wall, zone = earliest_closes(bars)
+        wall, zone = compute_earliest_closes(bars)
         by_zone[zone][index] = wall
     joined, filled = list(stocks), np.zeros(len(names), bool)
     for zone, members in by_zone.items():
@@ -131,7 +131,7 @@ def _cause(stocks: Sequence[Bars], factor: Factor) -> str:
         return f"it has {len(factor.values)} values of {factor.name}, and needs {FEWEST + 1}. Give a longer history."
     first, last = min(bars.frame.index[0] for bars in stocks), max(bars.frame.index[-1] for bars in stocks)
     spans = (factor.known.min(), factor.known.max(), first.to_datetime64(), last.to_datetime64())
-    dates = [day(moment.astype("datetime64[D]")) for moment in spans]
+    dates = [format_date(moment.astype("datetime64[D]")) for moment in spans]
     return (
         f"its values became known from {dates[0]} to {dates[1]}, with a lag of {factor.lag:g} days, and the bars run "
         f"from {dates[2]} to {dates[3]}. A value counts only after {FEWEST} earlier ones, and until it goes stale. "

@@ -5,7 +5,7 @@ import pandas as pd
 
 from closecall.data.bars import PRICES, Bars
 from closecall.features.volatility import log_size, surprise
-from closecall.markets.limits import price_limits
+from closecall.markets.limits import get_price_limits
 
 _ROUNDING = 0.005
 _YEAR = 250
@@ -29,7 +29,7 @@ MEASURES = (
 
 
 def daily_limits(bars: Bars) -> np.ndarray:
-    limits = price_limits(bars.instrument, bars.frame.index.to_numpy(), bars.frame["is_st"].to_numpy())
+    limits = get_price_limits(bars.instrument, bars.frame.index.to_numpy(), bars.frame["is_st"].to_numpy())
     return limits if bars.frequency == "daily" else np.full(len(limits), np.nan)
 
 

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from closecall.data.clock import DAY
 from closecall.data.factors.factor import Factor
+from closecall.data.parsing.timestamps import DAY
 from closecall.features.volatility import SLOW, usual_square
 
 # A series needs this many earlier values before it can say what is usual.

@@ -17,13 +17,13 @@ from safetensors import SafetensorError
 from closecall.core.errors import ModelFileError, OutputError, SettingError
 from closecall.core.files import check_writable, write_atomically, writing_to
 from closecall.data.bars import Frequency
-from closecall.data.clock import YEARS
-from closecall.data.sizes import read_entry
+from closecall.data.parsing.timestamps import YEARS
+from closecall.data.readers.limits import read_entry
 from closecall.features.catalogue import is_known
 from closecall.forecasters.forecaster import Forecaster
 from closecall.forecasters.learner import LEVELS
-from closecall.forecasters.packing import extract, restore
-from closecall.forecasters.registry import NAIVE, make_learner, model_names
+from closecall.forecasters.registry import NAIVE, list_models, make_learner
+from closecall.forecasters.serialization import extract_arrays, restore_arrays
 
 FORMAT = 2
 _MANIFEST, _ARRAYS = "closecall-model.json", "arrays.safetensors"
@@ -117,8 +117,8 @@ def save_model(model: SavedModel, path: Path) -> None:
         _Stored(
             name=forecaster.name,
             settings=forecaster.learner.settings.model_dump(),
-            state=extract(forecaster.state, f"{forecaster.name}/state", arrays),
-            calibration=extract(forecaster.calibration, f"{forecaster.name}/calibration", arrays),
+            state=extract_arrays(forecaster.state, f"{forecaster.name}/state", arrays),
+            calibration=extract_arrays(forecaster.calibration, f"{forecaster.name}/calibration", arrays),
         )
         for forecaster in model.forecasters
     ]
@@ -145,7 +145,7 @@ def _too_large(name: str) -> str:
     return f"its {name} is over the limit of {MAX_BYTES[name] >> 20:,} MB"
 
 
-def damaged(path: Path, cause: Exception) -> ModelFileError:
+def reject_damaged(path: Path, cause: Exception) -> ModelFileError:
     detail = (str(cause).splitlines() or [type(cause).__name__])[0][:200]
     return ModelFileError(
         f"{path} is damaged, or is not a closecall model ({detail}). Restore it, or train it again with --save."
@@ -170,7 +170,7 @@ def load_model(path: Path) -> SavedModel:
         SafetensorError,
         SettingError,
     ) as error:
-        raise damaged(path, error) from error
+        raise reject_damaged(path, error) from error
 
 
 def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -188,7 +188,7 @@ def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
         )
     manifest, arrays = _Manifest.model_validate(fields), safetensors.numpy.load(_unpacked(archive, _ARRAYS))
     strange = [name for name in manifest.inputs if not is_known(name)]
-    strange += [stored.name for stored in manifest.forecasters if stored.name not in model_names()]
+    strange += [stored.name for stored in manifest.forecasters if stored.name not in list_models()]
     if strange and manifest.plugins:
         raise ModelFileError(
             f"{path} needs {strange[0]}, from the plugin {' or '.join(manifest.plugins)}. "
@@ -200,8 +200,8 @@ def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
         Forecaster(
             stored.name,
             make_learner(stored.name, stored.settings),
-            restore(stored.state, arrays),
-            restore(stored.calibration, arrays),
+            restore_arrays(stored.state, arrays),
+            restore_arrays(stored.calibration, arrays),
             np.datetime64(manifest.seen_until, "s"),
         )
         for stored in manifest.forecasters

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import LEVELS, Fit, Guess, State
+from closecall.forecasters.learner import LEVELS, Fit, Prediction, State
 
 # A miss in coverage is corrected only as far as it exceeds this many standard errors.
 _NOISE = 2.0
@@ -34,11 +34,11 @@ def proven_correction(errors: np.ndarray, dates: int) -> np.ndarray:
     return trust * correction
 
 
-def _centres(guess: Guess) -> np.ndarray:
+def _centres(guess: Prediction) -> np.ndarray:
     return guess.mean[..., None] if guess.quantiles is None else guess.quantiles
 
 
-def calibrated_quantiles(calibration: State, guess: Guess, unit: np.ndarray) -> np.ndarray:
+def calibrated_quantiles(calibration: State, guess: Prediction, unit: np.ndarray) -> np.ndarray:
     return np.sort(_centres(guess) + calibration["offsets"] * unit[..., None], axis=-1)
 
 

@@ -21,7 +21,7 @@ _LARGEST_RETURN = 100
 
 
 @dataclass(frozen=True)
-class Forecast:
+class CalibratedPrediction:
     """Log returns from some rows' closes."""
 
     mean: np.ndarray  # (rows, horizon)
@@ -38,8 +38,8 @@ class Forecaster:
     seen_until: np.datetime64
     history: list[dict[str, float]] = field(default_factory=list)
 
-    def predict(self, data: Dataset, rows: np.ndarray) -> Forecast:
-        guess = self.learner.guess(self.state, data, rows)
+    def predict(self, data: Dataset, rows: np.ndarray) -> CalibratedPrediction:
+        guess = self.learner.predict(self.state, data, rows)
         quantiles = calibrated_quantiles(self.calibration, guess, data.unit[rows])
         if not all((abs(returns) < _LARGEST_RETURN).all() for returns in (guess.mean, quantiles)):
             raise TrainingError(
@@ -47,7 +47,7 @@ class Forecaster:
                 "learnt from: use scale-free features, or train it again."
             )
         p_up = chance_of_rise(quantiles) * (1 - chance_of_no_change(data, rows))
-        return Forecast(guess.mean, within_limits(quantiles, data.limit[rows]), p_up)
+        return CalibratedPrediction(guess.mean, within_limits(quantiles, data.limit[rows]), p_up)
 
 
 def fit_forecaster(name: str, learner: Learner[Any], data: Dataset, seed: int) -> Forecaster:

@@ -22,7 +22,7 @@ S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True)
-class Guess:
+class Prediction:
     """Uncalibrated log returns from some rows' closes."""
 
     mean: np.ndarray  # (rows, horizon)
@@ -34,7 +34,7 @@ class Fit:
     state: State
     # Late training rows, and the guesses made for them by a fit on earlier rows alone.
     held_rows: np.ndarray
-    held_guess: Guess
+    held_guess: Prediction
     history: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -71,10 +71,10 @@ class Learner(ABC, Generic[S]):
         """Learn from all of `data`, which ends at the refit date."""
 
     @abstractmethod
-    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
+    def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
         """Forecast from each row, reading no later row."""
 
 
-def pinball(errors: Any) -> Any:
+def pinball_loss(errors: Any) -> Any:
     """The quantile loss of outcome minus quantile, for NumPy or JAX arrays with LEVELS on the last axis."""
     return errors * (LEVELS - (errors < 0))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
-from closecall.core.errors import SettingError, is_built_in, unknown
+from closecall.core.errors import SettingError, is_built_in, reject_name
 from closecall.core.settings import Settings
 from closecall.forecasters import baselines, nets
 from closecall.forecasters.learner import Learner, Space
@@ -50,7 +50,7 @@ def register_learner(name: str, settings: type[Settings] = Settings) -> Callable
     return register
 
 
-def model_names() -> list[str]:
+def list_models() -> list[str]:
     return list(dict.fromkeys([NAIVE, *_MODULES, *_MODELS]))
 
 
@@ -58,7 +58,7 @@ def find_model(name: str) -> Model:
     if name in _MODULES:
         import_module(_MODULES[name])
     if name not in _MODELS:
-        raise unknown("model", name, model_names())
+        raise reject_name("model", name, list_models())
     return _MODELS[name]
 
 

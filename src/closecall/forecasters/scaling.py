@@ -47,7 +47,7 @@ def fit_scaler(data: Dataset, rows: np.ndarray, scaling: Scaling = "clipped") ->
     }
 
 
-def scaled_inputs(scaler: State, data: Dataset, which: list[int] | slice = slice(None)) -> np.ndarray:
+def scale_inputs(scaler: State, data: Dataset, which: list[int] | slice = slice(None)) -> np.ndarray:
     """The chosen inputs of every row, or some of them. An unknown value becomes the training mean."""
     scaled = data.matrix[:, np.array([data.names.index(name) for name in scaler["names"]])[which]]
     scaled -= scaler["centre"][which]

@@ -6,7 +6,7 @@ import numpy as np
 
 from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import VALIDATION_SHARE, Fit, Guess, Learner, S, State
+from closecall.forecasters.learner import VALIDATION_SHARE, Fit, Learner, Prediction, S, State
 
 # The libraries' optimisers work best on percentages.
 _PERCENT = 100
@@ -23,7 +23,7 @@ class SeriesLearner(Learner[S]):
         """The parameters, from returns in percent."""
 
     @abstractmethod
-    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Guess:
+    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Prediction:
         """Forecasts in percent from each origin, an index into `returns`, using no later return."""
 
     def _estimate_all(self, data: Dataset) -> State:
@@ -36,9 +36,9 @@ class SeriesLearner(Learner[S]):
     def fit(self, data: Dataset, seed: int) -> Fit:
         _, held = data.split(data.labelled, VALIDATION_SHARE)
         trial, final = parallel_map(self._estimate_all, [data.until(data.dates[held].min()), data])
-        return Fit(final, held, self.guess(trial, data, held))
+        return Fit(final, held, self.predict(trial, data, held))
 
-    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
+    def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
         guesses = []
         for symbol, own in data.rows_by_symbol().items():
             if len(origins := np.intersect1d(rows, own) - own[0]):
@@ -46,7 +46,7 @@ class SeriesLearner(Learner[S]):
                 guesses.append(self.project(state["parameters"][index], _percent(data, own), origins, data.horizon))
         quantiles = [guess.quantiles for guess in guesses if guess.quantiles is not None]
         mean = np.concatenate([guess.mean for guess in guesses])
-        return Guess(mean / _PERCENT, np.concatenate(quantiles) / _PERCENT if quantiles else None)
+        return Prediction(mean / _PERCENT, np.concatenate(quantiles) / _PERCENT if quantiles else None)
 
 
 def _percent(data: Dataset, rows: np.ndarray) -> np.ndarray:

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from closecall.core.errors import SettingError, unknown
-from closecall.core.parallel import parallel_map, workers
+from closecall.core.errors import SettingError, reject_name
+from closecall.core.parallel import parallel_map, use_workers
 from closecall.data.bars import Bars
 from closecall.evaluation.factor_effect import WITHOUT, factor_effects
 from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.metrics import score
 from closecall.evaluation.predictions import by_stock
-from closecall.evaluation.repeats import summarise
+from closecall.evaluation.repeated_runs import summarise
 from closecall.evaluation.walk_forward import Walk, check_learners, walk_forward
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.registry import NAIVE
@@ -114,13 +114,13 @@ def run_compare(spec: CompareSpec, stocks: list[Bars], cache: Path | None = None
     outside = outside_predictions(spec, stocks, taken=list(runs))
     order = [*(name for name in runs if name != NAIVE), *outside["model"].unique(), NAIVE]
     if (baseline := spec.baseline or NAIVE) not in order:
-        raise unknown("baseline", baseline, order)
+        raise reject_name("baseline", baseline, order)
     plain = tuple(name for name in spec.names if name not in spec.variants) or (NAIVE,)
     base = plan(spec_around(spec, outside).model_copy(update={"models": plain}), stocks)
     batches = _batches(base, runs, stocks)
     _check_twins(batches, order)
 
-    with workers(spec.jobs, spec.ray):
+    with use_workers(spec.jobs, spec.ray):
         kept = FitCache(cache, plugin_digest(spec.plugins)) if cache and spec.is_experiment else None
         by_run = _by_run(batches, parallel_map(partial(_walk, kept), batches), outside, order)
     first = replace(base, spec=_recorded(spec, base.spec)).scored(by_run[0])

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from closecall.core.errors import DataError, unknown
-from closecall.core.splits import day
+from closecall.core.errors import DataError, reject_name
+from closecall.core.splits import format_date
 from closecall.data.bars import FACTOR, Bars
 from closecall.data.factors.factor import Factor
 from closecall.data.factors.load import load_factors
@@ -17,7 +17,7 @@ from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.predictions import by_stock
 from closecall.evaluation.walk_forward import Walk, walk_forward
 from closecall.features.dataset import Dataset
-from closecall.features.factors import attach, columns_of
+from closecall.features.factors import join_factors, list_columns
 from closecall.forecasters.learner import Learner
 from closecall.jobs.spec import Spec
 
@@ -26,8 +26,8 @@ def with_factors(spec: Spec, stocks: list[Bars]) -> list[Bars]:
     factors = load_factors(spec.factors, spec.factor_settings)
     names = dict.fromkeys(name for factor in factors for name in (factor.name, *factor.stems))
     if strange := [name for name in spec.factor_settings if name not in names]:
-        raise unknown("factor", strange[0], names)
-    return attach(stocks, factors)
+        raise reject_name("factor", strange[0], names)
+    return join_factors(stocks, factors)
 
 
 def given_settings(factors: tuple[Factor, ...]) -> dict[str, dict[str, Any]]:
@@ -37,18 +37,19 @@ def given_settings(factors: tuple[Factor, ...]) -> dict[str, dict[str, Any]]:
 
 def narrowed(stocks: list[Bars], data: Dataset) -> list[Bars]:
     """The bars, listing only the factors that --features chose."""
-    used = tuple(factor for factor in stocks[0].factors if set(columns_of(factor)) & set(data.names))
+    used = tuple(factor for factor in stocks[0].factors if set(list_columns(factor)) & set(data.names))
     return [replace(bars, factors=used) for bars in stocks]
 
 
 def check_learnable(data: Dataset, used: tuple[Factor, ...], last_refit: np.datetime64) -> None:
     """A file that begins inside the test would be ignored by every fit, and then reported as useless."""
     filled = set(data.until(last_refit).filled_names()) if used else set()
-    learnable = {factor.source for factor in used if filled & set(columns_of(factor))}
+    learnable = {factor.source for factor in used if filled & set(list_columns(factor))}
     if late := [factor for factor in used if factor.source not in learnable]:
         raise DataError(
-            f"{late[0].source} has no overlap with the training bars, which end on {day(last_refit)}: no value of "
-            f"{late[0].name} is usable by then. Give a longer history of it, a later --test-start, or more --folds."
+            f"{late[0].source} has no overlap with the training bars, which end on {format_date(last_refit)}: "
+            f"no value of {late[0].name} is usable by then. "
+            "Give a longer history of it, a later --test-start, or more --folds."
         )
 
 
@@ -65,7 +66,7 @@ def with_twins(
     twins = {name + WITHOUT: learner for name, learner in learners.items() if learner.reads_inputs}
     if not twins or len(plain) in (0, len(data.names)):
         return walk
-    other = walk_forward(twins, data.keeping(plain), refits, seed, cache=cache)
+    other = walk_forward(twins, data.select_inputs(plain), refits, seed, cache=cache)
     return Walk(
         by_stock([walk.predictions, other.predictions]),
         pd.concat([walk.history, other.history], ignore_index=True),

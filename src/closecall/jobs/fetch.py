@@ -9,11 +9,11 @@ from closecall.core import progress
 from closecall.core.errors import CloseCallError
 from closecall.core.settings import Settings
 from closecall.data.downloads import macro
-from closecall.data.downloads.line import Line
 from closecall.data.downloads.sources import Sources
 from closecall.data.downloads.store import Store
-from closecall.data.downloads.update import Update, update
-from closecall.data.downloads.watchlist import wanted
+from closecall.data.downloads.symbols import parse_target
+from closecall.data.downloads.throttle import Throttle
+from closecall.data.downloads.update import Update, update_bars
 from closecall.jobs.spec import Day, Language
 
 
@@ -35,19 +35,19 @@ class Fetched:
 
 
 def run_fetch(spec: FetchSpec, sources: Sources, store: Store) -> Fetched:
-    fetched, economy = Fetched({}, {}), Line(macro.PAUSE)
-    with closing(sources), progress.task("fetch", len(spec.symbols)) as advance:
+    fetched, economy = Fetched({}, {}), Throttle(macro.PAUSE)
+    with closing(sources), progress.track("fetch", len(spec.symbols)) as advance:
         for word in spec.symbols:
             name = word
             try:
-                target = wanted(word)
+                target = parse_target(word)
                 name = target if isinstance(target, str) else target.symbol
                 if name in fetched.updates or name in fetched.failures:
                     continue
                 if isinstance(target, str):
                     fetched.updates[name] = macro.update_series(target, economy, spec.timeout, store)
                 else:
-                    fetched.updates[name] = update(target, sources.serving(target), store, spec.start, spec.end)
+                    fetched.updates[name] = update_bars(target, sources.serving(target), store, spec.start, spec.end)
             except CloseCallError as error:
                 fetched.failures[name] = str(error)
             finally:

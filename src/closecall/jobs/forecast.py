@@ -5,16 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from closecall.core.errors import SettingError
-from closecall.core.parallel import workers
+from closecall.core.parallel import use_workers
 from closecall.data.bars import Bars
-from closecall.data.watchlist import Watchlist
+from closecall.data.cleaning.staleness import find_stale_stocks, hold_back_early_bars
+from closecall.data.load import Panel
 from closecall.evaluation.predictions import prediction_table
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.forecasters.archive import SavedModel, load_model
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.eligible import forecastable, lost_inputs, with_inputs_of
 from closecall.jobs.factors import with_factors
-from closecall.jobs.freshness import held_back, stale_stocks
 from closecall.jobs.outlook import next_closes, with_statuses
 from closecall.jobs.plan import plan
 from closecall.jobs.result import Outlook, Run
@@ -22,17 +22,17 @@ from closecall.jobs.saved import run_saved
 from closecall.jobs.spec import Spec
 
 
-def run_forecast(spec: Spec, watched: Watchlist) -> Run:
+def run_forecast(spec: Spec, watched: Panel) -> Run:
     watched, path = forecastable(watched), Path(spec.load or "")
     model = load_model(path) if spec.load else None
     if model:
         watched = with_inputs_of(model, path, watched)
-    stocks, early = held_back(watched.stocks)
-    with workers(spec.jobs, spec.ray):
+    stocks, early = hold_back_early_bars(watched.stocks)
+    with use_workers(spec.jobs, spec.ray):
         # A saved model joins the factors itself, with the settings that it keeps.
         run = run_saved(spec, stocks, model, path) if model else _from_scratch(spec, with_factors(spec, stocks))
     assert run.outlook
-    table = with_statuses(run.outlook.table, stale_stocks(stocks, watched.idle_until), early, watched.skipped)
+    table = with_statuses(run.outlook.table, find_stale_stocks(stocks), early, watched.skipped)
     return replace(run, outlook=replace(run.outlook, table=table, skipped=watched.skipped, early=early))
 
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from closecall.core.splits import day
+from closecall.core.splits import format_date
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped
 from closecall.evaluation.predictions import by_stock
 from closecall.features.dataset import Dataset
-from closecall.markets.calendars import next_dates
+from closecall.markets.calendars import find_next_dates
 
 CURRENT, STALE, SKIPPED = "ok", "stale", "skipped"
 
@@ -18,7 +18,7 @@ CURRENT, STALE, SKIPPED = "ok", "stale", "skipped"
 def next_closes(tables: list[pd.DataFrame], data: Dataset, stocks: list[Bars]) -> pd.DataFrame:
     """Each model's forecasts from `data.latest`, dated by each stock's own calendar."""
     chosen = [stocks[index] for index in data.stock[data.latest]]
-    dated = [next_dates(bars.instrument, bars.frame.index, bars.frequency, data.horizon) for bars in chosen]
+    dated = [find_next_dates(bars.instrument, bars.frame.index, bars.frequency, data.horizon) for bars in chosen]
     dates, estimated = (np.concatenate(parts) for parts in zip(*dated, strict=True))
     extra = {"target_date": dates.astype("datetime64[s]"), "date_is_estimate": estimated}
     return by_stock([table.assign(**extra) for table in tables])
@@ -30,7 +30,7 @@ def with_statuses(
     """The table with a `status` and a `note` on each line, and then a line for each skipped file."""
     symbols = table["symbol"]
     notes = {
-        symbol: f"Its bar of {day(date.to_datetime64())} is left out until the rest of the list has that date."
+        symbol: f"Its bar of {format_date(date.to_datetime64())} is left out until the rest of the list has that date."
         for symbol, date in early.items()
     }
     note = [" ".join(filter(None, (stale.get(symbol), notes.get(symbol)))) for symbol in symbols]

@@ -8,7 +8,7 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
 from closecall.data.forecasts import read_forecasts
-from closecall.data.symbols import spelled
+from closecall.data.parsing.symbols import parse_symbol
 from closecall.evaluation.predictions import COLUMNS
 from closecall.forecasters.learner import QUANTILES
 from closecall.forecasters.registry import NAIVE
@@ -34,7 +34,7 @@ def _symbols(table: pd.DataFrame, stocks: list[Bars], source: str) -> pd.Series:
         raise DataError(
             f"{source} has no column `symbol`, and there are {len(known)} stocks. Add it, or pass --symbol."
         )
-    meanings = {text: [text, *(each.symbol for each in spelled(text))] for text in table["symbol"].unique()}
+    meanings = {text: [text, *(each.symbol for each in parse_symbol(text))] for text in table["symbol"].unique()}
     return table["symbol"].map(
         {text: next((one for one in may if one in known), None) for text, may in meanings.items()}
     )

@@ -9,15 +9,15 @@ import numpy as np
 
 from closecall.core.errors import DataError, SettingError
 from closecall.core.settings import split_list
-from closecall.core.splits import TEST_SHARE, boundary, day, refit_dates
+from closecall.core.splits import TEST_SHARE, choose_refit_dates, find_split_date, format_date
 from closecall.data.bars import Bars
 from closecall.evaluation.walk_forward import Walk
-from closecall.features.catalogue import COMMITTEE, OWN, choose, named_outright
+from closecall.features.catalogue import COMMITTEE, OWN, choose_inputs, list_explicit_inputs
 from closecall.features.dataset import Dataset, build_dataset
-from closecall.features.factors import aliases
+from closecall.features.factors import list_aliases
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.registry import NAIVE, make_learner
-from closecall.forecasters.vetting import vet_network
+from closecall.forecasters.validation import validate_network
 from closecall.jobs.factors import check_learnable, narrowed
 from closecall.jobs.result import Run, scored_run
 from closecall.jobs.spec import Spec
@@ -36,24 +36,24 @@ class Plan:
     def learner(self, model: str, settings: Mapping[str, Any]) -> Learner[Any]:
         """With the defaults for as many rows as the first fit has."""
         learner = make_learner(model, settings, len(self.data.split_at(self.data.labelled, self.refits[0])[0]))
-        vet_network(model, learner, len(self.data.names), self.data.horizon)
+        validate_network(model, learner, len(self.data.names), self.data.horizon)
         return learner
 
     def scored(self, walk: Walk) -> Run:
         if walk.predictions.empty:
             raise DataError(
-                f"No forecast after {day(self.refits[0])} has a known outcome. Use an earlier --test-start."
+                f"No forecast after {format_date(self.refits[0])} has a known outcome. Use an earlier --test-start."
             )
         return scored_run(self.spec, self.stocks, walk)
 
 
 def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
     own = list(dict.fromkeys(column for bars in stocks for column in bars.own_columns))
-    factors = aliases(stocks[0].factors)
-    data = build_dataset(stocks, choose(features, own, factors), spec.horizon or 1)
+    factors = list_aliases(stocks[0].factors)
+    data = build_dataset(stocks, choose_inputs(features, own, factors), spec.horizon or 1)
     data = replace(data, by_committee=COMMITTEE in split_list(features.lower()))
     # A set may name inputs that a file cannot give, and they are passed over. One named outright must be there.
-    if missing := [name for name in named_outright(features, own, factors) if name not in data.filled_names()]:
+    if missing := [name for name in list_explicit_inputs(features, own, factors) if name not in data.filled_names()]:
         raise DataError(
             f"--features asks for {missing[0].removeprefix(OWN)}, but the bars give no value for it. "
             "Leave it out, or see with `closecall inspect` which columns were read."
@@ -64,11 +64,11 @@ def _dataset(spec: Spec, stocks: list[Bars], features: str) -> Dataset:
 def _check_own_columns(data: Dataset, last_refit: np.datetime64) -> None:
     """A column that begins inside the test would be ignored by every fit, and so pass for useless."""
     own = [name for name in data.names if name.startswith(OWN)]
-    filled = data.keeping(own).until(last_refit).filled_names() if own else []
+    filled = data.select_inputs(own).until(last_refit).filled_names() if own else []
     if late := [name for name in own if name not in filled]:
         raise DataError(
             f"Your column {late[0].removeprefix(OWN)} has no value in the training bars, which end on "
-            f"{day(last_refit)}. Give a longer history of it, a later --test-start, or more --folds."
+            f"{format_date(last_refit)}. Give a longer history of it, a later --test-start, or more --folds."
         )
 
 
@@ -79,17 +79,17 @@ def _refits(spec: Spec, data: Dataset) -> list[np.datetime64]:
         if not refits:
             raise SettingError(
                 f"The config's first refit date, {spec.refit_dates[0]:%Y-%m-%d}, leaves no bar to test on: the last "
-                f"is {day(last)}. Pass --test-start or --folds to choose the dates anew."
+                f"is {format_date(last)}. Pass --test-start or --folds to choose the dates anew."
             )
     elif spec.test_start:
-        refits = refit_dates(data.dates, np.datetime64(spec.test_start, "s"), spec.folds)
+        refits = choose_refit_dates(data.dates, np.datetime64(spec.test_start, "s"), spec.folds)
     else:
-        unseen = data.dates[data.dates > max(seen, boundary(data.dates, TEST_SHARE))]
-        refits = refit_dates(data.dates, unseen.min() if len(unseen) else None, spec.folds)
+        unseen = data.dates[data.dates > max(seen, find_split_date(data.dates, TEST_SHARE))]
+        refits = choose_refit_dates(data.dates, unseen.min() if len(unseen) else None, spec.folds)
     if (data.dates[data.dates > refits[0]] <= seen).any():
         raise SettingError(
-            f"These settings were chosen on the bars up to {day(seen)}, so they cannot be scored from "
-            f"{day(refits[0])} on. Give newer bars, or a --test-start after {day(seen)}."
+            f"These settings were chosen on the bars up to {format_date(seen)}, so they cannot be scored from "
+            f"{format_date(refits[0])} on. Give newer bars, or a --test-start after {format_date(seen)}."
         )
     return refits
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
-from closecall.core.errors import SettingError, blamed_on
-from closecall.core.files import legible
+from closecall.core.errors import SettingError, blame_user_code
+from closecall.core.files import escape_file_name
 from closecall.evaluation.fit_cache import PLUGIN_MODULE
 
 _digests: dict[str, str] = {}
@@ -24,9 +24,9 @@ def load_plugin(path: Path) -> str:
     module.__file__ = str(path)
     # Dataclasses and pydantic look a class's module up by name.
     sys.modules[module.__name__] = module
-    with blamed_on(f"The plugin {path}", str(path)):
+    with blame_user_code(f"The plugin {path}", str(path)):
         exec(compile(source, str(path), "exec"), vars(module))
-    _digests[name := legible(path.name)] = digest
+    _digests[name := escape_file_name(path.name)] = digest
     return name
 
 

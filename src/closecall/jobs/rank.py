@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from closecall.backtest.portfolio import backtest_portfolio
+from closecall.backtest.result import Backtest
+from closecall.backtest.settings import BacktestSettings, PortfolioSettings
 from closecall.core.errors import DataError, SettingError
-from closecall.core.parallel import workers
+from closecall.core.parallel import use_workers
 from closecall.data.bars import Bars
-from closecall.data.membership import read_members
-from closecall.evaluation.portfolio import top_k
+from closecall.data.universe import read_members
 from closecall.evaluation.ranking import daily_record, forward_returns, rank_metrics, score_table
-from closecall.evaluation.trading.result import Backtest
-from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings
 from closecall.evaluation.walk_forward import walk_forward
-from closecall.features.cross_section import FEWEST_STOCKS, cross_sectional
+from closecall.features.cross_section import FEWEST_STOCKS, rank_by_date
 from closecall.features.dataset import Dataset
 from closecall.forecasters.registry import make_learner
 from closecall.jobs.plan import plan
@@ -97,14 +97,14 @@ def run_rank(spec: RankSpec, stocks: list[Bars]) -> Ranking:
             + (f"Check the symbols and dates in {spec.members}." if spec.members else "Give stocks of the same years.")
         )
     tabulate = partial(score_table, forward_returns(planned.data))
-    spec, planned = planned.spec, replace(planned, data=cross_sectional(planned.data, is_member))
-    with workers(spec.jobs, spec.ray):
+    spec, planned = planned.spec, replace(planned, data=rank_by_date(planned.data, is_member))
+    with use_workers(spec.jobs, spec.ray):
         learners = {name: planned.learners[name] for name in spec.models}
         walk = walk_forward(learners, planned.data, planned.refits, spec.seed, tabulate)
     if walk.predictions.empty or (daily := daily_record(walk.predictions)).empty:
         raise DataError(f"No test date has {FEWEST_STOCKS} stocks with a known outcome. Use an earlier --test-start.")
     scores = walk.predictions.sort_values(["model", "as_of"], kind="stable", ignore_index=True)
-    portfolio = top_k(scores, stocks, spec.portfolio, spec.seed)
+    portfolio = backtest_portfolio(scores, stocks, spec.portfolio, spec.seed)
     metrics = rank_metrics(daily, walk.fit_seconds)
     metrics.insert(metrics.shape[1] - 1, "sharpe", metrics["model"].map(portfolio.summary.set_index("model")["sharpe"]))
     return Ranking(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from closecall.evaluation.backtest import backtest
+from closecall.backtest.single_stock import backtest_stocks
 from closecall.forecasters.registry import AUTO, make_learner
 from closecall.jobs.compare import run_compare
 from closecall.jobs.compare_spec import COMPARE_ONLY, CompareSpec
@@ -82,7 +82,7 @@ def _joined(runs: list[Experiment]) -> Experiment:
     }
     tables["history"] = _stacked(runs, lambda run: run.history.assign(symbol=run.stocks[0].symbol))
     spec, stocks = runs[0].spec, [run.stocks[0] for run in runs]
-    traded = backtest(tables["predictions"], stocks, spec.backtest, spec.seed)
+    traded = backtest_stocks(tables["predictions"], stocks, spec.backtest, spec.seed)
     return replace(runs[0], stocks=stocks, backtest=traded, fits=[], **tables)
 
 

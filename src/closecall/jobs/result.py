@@ -5,15 +5,15 @@ from functools import cached_property
 
 import pandas as pd
 
+from closecall.backtest.result import Backtest
+from closecall.backtest.settings import BacktestSettings
+from closecall.backtest.single_stock import backtest_stocks
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped
-from closecall.evaluation.backtest import backtest
+from closecall.evaluation.list_metrics import score_list
 from closecall.evaluation.metrics import score
 from closecall.evaluation.predictions import COLUMNS
-from closecall.evaluation.trading.result import Backtest
-from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.evaluation.walk_forward import Walk
-from closecall.evaluation.whole_list import score_list
 from closecall.forecasters.archive import SavedModel
 from closecall.forecasters.forecaster import Forecaster
 from closecall.jobs.spec import Spec
@@ -62,7 +62,7 @@ class Run:
 
 
 def scored_run(spec: Spec, stocks: list[Bars], walk: Walk) -> Run:
-    traded, keys = backtest(walk.predictions, stocks, spec.backtest, spec.seed), ["symbol", "model", "horizon"]
+    traded, keys = backtest_stocks(walk.predictions, stocks, spec.backtest, spec.seed), ["symbol", "model", "horizon"]
     metrics = score(walk.predictions, walk.fit_seconds)
     sharpe = traded.summary.set_index(keys)["sharpe"].reindex(pd.MultiIndex.from_frame(metrics[keys]))
     metrics = metrics.assign(sharpe=sharpe.to_numpy())

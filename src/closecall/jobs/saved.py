@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import ModelFileError, SettingError
-from closecall.core.splits import day
+from closecall.core.splits import format_date
 from closecall.data.bars import FACTOR, Bars
 from closecall.data.factors.load import load_factors
 from closecall.evaluation import metrics
+from closecall.evaluation.list_metrics import restored
 from closecall.evaluation.predictions import by_stock, prediction_table
 from closecall.evaluation.walk_forward import HISTORY_COLUMNS, Walk
-from closecall.evaluation.whole_list import restored
 from closecall.features.catalogue import OWN
 from closecall.features.dataset import Dataset, build_dataset
-from closecall.features.factors import attach, columns_of, factor_name
-from closecall.forecasters.archive import SavedModel, damaged
+from closecall.features.factors import join_factors, list_columns, parse_factor_name
+from closecall.forecasters.archive import SavedModel, reject_damaged
 from closecall.jobs.outlook import next_closes
 from closecall.jobs.result import Outlook, Run, scored_run
 from closecall.jobs.spec import Spec
@@ -43,8 +43,8 @@ def _check_options(spec: Spec, model: SavedModel, path: Path) -> None:
         )
     if spec.test_start and not spec.refit_dates and np.datetime64(spec.test_start) <= seen:
         raise SettingError(
-            f"{path} has seen the bars up to {day(seen)}, so --test-start {spec.test_start} would score it on its "
-            "own training. Choose a later date, or none."
+            f"{path} has seen the bars up to {format_date(seen)}, so --test-start {spec.test_start} would score it "
+            "on its own training. Choose a later date, or none."
         )
 
 
@@ -52,14 +52,14 @@ def _with_its_factors(spec: Spec, model: SavedModel, stocks: list[Bars], path: P
     """The bars with the model's own factors, under the lags that it was trained with."""
     needed = [name for name in model.needed if name.startswith(FACTOR)]
     given = load_factors(spec.factors, model.factor_settings)
-    offered = {column for factor in given for column in columns_of(factor)}
-    if missing := dict.fromkeys(factor_name(name) for name in needed if name not in offered):
+    offered = {column for factor in given for column in list_columns(factor)}
+    if missing := dict.fromkeys(parse_factor_name(name) for name in needed if name not in offered):
         gives = f", and --factors gives {', '.join(factor.name for factor in given)}" if given else ""
         raise ModelFileError(
             f"{path} needs the factors {', '.join(missing)}{gives}. Pass --factors for each file that it was trained "
             "with, under the same column and file names."
         )
-    return attach(stocks, [factor for factor in given if set(columns_of(factor)) & set(needed)])
+    return join_factors(stocks, [factor for factor in given if set(list_columns(factor)) & set(needed)])
 
 
 def _check_bars(model: SavedModel, data: Dataset, stocks: list[Bars], path: Path) -> None:
@@ -69,8 +69,8 @@ def _check_bars(model: SavedModel, data: Dataset, stocks: list[Bars], path: Path
         )
     if data.dates.max() < (seen := model.forecasters[0].seen_until):
         raise ModelFileError(
-            f"{path} has seen the bars up to {day(seen)}, but these end on {day(data.dates.max())}, so it would "
-            "forecast what it already knows. Give newer bars, or train a model on these."
+            f"{path} has seen the bars up to {format_date(seen)}, but these end on {format_date(data.dates.max())}, "
+            "so it would forecast what it already knows. Give newer bars, or train a model on these."
         )
     filled = data.filled_names()
     if missing := [name for name in model.needed if name not in filled]:
@@ -94,7 +94,7 @@ def run_saved(spec: Spec, stocks: list[Bars], model: SavedModel, path: Path) -> 
         record, whole = _saved_record(model), restored(model.list_record)
     except (AttributeError, LookupError, MemoryError, TypeError, ValueError) as error:
         # The archive was whole, but what it holds is not what a fit leaves.
-        raise damaged(path, error) from error
+        raise reject_damaged(path, error) from error
     predictions = by_stock([each.dropna(subset="actual") for each in tables])
     if spec.test_start:
         predictions = predictions[predictions["target_date"] >= pd.Timestamp(spec.test_start)]

@@ -9,17 +9,17 @@ import pandas as pd
 from pydantic import Field
 
 from closecall.core.errors import SettingError
-from closecall.core.parallel import parallel_map, workers
+from closecall.core.parallel import parallel_map, use_workers
 from closecall.core.settings import Settings, split_list
 from closecall.data.bars import Bars
 from closecall.evaluation.difference import Difference, difference
 from closecall.evaluation.importance import contributions
 from closecall.evaluation.walk_forward import check_learners, walk_forward
 from closecall.features.catalogue import COMMITTEE, OWN
-from closecall.features.committee import Rule, vote
 from closecall.features.dataset import Dataset
+from closecall.features.selection.committee import Rule, vote
 from closecall.forecasters.forecaster import fit_forecaster
-from closecall.forecasters.learner import Fit, Guess, Learner, State
+from closecall.forecasters.learner import Fit, Learner, Prediction, State
 from closecall.jobs.plan import Plan, plan
 from closecall.jobs.result import Run
 from closecall.jobs.spec import Spec
@@ -51,10 +51,10 @@ class _Restricted(Learner[Settings]):
     inputs: dict[np.datetime64, list[str]]
 
     def fit(self, data: Dataset, seed: int) -> Fit:
-        return self.model.fit(data.keeping(self.inputs[data.dates.max()]), seed)
+        return self.model.fit(data.select_inputs(self.inputs[data.dates.max()]), seed)
 
-    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
-        return self.model.guess(state, data, rows)
+    def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
+        return self.model.predict(state, data, rows)
 
 
 def _candidates(spec: SelectSpec, stocks: list[Bars]) -> str:
@@ -86,7 +86,7 @@ def run_select(spec: SelectSpec, stocks: list[Bars]) -> Screening:
     data, refits = replace(planned.data, by_committee=False), planned.refits
     name = planned.spec.models[0]
     model, chosen = planned.learners[name], f"{name}+{COMMITTEE}"
-    with workers(spec.jobs, spec.ray):
+    with use_workers(spec.jobs, spec.ray):
         votes = parallel_map(partial(_vote_at, data, spec), refits, "votes")
         choices = pd.DataFrame({refit: table["kept"] for refit, table in zip(refits, votes, strict=True)})
         inputs = {data.dates[data.dates <= refit].max(): list(choices.index[choices[refit]]) for refit in refits}

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import BeforeValidator, Field, InstanceOf, NaiveDatetime, model_validator
 
+from closecall.backtest.settings import BacktestSettings
 from closecall.core.settings import Settings
-from closecall.evaluation.trading.settings import BacktestSettings
 from closecall.forecasters.registry import AUTO
 
 FORMAT = 1

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from closecall.core.errors import SettingError
-from closecall.core.parallel import worker_count, workers
-from closecall.core.splits import day
+from closecall.core.parallel import count_workers, use_workers
+from closecall.core.splits import format_date
 from closecall.data.bars import Bars
 from closecall.evaluation.walk_forward import check_learners, inputs_at, walk_forward
 from closecall.forecasters.registry import NAIVE, Model, find_model, make_learner
@@ -19,9 +19,9 @@ from closecall.jobs.tune_spec import DEFAULT_TRIALS, TuneSpec
 from closecall.search import summary
 from closecall.search.methods import Method
 from closecall.search.objective import ValidationLoss
-from closecall.search.rounds import Budget, attempt, run_search
-from closecall.search.space import EXAMPLE, Point, checked_space, default_space, distributions
-from closecall.search.store import Store, opened
+from closecall.search.rounds import Budget, run_search, run_trial
+from closecall.search.space import EXAMPLE, Point, get_default_space, make_distributions, parse_space
+from closecall.search.store import Store, open_store
 from closecall.search.trials import Proposal
 
 _MOST_PACED = 10_000
@@ -51,8 +51,8 @@ def _model(spec: TuneSpec) -> Model:
 
 def _space(spec: TuneSpec, model: Model) -> dict[str, Any]:
     pinned = spec.settings.get(model.name, {})
-    own = {name: values for name, values in default_space(model).items() if name not in pinned}
-    space = checked_space(model, own if spec.space is None else spec.space)
+    own = {name: values for name, values in get_default_space(model).items() if name not in pinned}
+    space = parse_space(model, own if spec.space is None else spec.space)
     if not space and not model.settings.model_fields:
         raise SettingError(f"{model.name} has no settings to search. Choose another --model, or use compare.")
     if not space:
@@ -72,7 +72,8 @@ def _data_digest(planned: Plan) -> str:
     data, digest = planned.data, hashlib.sha256()
     for values in (data.stock, data.dates, data.close, data.returns, data.matrix):
         digest.update(pd.util.hash_array(values.ravel()).tobytes())
-    return f"{len(data):,} bars from {day(data.dates.min())} to {day(data.dates.max())}, {digest.hexdigest()[:12]}"
+    first, last = format_date(data.dates.min()), format_date(data.dates.max())
+    return f"{len(data):,} bars from {first} to {last}, {digest.hexdigest()[:12]}"
 
 
 def _identity(spec: TuneSpec, planned: Plan, space: dict[str, Any], objective: ValidationLoss) -> dict[str, Any]:
@@ -85,7 +86,7 @@ def _identity(spec: TuneSpec, planned: Plan, space: dict[str, Any], objective: V
         "features": planned.spec.features,
         "horizon": planned.data.horizon,
         "data": _data_digest(planned),
-        "last date before the test": day(planned.refits[0]),
+        "last date before the test": format_date(planned.refits[0]),
         "seed": spec.seed,
     }
 
@@ -96,9 +97,9 @@ def _paced_for(spec: TuneSpec, store: Store, objective: ValidationLoss) -> int:
         return int(saved)
     trials = spec.paced_for or spec.trials or DEFAULT_TRIALS
     if spec.minutes and not spec.paced_for and spec.search not in ("random", "bayes"):
-        seconds = attempt(objective, Proposal({})).seconds
+        seconds = run_trial(objective, Proposal({})).seconds
         store.remember("seconds", seconds)
-        trials = int(min(max(60 * spec.minutes * worker_count() / (seconds + 0.01), 1), spec.trials or _MOST_PACED))
+        trials = int(min(max(60 * spec.minutes * count_workers() / (seconds + 0.01), 1), spec.trials or _MOST_PACED))
     store.remember("paced_for", trials)
     return trials
 
@@ -116,20 +117,20 @@ def run_tune(spec: TuneSpec, stocks: list[Bars], folder: Path | None = None, *, 
     caps = {"seeds": spec.trial_seeds, "patience": spec.trial_patience}
     lighter = {name: min(cap, unsearched[name]) for name, cap in caps.items() if name in unsearched}
 
-    with workers(spec.jobs, spec.ray):
-        past = planned.data.until(refit).keeping(inputs_at(planned.data, spec.seed, refit))
+    with use_workers(spec.jobs, spec.ray):
+        past = planned.data.until(refit).select_inputs(inputs_at(planned.data, spec.seed, refit))
         objective = ValidationLoss(model, unsearched | forced | lighter, past, spec.seed)
-        with opened(folder, _identity(spec, planned, space, objective), fresh=fresh) as store:
+        with open_store(folder, _identity(spec, planned, space, objective), fresh=fresh) as store:
             paced_for = _paced_for(spec, store, objective)
-            method = Method(spec.search, distributions(space), paced_for, spec.seed, spec.particles, spec.literal)
+            method = Method(spec.search, make_distributions(space), paced_for, spec.seed, spec.particles, spec.literal)
             unasked = None if spec.minutes else method.most_trials or DEFAULT_TRIALS
             run_search(store, method, objective, Budget(spec.trials or unasked, spec.minutes))
-        best = summary.best_trial(store)
+        best = summary.find_best_trial(store)
         winner = make_learner(model.name, unsearched | forced | best.params)
         learners = {model.name: winner, f"{model.name}-untuned": untuned, NAIVE: planned.learners[NAIVE]}
         walk = walk_forward(learners, planned.data, planned.refits, spec.seed)
 
-    trials = summary.trial_table(store, objective.loss(0.0))
+    trials = summary.tabulate_trials(store, objective.loss(0.0))
     filled = {"space": space, "trials": len(trials), "minutes": None, "paced_for": paced_for}
     spec = TuneSpec(**dict(planned.spec) | filled | {"settings": {model.name: unsearched}})
     targets = past.dates[past.ahead[objective.rows]]
@@ -140,7 +141,7 @@ def run_tune(spec: TuneSpec, stocks: list[Bars], folder: Path | None = None, *, 
         best.number + 1,
         winner.settings.model_dump(),
         untuned.settings.model_dump(),
-        summary.importance(store),
-        (day(targets.min()), day(targets.max())),
+        summary.compute_importance(store),
+        (format_date(targets.min()), format_date(targets.max())),
         replace(planned, spec=spec).scored(walk),
     )

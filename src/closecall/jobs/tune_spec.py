@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from closecall.core.errors import unknown
+from closecall.core.errors import reject_name
 from closecall.jobs.spec import Spec
 from closecall.search.methods import NAMES, SWARMS
 
@@ -30,7 +30,7 @@ class TuneSpec(Spec):
     @classmethod
     def _is_known(cls, name: str) -> str:
         if name.lower() not in NAMES:
-            raise unknown("search", name, NAMES)
+            raise reject_name("search", name, NAMES)
         return name.lower()
 
     @model_validator(mode="after")

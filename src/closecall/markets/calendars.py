@@ -17,7 +17,7 @@ _RECENT = pd.Timedelta(days=120)
 _RECENT_PERIODS = 12
 
 
-def next_dates(
+def find_next_dates(
     instrument: Instrument, history: pd.DatetimeIndex, frequency: str, count: int
 ) -> tuple[pd.DatetimeIndex, np.ndarray]:
     """The dates of the next `count` bars, and for each whether it is an estimate that may fall on a holiday."""
@@ -55,7 +55,7 @@ def _trading_days(exchange: Exchange | None, recent: pd.DatetimeIndex, span: int
         return guess
 
     first = every_day[0] - _RECENT
-    closes, start, end = sessions(HOURS[exchange], first.year, every_day[-1].year)
+    closes, start, end = list_sessions(HOURS[exchange], first.year, every_day[-1].year)
     if not start < every_day[0] <= end:
         return guess
     # Any short word in capitals passes for a US ticker. Bars on New York's holidays show that this one is not.
@@ -66,7 +66,7 @@ def _trading_days(exchange: Exchange | None, recent: pd.DatetimeIndex, span: int
 
 
 @lru_cache(maxsize=256)
-def sessions(hours: Hours, first_year: int, last_year: int) -> tuple[pd.Series, pd.Timestamp, pd.Timestamp]:
+def list_sessions(hours: Hours, first_year: int, last_year: int) -> tuple[pd.Series, pd.Timestamp, pd.Timestamp]:
     """Each session's closing time, which on half days is early; and the first and last known day of these years."""
     # The class knows its bounds before any calendar is built. It is imported late because that takes a while.
     module = import_module(f"exchange_calendars.exchange_calendar_{hours.calendar.lower()}")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from closecall.markets.instruments import Instrument, Market, market_of
+from closecall.markets.instruments import Instrument, Market, get_market
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,9 @@ def _in_force(table: Dated, day: str) -> Charge:
 
 
 @lru_cache(maxsize=4096)
-def tariff(instrument: Instrument, day: str) -> Tariff:
+def get_tariff(instrument: Instrument, day: str) -> Tariff:
     """The charges on an ISO date."""
-    market = market_of(instrument)
+    market = get_market(instrument)
     stamp_duty = _FREE
     levies: list[Dated] = []
     if market == "mainland" and instrument.kind not in ("fund", "bond"):

@@ -57,7 +57,7 @@ _TICKER = r"([A-Z]{1,5}(?:[.-][ABC])?)"
 _US = re.compile(rf"(?:US\.|10[567]\.|74#|NASDAQ:|NYSE:|AMEX:|BATS:){_TICKER}|{_TICKER}[._](?:US|OQ|O|N)")
 
 
-def market_of(instrument: Instrument) -> Market:
+def get_market(instrument: Instrument) -> Market:
     """Whose rules apply. An index cannot be traded, so it stands for a fund that tracks it."""
     if instrument.kind == "index":
         return "index"
@@ -66,7 +66,7 @@ def market_of(instrument: Instrument) -> Market:
     return "hong_kong" if instrument.exchange == "HK" else "united_states" if instrument.exchange else "unknown"
 
 
-def readings(text: str) -> list[Instrument]:
+def parse_instruments(text: str) -> list[Instrument]:
     """The instruments that a vendor's spelling can mean: none if it is unknown, two for the likes of 000001."""
     spelling = text.upper()
     if spelling in _ALIASES:

@@ -31,7 +31,7 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
 }
 
 
-def price_limits(instrument: Instrument, dates: np.ndarray, is_st: np.ndarray | None = None) -> np.ndarray:
+def get_price_limits(instrument: Instrument, dates: np.ndarray, is_st: np.ndarray | None = None) -> np.ndarray:
     """The daily limit on each of the ascending dates, as a fraction; NaN where none is known to apply.
 
     The first date is taken for the listing day, since a file does not say whether it is.

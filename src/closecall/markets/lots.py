@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from closecall.markets.exchanges import MAINLAND
-from closecall.markets.instruments import Instrument, market_of
+from closecall.markets.instruments import Instrument, get_market
 
 _MAINLAND_T_PLUS_ONE = np.datetime64("1995-01-01")
 
@@ -27,15 +27,15 @@ class Lot:
 _MAINLAND_LOTS = {"star": Lot(200, 1), "beijing": Lot(100, 1), "bond": Lot(10, 10)}
 
 
-def lot_of(instrument: Instrument) -> Lot | None:
+def get_lot(instrument: Instrument) -> Lot | None:
     """None where it is not known, as in Hong Kong, where each company sets its own."""
-    market = market_of(instrument)
+    market = get_market(instrument)
     if market == "mainland":
         return _MAINLAND_LOTS.get(instrument.board or instrument.kind or "", Lot(100, 100))
     return Lot(1, 1) if market == "united_states" else None
 
 
-def held_overnight(instrument: Instrument, days: np.ndarray) -> np.ndarray:
+def is_t_plus_one(instrument: Instrument, days: np.ndarray) -> np.ndarray:
     """On which days what is bought cannot be sold until the next: the mainland's T+1.
 
     Some funds are exempt, but their codes do not say which, so all are held to it.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from closecall.core.splits import day
+from closecall.core.splits import format_date
 from closecall.data.bars import Bars
 
 Tone = Literal["plain", "title", "heading", "good", "neutral", "bad", "warning", "quiet"]
@@ -147,7 +147,7 @@ def verdict_tone(*, better: bool, worse: bool) -> Tone:
 
 
 def when(moment: pd.Timestamp) -> str:
-    text = day(moment.to_datetime64())
+    text = format_date(moment.to_datetime64())
     return text.removesuffix(":00") if " " in text else text
 
 

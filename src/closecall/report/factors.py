@@ -6,7 +6,7 @@ import pandas as pd
 from closecall.data.bars import Bars
 from closecall.data.factors.factor import Factor
 from closecall.evaluation.metrics import BETTER, WORSE
-from closecall.features.factors import columns_of
+from closecall.features.factors import list_columns
 from closecall.report.blocks import Block, Paragraph, Table, number, verdict_tone
 from closecall.report.phrases import Phrases
 
@@ -16,7 +16,7 @@ _NAMED = 5
 def factor_table(stocks: list[Bars]) -> pd.DataFrame:
     """For each factor: its dates, its lag, the share of the bars that have a value, and whether a last bar has."""
     factors = stocks[0].factors
-    columns = [columns_of(factor) for factor in factors]
+    columns = [list_columns(factor) for factor in factors]
     names, starts = [name for own in columns for name in own], np.cumsum([0, *map(len, columns)])[:-1]
     covered, current = np.zeros(len(factors)), np.zeros(len(factors), bool)
     for bars in stocks if factors else ():

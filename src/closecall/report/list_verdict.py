@@ -1,4 +1,4 @@
-"""The whole list's scores, in words, tiles, a table and a chart. See `evaluation.whole_list`."""
+"""The whole list's scores, in words, tiles, a table and a chart. See `evaluation.list_metrics`."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from closecall.evaluation.list_metrics import by_date, fewest_dates
 from closecall.evaluation.metrics import BETTER, WORSE
-from closecall.evaluation.whole_list import by_date, fewest_dates
 from closecall.forecasters.registry import NAIVE
 from closecall.report import verdict
 from closecall.report.blocks import MISSING, Block, Chart, Paragraph, Table, Tile, Tiles, number, verdict_tone, when

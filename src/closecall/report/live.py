@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from closecall.evaluation.whole_list import score_list
+from closecall.evaluation.list_metrics import score_list
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.result import Run
 from closecall.report import list_verdict

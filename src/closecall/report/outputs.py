@@ -8,22 +8,22 @@ from typing import Any
 
 import pandas as pd
 
+from closecall.backtest.result import Backtest
 from closecall.core.errors import OutputError
-from closecall.core.files import HeldError, check_folder, locked, write_folder, written_in
+from closecall.core.files import FileInUseError, check_folder, list_written, lock_folder, write_folder
+from closecall.core.spreadsheet import csv_bytes
 from closecall.data.bars import FACTOR, Bars
-from closecall.evaluation.trading.result import Backtest
 from closecall.jobs.result import Run
 from closecall.jobs.spec import Spec
+from closecall.journal.book import NAME as JOURNAL
+from closecall.journal.update import known_at, update
 from closecall.report.blocks import Block, label
 from closecall.report.configs import run_toml
-from closecall.report.journal.book import NAME as JOURNAL
-from closecall.report.journal.update import known_at, update
 from closecall.report.page import page
 from closecall.report.paper.folder import check_paper, paper_files
 from closecall.report.phrases import Phrases
 from closecall.report.reading import title
 from closecall.report.sections import page_sections
-from closecall.report.spreadsheet import csv_bytes
 
 REPORT = "report.html"
 INSPECT_FILES = ("bars.csv",)
@@ -50,9 +50,9 @@ def bars_table(stocks: list[Bars]) -> pd.DataFrame:
 
 def write_bars(spec: Spec, stocks: list[Bars], folder: Path) -> None:
     check_out(folder, INSPECT_FILES, spec)
-    with locked(folder):
+    with lock_folder(folder):
         # An earlier run's results stay in the folder, so the run.toml that repeats them must stay too.
-        is_free = not (folder / "run.toml").exists() or written_in(folder) == {*INSPECT_FILES, "run.toml"}
+        is_free = not (folder / "run.toml").exists() or list_written(folder) == {*INSPECT_FILES, "run.toml"}
         own = {"run.toml": run_toml(spec, stocks)} if is_free else {}
         write_folder(folder, {"bars.csv": csv_bytes(bars_table(stocks)), **own})
 
@@ -74,7 +74,7 @@ def write_with_report(
     parts = title(stocks, say).text, sections, say, menu
     try:
         write_folder(folder, {REPORT: page(*parts), **contents})
-    except HeldError:
+    except FileInUseError:
         _write_paper(folder, spec, parts)
         raise
     _write_paper(folder, spec, parts)
@@ -95,7 +95,7 @@ def write_run(
     """The extra sections follow the verdict on the page."""
     check_out(folder, [*COMPARE_FILES, *extra_files], run.spec)
     verdict, *sections = page_sections(run, Phrases(run.spec.lang))
-    with locked(folder):
+    with lock_folder(folder):
         _write_results(run, folder, extra_files, [verdict, *extra_sections, *sections])
 
 
@@ -104,7 +104,7 @@ def write_forecast(run: Run, folder: Path) -> tuple[Run, list[OutputError]]:
     assert run.outlook
     check_out(folder, FORECAST_FILES, run.spec)
     outlook, say = run.outlook, Phrases(run.spec.lang)
-    with locked(folder):
+    with lock_folder(folder):
         # First, because all else can be made again.
         journal, problem = update(folder, outlook.table, run.stocks)
         problems = [problem] if problem else []
@@ -112,7 +112,7 @@ def write_forecast(run: Run, folder: Path) -> tuple[Run, list[OutputError]]:
         files = {"forecast.csv": csv_bytes(outlook.table)}
         try:
             _write_results(run, folder, files, page_sections(run, say))
-        except HeldError as error:
+        except FileInUseError as error:
             problems.append(error)
     return run, problems
 

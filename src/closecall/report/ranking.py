@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from closecall.core.files import locked
+from closecall.core.files import lock_folder
+from closecall.core.spreadsheet import csv_bytes
 from closecall.evaluation.metrics import BETTER
 from closecall.evaluation.ranking import QUINTILES
 from closecall.jobs.rank import Ranking
@@ -16,7 +17,6 @@ from closecall.report.configs import run_toml
 from closecall.report.networks import loss_curves
 from closecall.report.outputs import TRADING_FILES, check_out, trading_files, write_with_report
 from closecall.report.phrases import Phrases
-from closecall.report.spreadsheet import csv_bytes
 
 RANK_FILES = ("report.html", "ranking.csv", "scores.csv", "metrics.csv", "history.csv", *TRADING_FILES, "run.toml")
 _ON_SCREEN = 10
@@ -114,5 +114,5 @@ def write_ranking(ranking: Ranking, folder: Path) -> None:
         **trading_files(ranking.portfolio),
         "run.toml": run_toml(ranking.spec, ranking.stocks),
     }
-    with locked(folder):
+    with lock_folder(folder):
         write_with_report(folder, contents, ranking.spec, ranking.stocks, sections)

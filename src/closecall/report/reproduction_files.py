@@ -9,6 +9,7 @@ import pandas as pd
 
 from closecall.core.errors import OutputError
 from closecall.core.files import check_writable, write_atomically, writing_to
+from closecall.core.spreadsheet import csv_bytes
 from closecall.jobs.reproduce import Reproduction
 from closecall.jobs.studies.setup import Setup
 from closecall.jobs.studies.study import Study
@@ -18,7 +19,6 @@ from closecall.report.configs import config_toml, factor_entries, run_toml
 from closecall.report.networks import weight_charts
 from closecall.report.outputs import COMPARE_FILES, write_run
 from closecall.report.phrases import Phrases
-from closecall.report.spreadsheet import csv_bytes
 
 _MARKUP = re.compile(r"([\\`*_\[\]<>|&])")
 _EXPORTED = {"data", "symbol", "start", "end", "test_start", "folds", "seed", "models", "variants", "plugins"}

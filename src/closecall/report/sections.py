@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from closecall.evaluation.list_metrics import fewest_dates
 from closecall.evaluation.metrics import BETTER, WORSE
-from closecall.evaluation.whole_list import fewest_dates
 from closecall.forecasters.registry import NAIVE
 from closecall.jobs.outlook import STALE
 from closecall.jobs.result import Outlook, Run

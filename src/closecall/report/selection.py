@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from closecall.core.spreadsheet import csv_bytes
 from closecall.evaluation.metrics import BETTER, WORSE
 from closecall.features.catalogue import COMMITTEE, OWN
-from closecall.features.members import MEMBERS
+from closecall.features.selection.scorers import SCORERS
 from closecall.jobs.select import Screening
 from closecall.report import factors, reading, sections
 from closecall.report.blocks import (
@@ -25,7 +26,6 @@ from closecall.report.blocks import (
 from closecall.report.charts import BLUE, GREY, rounded
 from closecall.report.outputs import COMPARE_FILES, write_run
 from closecall.report.phrases import Phrases
-from closecall.report.spreadsheet import csv_bytes
 
 SELECT_FILES = ("votes.csv", *COMPARE_FILES)
 _BARS = 15
@@ -47,7 +47,7 @@ def _names(found: Screening) -> list[str]:
 
 
 def votes_table(found: Screening) -> pd.DataFrame:
-    first = ["feature", "kept", "reason", "votes", *MEMBERS, "stability", "contribution"]
+    first = ["feature", "kept", "reason", "votes", *SCORERS, "stability", "contribution"]
     table = found.votes.assign(feature=_names(found)).reset_index(drop=True)
     return table[[*first, *table.columns.drop(first)]]
 
@@ -76,13 +76,13 @@ def _helped(found: Screening, say: Phrases) -> Paragraph:
 def _grades(table: pd.DataFrame, folds: int, say: Phrases) -> Table:
     rows = [
         [line.feature]
-        + [MISSING if pd.isna(line.mic_score) else say(f"grade_{getattr(line, member)}") for member in MEMBERS]
+        + [MISSING if pd.isna(line.mic_score) else say(f"grade_{getattr(line, member)}") for member in SCORERS]
         + [str(line.votes), f"{round(line.stability * folds)}/{folds}", number(line.contribution, "+.2%")]
         + [say(f"reason_{line.reason}")]
         for line in table.itertuples()
     ]
-    headers = ["feature", *MEMBERS, "votes", "folds", "contribution", "outcome"]
-    return Table([say(f"select_{header}") for header in headers], rows, {*range(len(MEMBERS) + 1), len(headers) - 1})
+    headers = ["feature", *SCORERS, "votes", "folds", "contribution", "outcome"]
+    return Table([say(f"select_{header}") for header in headers], rows, {*range(len(SCORERS) + 1), len(headers) - 1})
 
 
 def _contribution_bars(table: pd.DataFrame, say: Phrases) -> Figure:

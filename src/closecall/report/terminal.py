@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from closecall.core.text import printable
+from closecall.core.text import make_printable
 from closecall.report.blocks import Block, Paragraph, StockList, Table
 
 _STYLES = {
@@ -26,7 +26,7 @@ _STYLES = {
 
 def literal(text: str, style: str = "") -> Text:
     """Text from a user's file, which must act neither as Rich's markup nor as a terminal's escape codes."""
-    return Text("\n".join(map(printable, text.split("\n"))), style)
+    return Text("\n".join(map(make_printable, text.split("\n"))), style)
 
 
 def _grid(table: Table) -> Grid:

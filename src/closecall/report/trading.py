@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from closecall.backtest.ledger import BLOCKS, WRITE_OFF
+from closecall.backtest.result import Backtest
+from closecall.backtest.settings import BacktestSettings, PortfolioSettings
 from closecall.data.bars import Bars
-from closecall.evaluation.trading.ledger import BLOCKS, WRITE_OFF
-from closecall.evaluation.trading.result import Backtest
-from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings
 from closecall.forecasters.registry import NAIVE
 from closecall.report import charts, trading_terms
 from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, number, price, when

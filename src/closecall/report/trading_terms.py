@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from closecall.evaluation.trading.result import Backtest, S
-from closecall.evaluation.trading.settings import BacktestSettings, PortfolioSettings
+from closecall.backtest.result import Backtest, S
+from closecall.backtest.settings import BacktestSettings, PortfolioSettings
 from closecall.report.blocks import Block, Paragraph, Table
 from closecall.report.phrases import Phrases
 

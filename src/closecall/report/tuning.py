@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from closecall.core.spreadsheet import csv_bytes
 from closecall.jobs.tune import Tuning
 from closecall.report.blocks import MISSING, Block, Chart, Figure, Paragraph, Table, number
 from closecall.report.charts import BLUE, GREY, rounded
 from closecall.report.configs import config_toml, factor_entries
 from closecall.report.outputs import COMPARE_FILES, write_run
 from closecall.report.phrases import Phrases
-from closecall.report.spreadsheet import csv_bytes
 from closecall.search.methods import SWARMS
 from closecall.search.summary import FEWEST_FOR_IMPORTANCE
 

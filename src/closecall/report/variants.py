@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from closecall.core.spreadsheet import csv_bytes
 from closecall.jobs.variants import Experiment
 from closecall.report.blocks import MISSING, Block, Paragraph, Table, number
 from closecall.report.phrases import Phrases
 from closecall.report.sections import key_columns, verdict_cells
-from closecall.report.spreadsheet import csv_bytes
 
 VARIANT_FILES = ("variants.csv", "runs.csv")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.data.bars import Bars
-from closecall.evaluation.whole_list import outcomes
+from closecall.evaluation.list_metrics import outcomes
 from closecall.jobs.outlook import CURRENT
 from closecall.jobs.result import Outlook, Run
 from closecall.report import live

@@ -35,7 +35,7 @@ FUNCTIONS: dict[str, tuple[Function, float]] = {
 }
 
 
-def lowest(
+def minimize(
     kind: type[Swarm] | None,
     function: Function,
     reach: float,

@@ -45,7 +45,7 @@ class ValidationLoss:
         learner = self._learner(settings)
         if proposal.effort < 1 and "epochs" not in settings:
             state = learner.fit(self._first_bars(proposal.effort), self.seed).state
-            return self.loss(learner.guess(state, self.data, self.rows).mean)
+            return self.loss(learner.predict(state, self.data, self.rows).mean)
         fit = learner.fit(self.data, self.seed)
         if not np.isin(self.rows, fit.held_rows).all():
             raise TrainingError(f"{self.model.name} trained on some of the validation rows, so it cannot be scored.")

@@ -30,7 +30,7 @@ class Budget:
     minutes: float | None = None
 
 
-def attempt(objective: Objective, proposal: Proposal) -> Outcome:
+def run_trial(objective: Objective, proposal: Proposal) -> Outcome:
     started = time.perf_counter()
     try:
         loss = float(objective(proposal))
@@ -44,7 +44,7 @@ def attempt(objective: Objective, proposal: Proposal) -> Outcome:
 
 def _attempt_in_time(objective: Objective, job: tuple[Proposal, float]) -> Outcome | None:
     proposal, deadline = job
-    return attempt(objective, proposal) if time.time() < deadline else None
+    return run_trial(objective, proposal) if time.time() < deadline else None
 
 
 class _Search:
@@ -109,7 +109,7 @@ def _progress(search: _Search) -> Iterator[Callable[[], None]]:
     began, shown = time.time(), 0
     by_time = search.limit == math.inf
     left = search.deadline - began if by_time else search.limit - sum(map(bool, map(Outcome.of, search.store.trials)))
-    with progress.task("seconds" if by_time else "trials", max(math.ceil(left), 0)) as step:
+    with progress.track("seconds" if by_time else "trials", max(math.ceil(left), 0)) as step:
 
         def advance() -> None:
             nonlocal shown
@@ -117,7 +117,7 @@ def _progress(search: _Search) -> Iterator[Callable[[], None]]:
                 step()
                 shown += 1
 
-        with progress.shown_on(lambda label, steps: nullcontext(lambda: None)):
+        with progress.use_display(lambda label, steps: nullcontext(lambda: None)):
             yield advance
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from pydantic import Field, create_model, model_validator
 
-from closecall.core.errors import SettingError, unknown
+from closecall.core.errors import SettingError, reject_name
 from closecall.core.settings import Settings
 from closecall.forecasters.learner import Span
 from closecall.forecasters.registry import Model
@@ -36,18 +36,18 @@ class Range(Settings):
         return self
 
 
-def default_space(model: Model) -> dict[str, Any]:
+def get_default_space(model: Model) -> dict[str, Any]:
     return {name: asdict(values) if isinstance(values, Span) else list(values) for name, values in model.space.items()}
 
 
-def checked_space(model: Model, written: Mapping[str, Any]) -> dict[str, Any]:
+def parse_space(model: Model, written: Mapping[str, Any]) -> dict[str, Any]:
     """The space in one spelling, so that the order of its lines and values changes no result."""
     return {name: _checked(model, name, values) for name, values in sorted(written.items())}
 
 
 def _checked(model: Model, name: str, values: Any) -> Any:
     if name not in model.settings.model_fields:
-        raise unknown(f"{model.name} setting in the space", name, model.settings.model_fields)
+        raise reject_name(f"{model.name} setting in the space", name, model.settings.model_fields)
     field, kind = model.settings.model_fields[name], f"{model.name} space"
     # Rules between settings are left to each trial: heads = 3 may suit one width and not another.
     alone = create_model("Alone", __base__=Settings, **{name: Annotated[field.annotation, field]})  # type: ignore[call-overload]
@@ -67,7 +67,7 @@ def _checked(model: Model, name: str, values: Any) -> Any:
     return {"low": low, "high": high, "log": span.log, **step}
 
 
-def distributions(space: Mapping[str, Any]) -> Distributions:
+def make_distributions(space: Mapping[str, Any]) -> Distributions:
     """From a checked space."""
     return {name: _distribution(values) for name, values in space.items()}
 

@@ -20,7 +20,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from pydantic import BaseModel, Field
 
 from closecall.core.errors import OutputError, SettingError
-from closecall.core.files import MANIFEST, check_folder, locked, write_folder, writing_to
+from closecall.core.files import MANIFEST, check_folder, lock_folder, write_folder, writing_to
 from closecall.search.space import Distributions
 from closecall.search.trials import Outcome, Proposal
 
@@ -71,7 +71,7 @@ def _ending(trial: FrozenTrial, outcome: Outcome) -> tuple[float | None, TrialSt
 
 
 class _HeldAlready(JournalFileOpenLock):
-    """Optuna's own lock is a file that a killed run leaves behind. The one in `opened` frees itself."""
+    """Optuna's own lock is a file that a killed run leaves behind. The one in `open_store` frees itself."""
 
     def acquire(self) -> bool:
         return True
@@ -108,7 +108,7 @@ def quietly() -> Iterator[None]:
 
 
 @contextmanager
-def opened(folder: Path | None, identity: Mapping[str, Any], *, fresh: bool = False) -> Iterator[Store]:
+def open_store(folder: Path | None, identity: Mapping[str, Any], *, fresh: bool = False) -> Iterator[Store]:
     """The search saved in a folder, or a new one. Without a folder it lives in memory.
 
     `identity` holds, by the names that a user knows, all that decides a trial's loss and the choice of the next.
@@ -118,7 +118,7 @@ def opened(folder: Path | None, identity: Mapping[str, Any], *, fresh: bool = Fa
             yield Store(InMemoryStorage())
             return
         path = folder / JOURNAL
-        with locked(folder):
+        with lock_folder(folder):
             try:
                 held.enter_context(FileLock(folder / f"{MANIFEST}.search.lock", timeout=0))
             except Timeout:

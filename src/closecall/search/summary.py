@@ -19,7 +19,7 @@ def told_trials(store: Store) -> list[tuple[FrozenTrial, Outcome]]:
     return [(trial, outcome) for trial in store.trials if trial.state in STATES and (outcome := Outcome.of(trial))]
 
 
-def trial_table(store: Store, last_close_loss: float) -> pd.DataFrame:
+def tabulate_trials(store: Store, last_close_loss: float) -> pd.DataFrame:
     """The table of trials.csv. A setting's column is named `set_` and then as the model names it."""
     lines = [
         {"trial": trial.number + 1, "state": STATES[trial.state], "loss": outcome.loss}
@@ -33,7 +33,7 @@ def trial_table(store: Store, last_close_loss: float) -> pd.DataFrame:
     return table
 
 
-def best_trial(store: Store) -> FrozenTrial:
+def find_best_trial(store: Store) -> FrozenTrial:
     """The lowest loss among the fullest fits. Of equals, the earliest."""
     told = told_trials(store)
     ranks = [(-Proposal.of(trial).effort, one.loss, trial.number) for trial, one in told if one.loss is not None]
@@ -42,7 +42,7 @@ def best_trial(store: Store) -> FrozenTrial:
     return store.trials[min(ranks)[-1]]
 
 
-def importance(store: Store) -> dict[str, float]:
+def compute_importance(store: Store) -> dict[str, float]:
     """Each setting's share in what sets the best fits apart from the rest (Optuna's PED-ANOVA), largest first."""
     fits = [trial for trial, one in told_trials(store) if trial.state == TrialState.COMPLETE and one.repeats is None]
     if len(fits) < FEWEST_FOR_IMPORTANCE or len({trial.value for trial in fits}) == 1:

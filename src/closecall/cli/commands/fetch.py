@@ -26,7 +26,7 @@ def fetch(
     """
     from closecall.api.fetch import DownloadWarning
     from closecall.cli.screen import display, progress_bars
-    from closecall.data.downloads.failures import DownloadError
+    from closecall.data.downloads.errors import DownloadError
 
     with progress_bars(), warnings.catch_warnings(action="ignore", category=DownloadWarning):
         result = closecall.fetch(symbols, start=start, end=end, source=source, timeout=timeout, lang=lang, out=out)

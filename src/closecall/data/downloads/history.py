@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.data.bars import PRICES
-from closecall.data.downloads.failures import DownloadError
+from closecall.data.downloads.errors import DownloadError
 from closecall.markets.instruments import Instrument
 
 _NUMBERS = [*PRICES, "pre_close", "volume", "amount", "turnover_rate", "is_st"]

@@ -7,10 +7,10 @@ from functools import partial
 
 import pandas as pd
 
-from closecall.data.downloads.failures import DownloadError
-from closecall.data.downloads.line import Line, within
+from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.source import load_client
 from closecall.data.downloads.store import Saved, Store
+from closecall.data.downloads.throttle import Throttle, within
 from closecall.data.downloads.update import Update
 
 # The column that names each series' periods.
@@ -19,7 +19,7 @@ PAUSE = 1.0
 _PERIOD = re.compile(r"\d{4}[\w-]+")
 
 
-def update_series(series: str, line: Line, timeout: float, store: Store) -> Update:
+def update_series(series: str, line: Throttle, timeout: float, store: Store) -> Update:
     """The whole series comes each time, and replaces the file only if it has all of the file's periods."""
     name = f"macro/{series}.csv"
     saved = store.read(name)
@@ -27,7 +27,7 @@ def update_series(series: str, line: Line, timeout: float, store: Store) -> Upda
     try:
         with redirect_stderr(io.StringIO()):  # AKShare draws a progress bar of its own.
             content = _as_csv(line.call(partial(within, timeout, request)), SERIES[series])
-        periods, before = labels(content), labels(saved.content) if saved else set()
+        periods, before = read_periods(content), read_periods(saved.content) if saved else set()
         if lost := before - periods:
             raise DownloadError(f"the reply was cut: it lacks {max(lost)}, which the file has")
     except DownloadError as error:
@@ -37,7 +37,7 @@ def update_series(series: str, line: Line, timeout: float, store: Store) -> Upda
     return Update(name, len(periods), len(periods - before), first, last, ("akshare",))
 
 
-def labels(content: bytes) -> set[str]:
+def read_periods(content: bytes) -> set[str]:
     """The dates or periods, in a downloaded file's first column, of the rows that have a value."""
     return set(pd.read_csv(io.BytesIO(content), index_col=0).dropna(how="all").index)
 

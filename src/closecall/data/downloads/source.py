@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from closecall.data.downloads.failures import DownloadError
-from closecall.data.downloads.line import Line
+from closecall.data.downloads.errors import DownloadError
+from closecall.data.downloads.throttle import Throttle
 from closecall.markets.instruments import Instrument
 
 MAINLAND_OPENED = date(1990, 12, 1)
@@ -43,7 +43,7 @@ class Source(ABC):
 
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
-        self.line = Line(self.pause)
+        self.line = Throttle(self.pause)
 
     @property
     def client(self) -> Any:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from closecall.core.errors import SettingError, unknown
-from closecall.data.downloads.failures import DownloadError
+from closecall.core.errors import SettingError, reject_name
+from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.source import Source, how_to_install, is_installed
 from closecall.data.downloads.vendors.akshare import Eastmoney, Sina
 from closecall.data.downloads.vendors.baostock import Baostock
@@ -52,7 +52,7 @@ class Sources:
     def _named(self, word: str) -> list[Source]:
         found = [source for source in self._all.values() if word.lower() in (source.name, source.library)]
         if not found:
-            raise unknown("source", word, _CHOICES)
+            raise reject_name("source", word, _CHOICES)
         library = found[0].library
         if not is_installed(library):
             raise SettingError(f"--source {word} needs {library}, which is missing. Run: {how_to_install(library)}")

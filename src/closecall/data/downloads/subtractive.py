@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from closecall.data.downloads.failures import DownloadError
+from closecall.data.downloads.errors import DownloadError
 
 # The most that the steepest possible line may exceed the flattest, for the slope to count as known.
 _WIDEST_SLOPES = 1.25

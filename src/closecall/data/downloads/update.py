@@ -9,11 +9,11 @@ from pathlib import PureWindowsPath
 import pandas as pd
 
 from closecall.data.downloads import history
-from closecall.data.downloads.failures import DownloadError
+from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.source import MAINLAND_OPENED, Source
 from closecall.data.downloads.sources import best_sources
 from closecall.data.downloads.store import Saved, Store
-from closecall.markets.calendars import next_dates
+from closecall.markets.calendars import find_next_dates
 from closecall.markets.exchanges import HOURS, MAINLAND, Exchange
 from closecall.markets.instruments import Instrument
 
@@ -49,7 +49,7 @@ def file_name(instrument: Instrument) -> str:
     return f"{instrument.symbol}_US.csv" if PureWindowsPath(name).stem in ("AUX", "CON", "NUL", "PRN") else name
 
 
-def update(
+def update_bars(
     instrument: Instrument, sources: Sequence[Source], store: Store, start: date | None, end: date | None
 ) -> Update:
     assert instrument.exchange
@@ -113,5 +113,5 @@ def _is_due(exchange: Exchange, last: date, end: date) -> bool:
     """Whether the exchange has had a session after `last`, up to `end`."""
     if last >= end:
         return False
-    days, _ = next_dates(Instrument("", exchange), pd.DatetimeIndex([last]), "daily", 1)
+    days, _ = find_next_dates(Instrument("", exchange), pd.DatetimeIndex([last]), "daily", 1)
     return bool(days[0].date() <= end)

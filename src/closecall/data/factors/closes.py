@@ -3,14 +3,14 @@
 import numpy as np
 
 from closecall.data.bars import Bars
-from closecall.data.clock import days, month_end
-from closecall.markets.calendars import sessions
+from closecall.data.parsing.timestamps import days, month_end
+from closecall.markets.calendars import list_sessions
 from closecall.markets.exchanges import HOURS
 
 _CALENDAR_YEARS = (1961, 2048)
 
 
-def earliest_closes(bars: Bars) -> tuple[np.ndarray, str]:
+def compute_earliest_closes(bars: Bars) -> tuple[np.ndarray, str]:
     """When each bar closed at the earliest, on its exchange's clock, and that clock's zone.
 
     A bar may be stamped with its start, so the stamp is as far as one can safely go. An unknown market is given the
@@ -21,7 +21,7 @@ def earliest_closes(bars: Bars) -> tuple[np.ndarray, str]:
     if hours != HOURS["SH"]:
         # From the start of a decade, so that stocks share a calendar.
         years = np.clip([bars.frame.index[0].year // 10 * 10, bars.frame.index[-1].year], *_CALENDAR_YEARS)
-        closing_times, _, _ = sessions(hours, *years.tolist())
+        closing_times, _, _ = list_sessions(hours, *years.tolist())
         short_days = closing_times.reindex(dates.astype("datetime64[D]")).to_numpy("timedelta64[s]")
         # Any short word in capitals passes for a US ticker. Bars on New York's holidays show that this one is not.
         if bars.instrument.exchange == "US" and bars.frequency == "daily" and np.isnat(short_days).mean() > 0.01:

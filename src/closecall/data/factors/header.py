@@ -6,7 +6,7 @@ from closecall.core.errors import DataError
 from closecall.data.factors.names import DATES, holds_prices, role_of
 from closecall.data.factors.periods import parse_label
 from closecall.data.grid import Grid
-from closecall.data.headers import Header, HeaderRule, find_header
+from closecall.data.parsing.headers import Header, HeaderRule, find_header
 
 _DAY = re.compile(
     r"(?i)((19|20)\d{6}|\d{1,4}[-/.年 ]+(\d\d?|[a-z]{3,9})[-/.月 ]+\d{1,4}日?|[a-z]{3,9}\.? \d\d?,? \d{4})"

@@ -18,10 +18,10 @@ from closecall.data.factors.header import FACTOR_HEADER, has_figures
 from closecall.data.factors.names import NAMELESS, holds_prices
 from closecall.data.factors.series import factor_of_bars, factor_of_table, in_order, scored_columns
 from closecall.data.factors.table import Table, read_table
-from closecall.data.frames import read_frame
 from closecall.data.load import load_bars
-from closecall.data.sources import price_files, read_file
-from closecall.data.symbols import in_file_name
+from closecall.data.parsing.symbols import parse_file_name
+from closecall.data.readers.files import list_price_files, read_file
+from closecall.data.readers.frames import read_frame
 
 MOST_FACTORS = 500
 
@@ -69,7 +69,7 @@ def _sources(sources: Sequence[str | Path | pd.DataFrame]) -> Iterator[tuple[str
         if isinstance(source, pd.DataFrame):
             yield f"frame{number}", source
             continue
-        for path in price_files(Path(source)) if os.path.isdir(source) else [Path(source)]:  # noqa: PTH112 (as in load)
+        for path in list_price_files(Path(source)) if os.path.isdir(source) else [Path(source)]:  # noqa: PTH112 (as in load)
             if (whole := os.path.realpath(path)) not in seen:
                 seen.add(whole)
                 yield "", path
@@ -109,7 +109,7 @@ def _of_different_stocks(same: list[_Found]) -> list[_Found]:
     for found in same:
         if not isinstance(table := found.origin, Table):
             return []
-        in_name = [each.symbol for each in in_file_name(found.stem)[-1:] if each.kind != "index"]
+        in_name = [each.symbol for each in parse_file_name(found.stem)[-1:] if each.kind != "index"]
         # A word in capitals, such as CPI, is no proof of a US ticker.
         symbols = table.symbols or tuple(symbol for symbol in in_name if symbol[0].isdigit())
         if not symbols:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from closecall.data.columns import CLOSES, meaning
+from closecall.data.parsing.columns import CLOSES, meaning
 
 _ON = "(date|dt|time|datetime|timestamp|at|on|day)?(utc|gmt)?"
 # In lower case, without spaces or punctuation. The first that fits wins.

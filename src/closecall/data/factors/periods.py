@@ -6,8 +6,8 @@ import unicodedata
 import numpy as np
 import pyarrow as pa
 
-from closecall.data.dates import MONTHS
-from closecall.data.grid import distinct_texts
+from closecall.data.grid import factorize_texts
+from closecall.data.parsing.dates import MONTHS
 
 _YEAR = r"(?:fy)?(?P<year>(?:19|20)\d\d)"
 _MONTH_NAME = rf"(?P<name>{'|'.join(MONTHS)})[a-z]*"
@@ -60,7 +60,7 @@ def parse_label(cell: str) -> tuple[int, int]:
 
 def parse_labels(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """`parse_label` for every cell."""
-    spellings, positions = distinct_texts(column)
+    spellings, positions = factorize_texts(column)
     cells = spellings.to_pylist()
     if not any(parse_label(cell)[1] for cell in cells[:60] + cells[-20:]):
         return np.zeros(len(column), int), np.zeros(len(column), int)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from closecall.data.clock import days, is_midnight, month_end, to_utc
-from closecall.data.columns import meaning
 from closecall.data.factors.factor import Dating, FactorSettings
 from closecall.data.factors.stamps import FLOOR, DateColumn
 from closecall.data.factors.table import Table
+from closecall.data.parsing.columns import meaning
+from closecall.data.parsing.timestamps import days, is_midnight, month_end, to_utc
 
 # Days after a period's end. Slow monthly statistics take two months, and annual reports until 30 April.
 # A week may be dated by its first day.

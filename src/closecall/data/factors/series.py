@@ -6,13 +6,13 @@ import numpy as np
 
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
-from closecall.data.clock import days, to_utc
 from closecall.data.factors.closes import latest_closes
-from closecall.data.factors.copies import without_copies
 from closecall.data.factors.factor import Dating, Factor, FactorSettings
+from closecall.data.factors.forward_filled import without_copies
 from closecall.data.factors.names import NAMELESS, SCORE, role_of
 from closecall.data.factors.releases import LAGS, release
 from closecall.data.factors.table import Table
+from closecall.data.parsing.timestamps import days, to_utc
 from closecall.markets.exchanges import HOURS
 
 

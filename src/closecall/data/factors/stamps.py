@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from closecall.data.clock import DAY, Stamps, is_midnight
-from closecall.data.dates import parse_dates, read_stamps
 from closecall.data.factors.header import TIME_OF_DAY, no_dates
 from closecall.data.factors.names import DATES, REVISED, role_of
 from closecall.data.factors.periods import parse_labels
-from closecall.data.grid import Grid, flags, is_text
-from closecall.data.numbers import plain
+from closecall.data.grid import Grid, is_text, to_mask
+from closecall.data.parsing.dates import parse_dates, read_stamps
+from closecall.data.parsing.numbers import plain
+from closecall.data.parsing.timestamps import DAY, Stamps, is_midnight
 from closecall.markets.exchanges import HOURS
 
 # The role of a date that may be the release or only another label, so that it can delay a value but not hasten it.
@@ -91,7 +91,7 @@ def _unnamed(grid: Grid, time: int | None) -> DateColumn:
 
 
 def _refuse_unreadable(grid: Grid, at: int) -> None:
-    filled = flags(grid.columns[at].is_valid())
+    filled = to_mask(grid.columns[at].is_valid())
     grid.refuse(at, filled, "is not a date, nor is any cell below it. Write YYYY-MM-DD, YYYY-MM or 2024Q1.")
 
 
@@ -101,7 +101,7 @@ def _distinct(column: DateColumn) -> int:
 
 def _is_clock(grid: Grid, at: int) -> bool:
     column = grid.columns[at]
-    return is_text(column) and flags(pc.match_substring_regex(column, TIME_OF_DAY)).mean() > 0.5
+    return is_text(column) and to_mask(pc.match_substring_regex(column, TIME_OF_DAY)).mean() > 0.5
 
 
 def _with_parts_joined(grid: Grid) -> Grid:
@@ -115,7 +115,7 @@ def _with_parts_joined(grid: Grid) -> Grid:
         if role in roles:
             part = columns[roles.index(role)].cast(pa.string())
             part = pc.replace_substring_regex(part, r"^[QqMm]?(\d\d?)(月份?|季度)?$", r"\1")
-            if flags(pc.match_substring_regex(part, r"^(\d\d?|[A-Za-z]{3,9})$")).mean() > 0.5:
+            if to_mask(pc.match_substring_regex(part, r"^(\d\d?|[A-Za-z]{3,9})$")).mean() > 0.5:
                 whole = columns[roles.index(role)] = pc.binary_join_element_wise(whole, part, mark)
     return replace(grid, columns=columns)
 

@@ -9,9 +9,9 @@ from closecall.core.errors import DataError
 from closecall.data.factors.names import role_of
 from closecall.data.factors.stamps import FLOOR, DateColumn, date_columns, holds_dates
 from closecall.data.grid import Grid
-from closecall.data.numbers import NOT_A_NUMBER, decimal_mark, parse_numbers
-from closecall.data.rows import NOT_A_DATE, are_figures, are_meant_as_dates, rows_by_symbol, total_rows
-from closecall.data.symbols import spelled
+from closecall.data.parsing.numbers import NOT_A_NUMBER, detect_decimal_mark, parse_numbers
+from closecall.data.parsing.rows import NOT_A_DATE, are_figures, are_meant_as_dates, rows_by_symbol, total_rows
+from closecall.data.parsing.symbols import parse_symbol
 
 # Tushare's consolidated statements, as first filed and as restated. Its other types are other figures.
 _CONSOLIDATED = (1, 4, 5)
@@ -96,7 +96,7 @@ def _check_dates(grid: Grid, column: DateColumn, dated: np.ndarray, places: list
 def _numbers(grid: Grid, places: list[int]) -> dict[int, np.ndarray]:
     # Prose has commas too, and must have no say in the decimal mark.
     figures = [at for at in places if _is_numeric(grid.columns[at].drop_null()[:200])]
-    mark, columns = decimal_mark(grid, figures, []) if figures else ".", {}
+    mark, columns = detect_decimal_mark(grid, figures, []) if figures else ".", {}
     for at in figures:
         values, wrong = parse_numbers(grid.columns[at], mark)
         grid.refuse(at, wrong, NOT_A_NUMBER)
@@ -121,7 +121,7 @@ def _stocks(grid: Grid, at: int | None) -> tuple[tuple[str, ...], np.ndarray]:
     stock = np.zeros(len(grid.rows), int)
     groups = rows_by_symbol(grid, at) if at is not None else {"": stock}
     # Of the index and the stock that share a code, it is the stock that files accounts.
-    found = {code: options[-1] for code in groups if (options := spelled(code))}
+    found = {code: options[-1] for code in groups if (options := parse_symbol(code))}
     if len(groups) == 1 and all(instrument.kind == "index" for instrument in found.values()):
         return (), stock  # One index's figures, or a vendor's code for the series.
     symbols: dict[str, int] = {}

@@ -9,7 +9,7 @@ from pydantic import Field
 from closecall.core.parallel import parallel_map
 from closecall.core.settings import Settings
 from closecall.features.dataset import Dataset
-from closecall.forecasters.auto.market import without_market
+from closecall.forecasters.auto.common_move import without_market
 from closecall.forecasters.auto.members import (
     NETWORK,
     REFITS,
@@ -21,10 +21,10 @@ from closecall.forecasters.auto.members import (
     learner_of,
     moved,
 )
-from closecall.forecasters.auto.quirks import own_members
+from closecall.forecasters.auto.per_stock import own_members
 from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges, recalled_rows
 from closecall.forecasters.auto.sparse import Sparse
-from closecall.forecasters.learner import MANY_ROWS, VALIDATION_SHARE, Fit, Guess, Learner, State
+from closecall.forecasters.learner import MANY_ROWS, VALIDATION_SHARE, Fit, Learner, Prediction, State
 from closecall.forecasters.registry import AUTO, register_learner
 from closecall.forecasters.tabular.design import to_returns
 from closecall.forecasters.tabular.learner import TabularSettings
@@ -90,7 +90,7 @@ class Auto(Learner[AutoSettings]):
 
         earlier, held = data.split(data.labelled, VALIDATION_SHARE)
         if data.ranking:
-            return Fit({"members": members}, held, Guess(blend[held]), history)
+            return Fit({"members": members}, held, Prediction(blend[held]), history)
         quick = _quick_steps(members, data, data.origins)
         # The pool's held-out forecasts where it has them. Before those, its quick members can hardly overfit.
         pooled = np.where(np.isin(np.arange(len(data)), records[0].rows)[:, None], blend, quick)
@@ -105,10 +105,10 @@ class Auto(Learner[AutoSettings]):
         guess = _ranged(trial, data, errors, held, blend[held])
         return Fit({"members": members, "ranges": final}, held, guess, history)
 
-    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
+    def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
         steps = blended(state["members"], data, rows)
         if data.ranking:
-            return Guess(steps)
+            return Prediction(steps)
         recalled = recalled_rows(state["ranges"], data, rows)
         quick = _quick_steps(state["members"], data, recalled[data.volatility[recalled] > 0])
         errors = _errors(data, quick, np.intersect1d(recalled, data.origins, assume_unique=True))
@@ -130,6 +130,6 @@ def _errors(data: Dataset, steps: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return errors
 
 
-def _ranged(ranges: State, data: Dataset, errors: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> Guess:
+def _ranged(ranges: State, data: Dataset, errors: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> Prediction:
     mean = to_returns(steps, data, rows)
-    return Guess(mean, mean[..., None] + error_quantiles(ranges, data, errors, rows) * data.unit[rows, :, None])
+    return Prediction(mean, mean[..., None] + error_quantiles(ranges, data, errors, rows) * data.unit[rows, :, None])

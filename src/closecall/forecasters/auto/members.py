@@ -85,7 +85,7 @@ def held_out_record(seed: int, candidate: Candidate) -> Record:
     trials = parallel_map(lambda split: learner.fit_rows(data, split[0], seed), splits)
     steps, rows = np.zeros(data.future.shape), splits[0][1]
     for trial, (_, later) in zip(trials, splits, strict=True):
-        steps[later] = to_steps(learner.guess(trial, data, later).mean, data, later)
+        steps[later] = to_steps(learner.predict(trial, data, later).mean, data, later)
     return Record(candidate, rows, steps[rows], partial(learner.fit_rows, data, data.labelled, seed))
 
 
@@ -99,6 +99,6 @@ def blended(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray
             if not served.any():
                 continue
             seen, own_rows = data.only(member["symbol"]), (rows - data.first[rows])[served]
-        guess = learner_of(member["name"], member["settings"]).guess(member["state"], seen, own_rows)
+        guess = learner_of(member["name"], member["settings"]).predict(member["state"], seen, own_rows)
         steps[served] = moved(steps[served], to_steps(guess.mean, seen, own_rows), member["weights"])
     return steps

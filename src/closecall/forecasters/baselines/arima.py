@@ -6,7 +6,7 @@ from statsmodels.tsa.arima.model import ARIMA
 
 from closecall.core.parallel import checkpoint
 from closecall.core.settings import Settings
-from closecall.forecasters.learner import Guess
+from closecall.forecasters.learner import Prediction
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.series import SeriesLearner
 
@@ -31,10 +31,10 @@ class ARIMAModel(SeriesLearner[ARIMASettings]):
     def estimate(self, returns: np.ndarray) -> np.ndarray:
         return self._model(returns).fit(return_params=True, method_kwargs={"callback": lambda _: checkpoint()})
 
-    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Guess:
+    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Prediction:
         filtered = self._model(returns).filter(parameters, return_ssm=True)
         state, steps = filtered.filtered_state[:, origins], []
         for _ in range(horizon):
             state = filtered.transition[..., 0] @ state
             steps.append(parameters[0] + state[0])
-        return Guess(np.column_stack(steps).cumsum(axis=1))
+        return Prediction(np.column_stack(steps).cumsum(axis=1))

@@ -1,7 +1,7 @@
 import numpy as np
 
 from closecall.core.settings import Settings
-from closecall.forecasters.learner import Guess
+from closecall.forecasters.learner import Prediction
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.series import SeriesLearner
 
@@ -13,5 +13,5 @@ class Drift(SeriesLearner[Settings]):
     def estimate(self, returns: np.ndarray) -> np.ndarray:
         return returns.mean(keepdims=True)
 
-    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Guess:
-        return Guess(np.tile(parameters * np.arange(1, horizon + 1), (len(origins), 1)))
+    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Prediction:
+        return Prediction(np.tile(parameters * np.arange(1, horizon + 1), (len(origins), 1)))

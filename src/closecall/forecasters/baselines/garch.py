@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 
 from closecall.core.errors import TrainingError
 from closecall.core.settings import Settings
-from closecall.forecasters.learner import LEVELS, Guess
+from closecall.forecasters.learner import LEVELS, Prediction
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.series import SeriesLearner
 
@@ -36,7 +36,7 @@ class GARCHModel(SeriesLearner[GARCHSettings]):
             )
         return np.concatenate([mean.params[:-1], spread.clip(lower=[1e-12, 0, -1, 0, 2.05]), [unit]])
 
-    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Guess:
+    def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Prediction:
         # arch's own forecasts bound each variance by that of the whole series, later bars included.
         constant, *slopes, omega, alpha, gamma, beta, freedom, unit = parameters
         scaled, polynomial = returns / unit, [1, *(-slope for slope in slopes)]
@@ -54,4 +54,6 @@ class GARCHModel(SeriesLearner[GARCHSettings]):
         # A shock counts toward the total return through every later step that it feeds.
         echo = lfilter([1], polynomial, np.ones(horizon)) ** 2
         deviation = np.sqrt(lfilter(echo, 1, np.column_stack(variances[:horizon])))
-        return Guess(unit * mean, unit * (mean[..., None] + deviation[..., None] * StudentsT().ppf(LEVELS, [freedom])))
+        return Prediction(
+            unit * mean, unit * (mean[..., None] + deviation[..., None] * StudentsT().ppf(LEVELS, [freedom]))
+        )

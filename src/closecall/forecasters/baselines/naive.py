@@ -2,7 +2,7 @@ import numpy as np
 
 from closecall.core.settings import Settings
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import Fit, Guess, Learner, State
+from closecall.forecasters.learner import Fit, Learner, Prediction, State
 from closecall.forecasters.registry import NAIVE, register_learner
 
 
@@ -14,7 +14,7 @@ class Naive(Learner[Settings]):
 
     def fit(self, data: Dataset, seed: int) -> Fit:
         # It learns nothing, so every row is held out.
-        return Fit({}, data.labelled, self.guess({}, data, data.labelled))
+        return Fit({}, data.labelled, self.predict({}, data, data.labelled))
 
-    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
-        return Guess(np.zeros((len(rows), data.horizon)))
+    def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
+        return Prediction(np.zeros((len(rows), data.horizon)))

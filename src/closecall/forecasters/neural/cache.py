@@ -9,12 +9,12 @@ import jax
 from jax._src import compilation_cache
 from platformdirs import user_cache_path
 
-from closecall.core.shelf import Shelf
+from closecall.core.disk_cache import DiskCache
 
 MAX_BYTES = 256 << 20
 
 
-class _Store(Shelf):
+class _Store(DiskCache):
     """JAX's own never replaces a damaged entry, takes no more once a kill has fallen between an entry's two files,
     and under zstd has no checksum. There is no public way to give it another."""
 

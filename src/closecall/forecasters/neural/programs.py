@@ -16,7 +16,7 @@ import numpy as np
 import optax
 from jax import Array
 
-from closecall.forecasters.learner import LEVELS, pinball
+from closecall.forecasters.learner import LEVELS, pinball_loss
 from closecall.forecasters.neural.cache import enable_compile_cache
 from closecall.forecasters.neural.network import Network, Shape
 from closecall.forecasters.neural.sequences import sequence_rows
@@ -185,7 +185,7 @@ class Programs:
 
 def loss(targets: Any, mean: Any, quantiles: Any, quantile_weight: float) -> Any:
     """What training minimises, for NumPy or JAX arrays."""
-    return (targets - mean) ** 2 + quantile_weight * pinball(targets[..., None] - quantiles).mean(axis=-1)
+    return (targets - mean) ** 2 + quantile_weight * pinball_loss(targets[..., None] - quantiles).mean(axis=-1)
 
 
 def _compiled_once(function: Any) -> Any:
@@ -215,7 +215,7 @@ def _programs(blueprint: Blueprint) -> Programs:
     return Programs(blueprint)
 
 
-def programs_for(network: type[Network], settings: TrainingSettings, shape: Shape) -> Programs:
+def compile_programs(network: type[Network], settings: TrainingSettings, shape: Shape) -> Programs:
     defaults = {name: type(settings).model_fields[name].default for name in _UNCOMPILED}
     defaults["quantile_weight"] = float(settings.quantile_weight > 0)
     with _lock:

@@ -11,15 +11,15 @@ import numpy as np
 from closecall.core.errors import SettingError, TrainingError
 from closecall.core.parallel import checkpoint, parallel_map
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import Fit, Guess, Learner, State
+from closecall.forecasters.learner import Fit, Learner, Prediction, State
 from closecall.forecasters.neural.network import Network, Shape
-from closecall.forecasters.neural.programs import Programs, Rates, Table, loss, programs_for
-from closecall.forecasters.neural.rations import check_size
+from closecall.forecasters.neural.programs import Programs, Rates, Table, compile_programs, loss
 from closecall.forecasters.neural.sequences import BLANK, bucket, covering_ends, padded, sequence_rows
 from closecall.forecasters.neural.settings import TrainingSettings
+from closecall.forecasters.neural.size_guard import check_size
 from closecall.forecasters.neural.targets import decode, encode, fit_target
 from closecall.forecasters.registry import add_model
-from closecall.forecasters.scaling import fit_scaler, scaled_inputs
+from closecall.forecasters.scaling import fit_scaler, scale_inputs
 
 N = TypeVar("N", bound=type[Network])
 # Sequences in a forward pass. Always the same, so that one compilation serves validation and forecasts.
@@ -102,7 +102,7 @@ class Trainer(Learner[TrainingSettings]):
         history = [{"seed": index, **epoch} for index, outcome in enumerate(outcomes) for epoch in outcome.history]
         return Fit(state, held, self._average(state, data, held, [one.held_outputs for one in outcomes]), history)
 
-    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
+    def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
         reader = self._reader(state, data)
         outputs = parallel_map(lambda named: reader.outputs(reader.programs.flatten(named), rows, 1), state["weights"])
         return self._average(state, data, rows, outputs)
@@ -123,16 +123,16 @@ class Trainer(Learner[TrainingSettings]):
         return {name: each[:, -self.settings.window :] if each.ndim > 1 else each for name, each in found.items()}
 
     def _reader(self, state: State, data: Dataset) -> _Reader:
-        inputs = scaled_inputs(state["scaler"], data)
+        inputs = scale_inputs(state["scaler"], data)
         shape = Shape(inputs.shape[1], data.horizon)
         if "weights" in state:
             check_size(self.network, self.settings, shape, state["weights"][0])
-        programs = programs_for(self.network, self.settings, shape)
+        programs = compile_programs(self.network, self.settings, shape)
         return _Reader(programs, data, padded(inputs, bucket(len(data))))
 
-    def _average(self, state: State, data: Dataset, rows: np.ndarray, outputs: list[np.ndarray]) -> Guess:
+    def _average(self, state: State, data: Dataset, rows: np.ndarray, outputs: list[np.ndarray]) -> Prediction:
         returns = decode(state["target"], data, rows, np.mean(outputs, axis=0))
-        return Guess(returns[..., 0], returns[..., 1:] if self.settings.quantile_weight else None)
+        return Prediction(returns[..., 0], returns[..., 1:] if self.settings.quantile_weight else None)
 
     def _rates(self, epoch: int) -> Rates:
         settings = self.settings

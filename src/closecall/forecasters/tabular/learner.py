@@ -9,8 +9,8 @@ from pydantic import Field
 from closecall.core.parallel import parallel_map
 from closecall.core.settings import Settings
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import VALIDATION_SHARE, Fit, Guess, Learner, State
-from closecall.forecasters.scaling import fit_scaler, scaled_inputs
+from closecall.forecasters.learner import VALIDATION_SHARE, Fit, Learner, Prediction, State
+from closecall.forecasters.scaling import fit_scaler, scale_inputs
 from closecall.forecasters.tabular.design import RETURN, lags, step_targets, sums, to_returns
 
 
@@ -47,7 +47,7 @@ class TabularLearner(Learner[T]):
         return [values[rows]], [earlier, sums(values, data, rows, self.spans)]
 
     def design(self, scaler: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
-        inputs = ((name, scaled_inputs(scaler, data, [index])[:, 0]) for index, name in enumerate(scaler["names"]))
+        inputs = ((name, scale_inputs(scaler, data, [index])[:, 0]) for index, name in enumerate(scaler["names"]))
         leading, rest = zip(*(self.columns(name, values, data, rows) for name, values in inputs), strict=True)
         return np.column_stack([column for columns in (*leading, *rest) for column in columns])
 
@@ -67,10 +67,10 @@ class TabularLearner(Learner[T]):
     def fit(self, data: Dataset, seed: int) -> Fit:
         earlier, held = data.split(data.labelled, VALIDATION_SHARE)
         trial, final = parallel_map(lambda rows: self.fit_rows(data, rows, seed), [earlier, data.labelled])
-        return Fit(final, held, self.guess(trial, data, held))
+        return Fit(final, held, self.predict(trial, data, held))
 
-    def guess(self, state: State, data: Dataset, rows: np.ndarray) -> Guess:
+    def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
         x, steps = self.design(state["scaler"], data, rows), np.zeros((len(rows), data.horizon))
         learnt = {index: step for index, step in enumerate(state["steps"]) if step is not None}
         steps[:, list(learnt)] = self.apply_steps(list(learnt.values()), x)
-        return Guess(to_returns(steps, data, rows))
+        return Prediction(to_returns(steps, data, rows))

@@ -8,8 +8,8 @@ from pathlib import Path
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
 from closecall.data.load import load_bars
-from closecall.data.sources import price_files
-from closecall.data.symbols import in_file_name
+from closecall.data.parsing.symbols import parse_file_name
+from closecall.data.readers.files import list_price_files
 from closecall.jobs.studies.study import Case
 
 
@@ -26,7 +26,9 @@ def _files(data: Path, symbol: str) -> list[Path]:
         return [data]
     named = []
     with suppress(DataError):
-        named = [path for path in price_files(data) if symbol in (each.symbol for each in in_file_name(path.stem))]
+        named = [
+            path for path in list_price_files(data) if symbol in (each.symbol for each in parse_file_name(path.stem))
+        ]
     return [path for path in named if path.stem.upper() == symbol] or named
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from closecall.core.errors import SettingError, unknown
+from closecall.core.errors import SettingError, reject_name
 from closecall.jobs.studies.study import Study, inherited
 
 FULL, QUICK, CHANGED = "full", "quick", "changed"
@@ -58,10 +58,10 @@ def _with_setting(study: Study, key: str, value: Any) -> Study:
     part, _, name = key.rpartition(".")
     name, parts = name.replace("-", "_"), [*study.variants, *study.searches]
     if part and part not in parts:
-        raise unknown("variant or search of this study", part, parts)
+        raise reject_name("variant or search of this study", part, parts)
     parts = [part] if part else parts
     if not (having := [each for each in parts if name in _settable(study, each)]):
-        raise unknown("setting", name, dict.fromkeys(known for each in parts for known in _settable(study, each)))
+        raise reject_name("setting", name, dict.fromkeys(known for each in parts for known in _settable(study, each)))
     if name == "particles":
         having = [each for each in having if study.searches[each].particles] or having
     # The command line gives text.
@@ -79,7 +79,7 @@ def _with_setting(study: Study, key: str, value: Any) -> Study:
 
 def budgeted(study: Study, budget: str, settings: Mapping[str, Any]) -> Study:
     if budget != FULL and budget not in study.budgets:
-        raise unknown("budget", budget, [FULL, *study.budgets])
+        raise reject_name("budget", budget, [FULL, *study.budgets])
     study = _changed(study, study.budgets.get(budget, {}))
     for key, value in sorted(settings.items(), key=lambda item: "." in item[0]):
         study = _with_setting(study, key, value)

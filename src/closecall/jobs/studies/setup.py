@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from closecall.core.errors import DataError
-from closecall.core.parallel import workers
+from closecall.core.parallel import use_workers
 from closecall.data.bars import Bars
-from closecall.features.committee import vote
+from closecall.features.selection.committee import vote
 from closecall.forecasters.registry import AUTO
 from closecall.jobs.compare_spec import CompareSpec
 from closecall.jobs.factors import with_factors
@@ -63,7 +63,7 @@ def _prepared(study: Study, case: Case, path: Path, bars: Bars, common: CompareS
     [bars], features, votes = with_factors(spec, [bars]), study.features, pd.DataFrame()
     if study.committee:
         planned = plan(spec.model_copy(update={"features": features}), [bars])
-        with workers(spec.jobs):
+        with use_workers(spec.jobs):
             votes = vote(planned.data.until(planned.refits[0]), spec.seed, "study")
         features = ",".join(votes.query("kept").index)
     variants = study.variants_for(case, features)

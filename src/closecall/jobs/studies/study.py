@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from closecall.core.errors import unknown
+from closecall.core.errors import reject_name
 from closecall.core.settings import Settings
 from closecall.forecasters.registry import AUTO, NAIVE, Model, find_model
 from closecall.jobs.compare_spec import CompareSpec, Variants
@@ -110,7 +110,7 @@ class Study(Settings):
             ("stock", [symbol for search in self.searches.values() for symbol in search.symbols], symbols),
         ):
             if strangers := [name for name in names if name not in known]:
-                raise unknown(f"{kind} of this study", strangers[0], known)
+                raise reject_name(f"{kind} of this study", strangers[0], known)
         return self
 
     def variants_for(self, case: Case, features: str) -> Variants:
@@ -137,5 +137,5 @@ def study_file(name: str) -> Path:
     """One of ours by its name, or a user's own by its path."""
     ours = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
     if name.lower() not in ours and not name.lower().endswith(".toml"):
-        raise unknown("study", name, ours)
+        raise reject_name("study", name, ours)
     return ours.get(name.lower(), Path(name))

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from closecall.jobs.studies.study import FunctionTests
-from closecall.search.functions import FUNCTIONS, lowest
+from closecall.search.functions import FUNCTIONS, minimize
 from closecall.search.swarms import DMPSO, PSO, LiteralDMPSO, Swarm
 
 _SEARCHES: dict[str, type[Swarm] | None] = {"dmpso --literal": LiteralDMPSO, "pso": PSO, "dmpso": DMPSO, "random": None}
 
 
 def function_table(tests: FunctionTests, seed: int) -> pd.DataFrame:
-    run, rows = partial(lowest, dimensions=tests.dimensions, evaluations=tests.evaluations), []
+    run, rows = partial(minimize, dimensions=tests.dimensions, evaluations=tests.evaluations), []
     for shifted, function, search in product((False, True), FUNCTIONS, _SEARCHES):
         found = [
             run(_SEARCHES[search], *FUNCTIONS[function], seed + each, shifted=shifted) for each in range(tests.runs)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from closecall.core.text import printable
+from closecall.core.text import make_printable
 from closecall.report.paper.tables import Captioned
 
 _ROWS_ON_A_PAGE, _LETTERS_ON_A_LINE = 40, 50
@@ -21,7 +21,7 @@ _PREAMBLE = (
 
 
 def _tex(text: str) -> str:
-    escaped = re.sub(r"-(?=-)", "-{}", printable(text).translate(_TEX))
+    escaped = re.sub(r"-(?=-)", "-{}", make_printable(text).translate(_TEX))
     return re.sub(r"(?<![^\s}(])-(?=\d)", "$-$", escaped)
 
 

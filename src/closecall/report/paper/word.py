@@ -10,7 +10,7 @@ from docx.oxml import OxmlElement, parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Cm, Pt
 
-from closecall.core.text import printable
+from closecall.core.text import make_printable
 from closecall.report.paper.tables import Captioned
 from closecall.report.phrases import Phrases
 
@@ -33,7 +33,7 @@ def word(tables: Sequence[Captioned], say: Phrases) -> bytes:
     style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(2)
     for number, one in enumerate(tables, 1):
         caption = document.add_paragraph()
-        caption.add_run(printable(say("paper_table", number=number, caption=one.caption))).bold = True
+        caption.add_run(make_printable(say("paper_table", number=number, caption=one.caption))).bold = True
         caption.alignment, caption.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
         caption.paragraph_format.space_before = Pt(18)
         lines = [one.table.headers, *one.table.rows] if one.table.headers else one.table.rows
@@ -45,12 +45,12 @@ def word(tables: Sequence[Captioned], say: Phrases) -> bytes:
             row, is_header = grid.add_row(), bool(one.table.headers) and not place
             for index, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
                 paragraph = cell.paragraphs[0]
-                paragraph.add_run(printable(text))
+                paragraph.add_run(make_printable(text))
                 paragraph.alignment = None if index in one.table.wordy else WD_ALIGN_PARAGRAPH.RIGHT
             _rule(row.cells, top=12 * (not place), bottom=12 if place == len(lines) - 1 else 6 * is_header)
             if is_header:
                 row._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
         for note in one.notes:
-            document.add_paragraph().add_run(printable(note)).font.size = Pt(8)
+            document.add_paragraph().add_run(make_printable(note)).font.size = Pt(8)
     document.save(content := io.BytesIO())
     return content.getvalue()

@@ -7,10 +7,10 @@ from functools import partial
 import pandas as pd
 
 from closecall.data.bars import PRICES
-from closecall.data.downloads.failures import DownloadError
-from closecall.data.downloads.line import within
+from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.source import LOT, Source
 from closecall.data.downloads.subtractive import previous_closes
+from closecall.data.downloads.throttle import within
 from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from closecall.data.downloads.failures import BlockedError, DownloadError, PassingError
-from closecall.data.downloads.line import quoted
+from closecall.data.downloads.errors import BlockedError, DownloadError, PassingError
 from closecall.data.downloads.source import Source
+from closecall.data.downloads.throttle import quoted
 from closecall.markets.instruments import Instrument
 
 _INDEX_FIELDS = "date,open,high,low,close,volume,amount"

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from closecall.data.downloads.failures import BlockedError, DownloadError, PassingError
-from closecall.data.downloads.line import quoted
+from closecall.data.downloads.errors import BlockedError, DownloadError, PassingError
 from closecall.data.downloads.source import LOT, MAINLAND_OPENED, Source
+from closecall.data.downloads.throttle import quoted
 from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.data.bars import PRICES
-from closecall.data.downloads.failures import PassingError
+from closecall.data.downloads.errors import PassingError
 from closecall.data.downloads.source import Source
 from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument

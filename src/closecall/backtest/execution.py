@@ -1,0 +1,93 @@
+"""One stock's bars as a trader meets them: where an order fills, what a holding is worth, and what stops a trade."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from closecall.backtest.settings import TradingSettings
+from closecall.data.adjustment.offsets import estimate_offset_and_scale
+from closecall.data.bars import Bars
+from closecall.markets.instruments import Instrument
+from closecall.markets.limits import get_price_limits
+from closecall.markets.lots import Lot, get_lot, is_t_plus_one
+
+Fill = Literal["open", "close"]
+# Adjusted and rounded prices hide the exact limit price.
+_SLACK = 0.005
+_NARROWEST_LIMIT = 0.05
+
+
+@dataclass(frozen=True)
+class ExecutionPrices:
+    """One value a bar. A holding is a number of units, each worth `worth` at a close and `fill_worth` at a fill.
+
+    Worth takes in splits and reinvests dividends, so it alone decides profit. `price` is what one share cost.
+    """
+
+    instrument: Instrument
+    dates: np.ndarray
+    days: np.ndarray
+    fill: Fill
+    lot: Lot | None  # None trades fractions
+    worth: np.ndarray
+    fill_worth: np.ndarray
+    price: np.ndarray  # at the fill
+    locked: np.ndarray  # at the fill: 1 at the upper limit, -1 at the lower, else 0
+    idle: np.ndarray  # nothing traded in the bar
+    overnight: np.ndarray  # T+1 applies
+
+
+def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> ExecutionPrices | None:
+    """A bar without an open fills at its close. None if the file cannot show what a holding earned."""
+    frame, adjustment = bars.frame, estimate_offset_and_scale(bars)
+    if adjustment is None and bars.adjustment == "subtractive":
+        return None
+    offset, scale = adjustment or (0.0, 1.0)
+    close, opens, log_return = (frame[name].to_numpy() for name in ("close", "open", "log_return"))
+    at_open = np.isfinite(opens) & (fill == "open")
+    quote = np.where(at_open, opens, close)
+
+    # A change in the quote is true money, but its base is the quote with the dividends put back.
+    masked = np.isnan(log_return)
+    previous = close / np.exp(np.where(masked, 0, log_return))
+    worth = np.cumprod((close + offset) / (previous + offset))
+    fill_worth = np.where(masked, worth, worth * (quote + offset) / (close + offset))
+
+    dates = frame.index.to_numpy("datetime64[s]")
+    days = dates.astype("datetime64[D]")
+    one_price = frame["high"].to_numpy() == frame["low"].to_numpy()
+    # A weekly or monthly close is several days' limits away from the close before it.
+    judged = at_open | (bars.frequency in ("daily", "intraday"))
+    move = fill_worth / worth[np.maximum(np.searchsorted(days, days) - 1, 0)] - 1
+    volume = frame["volume"].to_numpy()
+    return ExecutionPrices(
+        bars.instrument,
+        dates,
+        days,
+        "open" if at_open.any() else "close",
+        _lot(bars, settings, priced=adjustment is not None),
+        worth,
+        fill_worth,
+        (quote + offset) * scale,
+        np.where(judged & _at_limit(bars, dates, move, one_price), np.sign(move), 0),
+        (volume == 0) & one_price & np.maximum.accumulate(volume > 0),
+        is_t_plus_one(bars.instrument, days),
+    )
+
+
+def _at_limit(bars: Bars, dates: np.ndarray, move: np.ndarray, one_price: np.ndarray) -> np.ndarray:
+    limits = get_price_limits(bars.instrument, dates, bars.frame["is_st"].to_numpy())
+    if bars.frequency == "daily":
+        # Most files do not flag ST days, but a whole day at one price, that far from the last, was a locked one.
+        limits = np.where(one_price, np.minimum(limits, _NARROWEST_LIMIT), limits)
+    return abs(move) >= limits - _SLACK
+
+
+def _lot(bars: Bars, settings: TradingSettings, *, priced: bool) -> Lot | None:
+    """Whole lots need the traded price. Quotes are that price if ex-dates show in them."""
+    if settings.lot is not None:
+        return Lot(settings.lot, settings.lot) if settings.lot else None
+    factor = bars.frame["factor"].to_numpy()
+    as_traded = bars.adjustment == "unadjusted" or (bars.adjustment != "unknown" and np.ptp(factor) > 0.01)
+    return get_lot(bars.instrument) if priced or as_traded else None

@@ -1,0 +1,108 @@
+"""Cash, holdings and the orders that change them. Every trade of every strategy goes through here."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from closecall.backtest.costs import Costs, order_costs
+from closecall.backtest.execution import ExecutionPrices
+from closecall.backtest.settings import TradingSettings
+from closecall.markets.fees import get_tariff
+
+YEAR = np.timedelta64(31_557_600, "s")
+# Why an order was not filled: a price limit, no trading, T+1, or too little money for one lot.
+BLOCKS = ("limit", "suspended", "same_day", "lot")
+WRITE_OFF = "write-off"
+
+
+class Trade(NamedTuple):
+    symbol: str
+    as_of: np.datetime64  # the close that gave the order
+    date: np.datetime64
+    side: str
+    shares: float
+    price: float
+    value: float
+    commission: float
+    stamp_duty: float
+    levies: float
+    slippage: float
+    cash: float  # after the trade
+
+
+@dataclass(frozen=True)
+class Holding:
+    units: float  # negative when short
+    since: np.datetime64
+
+
+def interest(rate: float, dates: np.ndarray) -> np.ndarray:
+    """What a yearly rate earns from the date before to each date."""
+    return (1 + rate) ** (np.diff(dates, prepend=dates[0]) / YEAR) - 1
+
+
+class Ledger:
+    """An order is good for one bar. If it cannot fill there, it is counted and lapses."""
+
+    def __init__(self, settings: TradingSettings) -> None:
+        self.settings = settings
+        self.cash = settings.capital
+        self.holdings: dict[str, Holding] = {}
+        self.trades: list[Trade] = []
+        self.blocked: Counter[str] = Counter()
+
+    def costs(self, tape: ExecutionPrices, bar: int, value: float, *, buying: bool) -> Costs:
+        charges = get_tariff(tape.instrument, str(tape.days[bar]))
+        return order_costs(charges, self.settings, value, value / tape.price[bar], buying=buying)
+
+    def open(
+        self, tape: ExecutionPrices, bar: int, as_of: np.datetime64, budget: float, *, short: bool = False
+    ) -> None:
+        """Take as large a position as the budget pays for, costs included."""
+        if self._stopped(tape, bar, buying=not short):
+            return
+        shares = (budget - sum(self.costs(tape, bar, budget, buying=not short))) / tape.price[bar]
+        if tape.lot:
+            shares = tape.lot.within(shares)
+        if shares <= 0:
+            self.blocked["lot"] += 1
+            return
+        value = shares * tape.price[bar]
+        self.holdings[tape.instrument.symbol] = Holding(
+            (-value if short else value) / tape.fill_worth[bar], tape.days[bar]
+        )
+        self._fill(tape, bar, as_of, value, "short" if short else "buy")
+
+    def close(self, tape: ExecutionPrices, bar: int, as_of: np.datetime64) -> None:
+        """Give up the whole position, odd shares included."""
+        holding = self.holdings[tape.instrument.symbol]
+        if tape.overnight[bar] and holding.since == tape.days[bar]:
+            self.blocked["same_day"] += 1
+        elif not self._stopped(tape, bar, buying=holding.units < 0):
+            del self.holdings[tape.instrument.symbol]
+            value = abs(holding.units) * tape.fill_worth[bar]
+            self._fill(tape, bar, as_of, value, "cover" if holding.units < 0 else "sell")
+
+    def write_off(self, tape: ExecutionPrices, last_bar: int, date: np.datetime64, recovery: float) -> None:
+        """Turn a stock that no longer trades into a share of its last value."""
+        symbol, price = tape.instrument.symbol, tape.price[last_bar]
+        shares = self.holdings.pop(symbol).units * tape.fill_worth[last_bar] / price
+        value = shares * price * recovery
+        self.cash += value
+        self.trades.append(Trade(symbol, date, date, WRITE_OFF, shares, price * recovery, value, 0, 0, 0, 0, self.cash))
+
+    def _stopped(self, tape: ExecutionPrices, bar: int, *, buying: bool) -> bool:
+        reason = "suspended" if tape.idle[bar] else "limit" if tape.locked[bar] == (1 if buying else -1) else None
+        if reason:
+            self.blocked[reason] += 1
+        return reason is not None
+
+    def _fill(self, tape: ExecutionPrices, bar: int, as_of: np.datetime64, value: float, side: str) -> None:
+        buying, price = side in ("buy", "cover"), tape.price[bar]
+        costs = self.costs(tape, bar, value, buying=buying)
+        self.cash += (-value if buying else value) - sum(costs)
+        self.trades.append(
+            Trade(tape.instrument.symbol, as_of, tape.dates[bar], side, value / price, price, value, *costs, self.cash)
+        )

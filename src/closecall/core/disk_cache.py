@@ -1,0 +1,58 @@
+"""A cache on disk. Whatever happens to it only costs time."""
+
+import hashlib
+import os
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from closecall.core.errors import OutputError
+from closecall.core.files import write_atomically
+
+
+@dataclass(frozen=True)
+class DiskCache:
+    """Each entry is one file with a checksum, moved in whole. So runs share a shelf with no lock to go stale."""
+
+    folder: Path
+    # Only files that end in this are ever deleted.
+    suffix: str
+    max_bytes: int
+
+    def get(self, key: str) -> bytes | None:
+        """None for an entry that is missing or damaged. `put` then replaces it."""
+        path = self.folder / (key + self.suffix)
+        with suppress(OSError):
+            checksum, _, value = path.read_bytes().partition(b"\n")
+            if checksum == _checksum(key, value):
+                with suppress(OSError):
+                    os.utime(path)
+                return value
+        return None
+
+    def put(self, key: str, value: bytes) -> None:
+        content = _checksum(key, value) + b"\n" + value
+        if len(content) > self.max_bytes:
+            return
+        with suppress(OSError, OutputError):
+            if self.folder.is_file():
+                self.folder.rename(f"{self.folder}.{uuid.uuid4().hex[:8]}.damaged")
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_atomically({self.folder / (key + self.suffix): content})
+            self._drop_least_used()
+
+    def _drop_least_used(self) -> None:
+        entries, room = [], self.max_bytes
+        for path in self.folder.glob(f"*{self.suffix}"):
+            with suppress(OSError):  # Another run may have dropped it.
+                status = path.stat()
+                entries.append((status.st_mtime_ns, status.st_size, path))
+        for _, size, path in sorted(entries, reverse=True):
+            if (room := room - size) < 0:
+                with suppress(OSError):
+                    path.unlink()
+
+
+def _checksum(key: str, value: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + value).hexdigest().encode()

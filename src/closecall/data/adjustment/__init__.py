@@ -1,0 +1,1 @@
+"""From sound bars to true returns, across splits and dividends."""

@@ -1,0 +1,1 @@
+"""From an instrument's quotes to sound bars."""

@@ -1,0 +1,108 @@
+"""Finding the instruments that a file, a folder or a DataFrame holds. Nothing is cleaned yet."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from closecall.core.errors import DataError
+from closecall.data.grid import Grid, to_mask
+from closecall.data.parsing import symbols
+from closecall.data.parsing.layout import by_ticker, find_layout
+from closecall.data.parsing.quotes import Quotes, read_quotes
+from closecall.data.parsing.rows import rows_by_symbol
+from closecall.data.parsing.timestamps import Stamps
+from closecall.data.readers.files import list_price_files, read_file
+from closecall.data.readers.frames import read_frame
+from closecall.markets.exchanges import HOURS
+from closecall.markets.instruments import Instrument
+
+Source: TypeAlias = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Found:
+    """One instrument's rows, what they may be, and when their source was written."""
+
+    quotes: Quotes
+    options: list[Instrument]
+    saved: pd.Timestamp
+
+
+def format_source(source: Source) -> str:
+    return "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+
+
+def list_parts(source: Source) -> Sequence[Path | pd.DataFrame]:
+    """Return a folder's files, or else the source itself."""
+    if isinstance(source, pd.DataFrame):
+        return [source]
+    if not isinstance(source, str | Path) or not str(source).strip():
+        raise DataError(
+            f"Cannot read prices from {type(source).__name__} {str(source)[:40]!r}. Give a path or a DataFrame."
+        )
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser fails on Excel's ~$ names)
+    return list_price_files(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path.is_dir can raise)
+
+
+def read_grids(part: Path | pd.DataFrame, symbol: str | None) -> list[tuple[Grid, pd.Timestamp]]:
+    """Return each table, with the time at which it was written."""
+    if isinstance(part, pd.DataFrame):
+        return [(read_frame(part, format_source(part)), pd.Timestamp.now("UTC"))]
+    return [(grid, pd.Timestamp(part.stat().st_mtime, unit="s", tz="UTC")) for grid in read_file(part, symbol)]
+
+
+def find_instruments(grid: Grid, saved: pd.Timestamp) -> list[Found]:
+    return [Found(quotes, symbols.candidates(quotes), saved) for quotes in read_quotes(grid)]
+
+
+def split_by_symbol(grid: Grid) -> list[tuple[str, Grid]]:
+    if grid.tickers:
+        return [(ticker, replace(part, tickers=[ticker] * len(part.headers))) for ticker, part in by_ticker(grid)]
+    roles = find_layout(grid).roles
+    if "symbol" not in roles:
+        return []
+    filled = [to_mask(grid.columns[roles[role]].is_valid()) for role in ("symbol", "close")]
+    grid = grid.take(np.flatnonzero(np.any(filled, axis=0)))
+    return [(code, grid.take(rows)) for code, rows in rows_by_symbol(grid, roles["symbol"]).items()]
+
+
+def pick_symbol(found: list[Found], label: str, symbol: str, *, may_name: bool) -> list[Found]:
+    """Keep what `symbol` means. If it `may_name`, a lone instrument takes it as its name."""
+    if len(found) == 1 and may_name:
+        return [replace(found[0], options=symbols.named(found[0].quotes, symbol))]
+    picked = [replace(each, options=options) for each in found if (options := symbols.picked(each.quotes, symbol))]
+    if not picked:
+        held = sorted({each.options[-1].symbol for each in found})
+        more = f" and {len(held) - 10} more" if len(held) > 10 else ""
+        raise DataError(f"{label} does not hold {symbol}. Choose --symbol from: {', '.join(held[:10])}{more}.")
+    meant = sorted({symbols.settle(each.quotes, each.options).symbol for each in picked})
+    if len(meant) > 1:
+        raise DataError(
+            f"{label} holds both {' and '.join(meant)}. Pass one of those as --symbol, in place of {symbol}."
+        )
+    return picked
+
+
+def select_dates(found: Found, start: date | None, end: date | None) -> Quotes:
+    """Return the rows within the dates, oldest first, on the exchange's clock."""
+    quotes, instrument = found.quotes, found.options[0]
+    wall = quotes.stamps.local(HOURS[instrument.exchange].zone if instrument.exchange else None)
+    if quotes.stamps.offsets is not None and instrument.exchange is None:
+        weekdays = pd.DatetimeIndex(wall).day_of_week
+        if (weekdays == 6).sum() > 1 and (weekdays == 0).any() and not (weekdays == 4).any():
+            raise DataError(
+                f"{quotes.source} has bars on Sundays and none on Fridays, so its times are not the exchange's. "
+                "Pass --symbol to say which exchange it is, or save the dates without a time zone."
+            )
+    quotes = replace(quotes, stamps=Stamps(wall))
+    if (np.diff(wall.view(np.int64)) < 0).any():
+        quotes = quotes.take(np.argsort(wall, kind="stable"))
+    first = np.searchsorted(quotes.stamps.wall, np.datetime64(start, "D")) if start else None
+    last = np.searchsorted(quotes.stamps.wall, np.datetime64(end, "D") + 1) if end else None
+    return quotes.take(slice(first, last))

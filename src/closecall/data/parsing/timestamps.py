@@ -1,0 +1,123 @@
+"""Times of day, time zones, and dates that are written as one number."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from closecall.data.grid import factorize_texts, to_mask
+
+DAY = 86_400
+YEARS = (1700, 2200)
+_NEVER = np.datetime64("NaT", "s")
+_EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
+_TIME = (
+    r"^(?P<before>上午|下午)? ?(?P<hour>\d{1,2}):?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r" ?(?P<after>[ap]m)? ?"
+    r"(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>0\d|1[0-4]):?(?P<minutes>\d\d)?)?(?: ?(?:cst|hkt|e[sd]?t))?$"
+)
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Times as the file writes them, always in seconds, and, if it says, how many seconds each is ahead of UTC."""
+
+    wall: np.ndarray
+    offsets: np.ndarray | None = None
+
+    def take(self, positions: np.ndarray | slice) -> "Stamps":
+        return Stamps(self.wall[positions], None if self.offsets is None else self.offsets[positions])
+
+    def local(self, zone: str | None) -> np.ndarray:
+        """The exchange's clock. Midnight in any zone is a date, and stays one."""
+        if self.offsets is None or zone is None:
+            return self.wall
+        if is_midnight(self.wall).mean() > 0.9:
+            return self.wall
+        utc = pd.DatetimeIndex(self.wall - np.nan_to_num(self.offsets).astype("timedelta64[s]"), tz="UTC")
+        return np.where(
+            np.isnan(self.offsets), self.wall, utc.tz_convert(zone).tz_localize(None).as_unit("s").to_numpy()
+        )
+
+
+def is_midnight(wall: np.ndarray) -> np.ndarray:
+    return np.asarray(wall.astype(np.int64) % DAY == 0)
+
+
+def days(count: float) -> np.timedelta64:
+    return np.timedelta64(round(count * DAY), "s")
+
+
+def to_utc(wall: np.ndarray, zone: str) -> np.ndarray:
+    """An hour that the clocks repeat or skip is taken at its later reading."""
+    local = pd.DatetimeIndex(wall).tz_localize(zone, ambiguous=np.zeros(len(wall), bool), nonexistent="shift_forward")
+    return local.tz_convert(None).to_numpy("datetime64[s]")
+
+
+def month_end(months: np.ndarray) -> np.ndarray:
+    return ((months.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1).astype("datetime64[s]")
+
+
+def compose(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """Dates from their parts; NaT where there is no such day."""
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    dates = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    real = (year >= YEARS[0]) & (year < YEARS[1]) & (month >= 1) & (month <= 12) & (day >= 1)
+    late = np.flatnonzero(real & (day > 28))
+    real[late] = dates[late].astype("datetime64[M]") == months[late]
+    return np.where(real, dates, np.datetime64("NaT", "D"))
+
+
+def from_numbers(numbers: np.ndarray) -> Stamps:
+    """YYYYMMDD with or without a time, Excel's count of days, or Unix time. Their sizes tell them apart."""
+    wall = np.full(len(numbers), _NEVER)
+    offsets = np.full(len(numbers), np.nan)
+    for extra, per_second in ((0, 0), (4, 0), (6, 1), (9, 1000)):
+        chosen = (numbers >= 17e6 * 10**extra) & (numbers < 22e6 * 10**extra)
+        if chosen.any():
+            date, time = np.divmod(numbers[chosen].astype(np.int64), 10**extra)
+            time = np.rint(time / per_second).astype(np.int64) if per_second else time * 100
+            dates = compose(date // 10_000, date // 100 % 100, date % 100)
+            wall[chosen] = dates + _seconds(time // 10_000, time // 100 % 100, time % 100)
+    serial = (numbers >= 10_000) & (numbers < 80_000)
+    wall[serial] = _EXCEL_EPOCH + np.rint(numbers[serial] * DAY).astype("timedelta64[s]")
+    for per_second in (1, 1000):
+        unix = (numbers >= 3e8 * per_second) & (numbers < 4e9 * per_second)
+        if unix.sum() > np.isfinite(numbers).sum() / 2:  # A lone one is a YYYYMMDD with a digit too many.
+            wall[unix] = (numbers[unix] / per_second).astype(np.int64).astype("datetime64[s]")
+            offsets[unix] = 0
+    return Stamps(wall, None if np.isnan(offsets).all() else offsets)
+
+
+def parse_times(column: pa.Array) -> tuple[np.ndarray, np.ndarray | None]:
+    """The time after midnight (zero for an empty cell, NaT for one that is not a time), and the zone's offsets."""
+    text, positions = factorize_texts(column)
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(text))
+    if pc.all(pc.match_substring_regex(text, r"^\d*$")).as_py():
+        # A spreadsheet drops the zeros in front, so the longest says whether there are seconds.
+        width = 6 if (pc.max(pc.binary_length(text)).as_py() or 0) > 4 else 4
+        text = pc.utf8_lpad(text, width, "0")
+    matched = pc.extract_regex(text, _TIME)
+    parts = dict(zip(matched.type.names, matched.flatten(), strict=True))
+
+    def number(name: str) -> np.ndarray:
+        return pc.utf8_lpad(parts[name].fill_null(""), 1, "0").cast(pa.int64()).to_numpy()
+
+    def holds(name: str, *values: str) -> np.ndarray:
+        return to_mask(pc.is_in(parts[name], pa.array(values)))
+
+    afternoon = holds("before", "下午") | holds("after", "pm")
+    twelve_hours = afternoon | holds("before", "上午") | holds("after", "am")
+    hour = np.where(twelve_hours, number("hour") % 12 + 12 * afternoon, number("hour"))
+    seconds = _seconds(hour, number("minute"), number("second"))
+    seconds[to_mask(matched.is_null()) & to_mask(pc.not_equal(text, ""))] = np.timedelta64("NaT")
+    zoned = holds("utc", "z", "utc", "gmt") | holds("sign", "+", "-")
+    offsets = np.where(holds("sign", "-"), -1, 1) * (number("hours") * 3600 + number("minutes") * 60)
+    return seconds[positions], np.where(zoned, offsets, np.nan)[positions] if zoned.any() else None
+
+
+def _seconds(hour: np.ndarray, minute: np.ndarray, second: np.ndarray) -> np.ndarray:
+    seconds = (hour * 3600 + minute * 60 + second).astype("timedelta64[s]")
+    return np.where((hour <= 24) & (minute < 60) & (second < 60), seconds, np.timedelta64("NaT", "s"))

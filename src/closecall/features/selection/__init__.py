@@ -1,0 +1,1 @@
+"""The feature committee, which chooses a model's inputs."""

@@ -1,0 +1,165 @@
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import stats
+
+import closecall
+from closecall.evaluation.significance import hac_lags
+from tests.support.samples import bars
+
+pytestmark = pytest.mark.xdist_group("ranking")
+DATES = pd.bdate_range("2021-01-04", periods=420)
+OPTIONS = {"test_start": DATES[320], "features": "return,volume,momentum"}
+
+
+def panel(lag=2, stocks=16, seed=0):
+    """Each stock's return partly undoes its own of `lag` days before. All share the market's."""
+    rng = np.random.default_rng(seed)
+    own = rng.normal(0, 0.015, (len(DATES), stocks))
+    for day in range(lag, len(DATES)):
+        own[day] -= 0.3 * own[day - lag] * bool(lag)
+    close = 30 * np.exp((own + rng.normal(0, 0.01, (len(DATES), 1))).cumsum(axis=0))
+    table = pd.DataFrame(close, DATES.rename("date"), [f"6000{number:02}.SH" for number in range(stocks)])
+    table = table.melt(var_name="symbol", value_name="close", ignore_index=False).reset_index()
+    return table.assign(volume=rng.integers(10**5, 10**6, len(table)))
+
+
+@cache
+def ranked():
+    return closecall.rank(panel(), "ridge", **OPTIONS)
+
+
+@pytest.mark.parametrize("model", ["auto", "ridge", "lightgbm", "lstm"])
+def test_an_order_that_is_there_is_found(model):
+    settings = {"seeds": 1} if model in ("auto", "lstm") else {}
+    line = closecall.rank(panel(), model, settings=settings, **OPTIONS).metrics.iloc[0]
+    assert line["rank_ic"] > 0.15
+    assert line["verdict"] == "better"
+    assert line["quintile5"] > line["quintile3"] > line["quintile1"]
+
+
+@pytest.mark.parametrize("lag", [0, 1])
+def test_nothing_is_earned_from_noise_or_from_the_return_before_the_fill(lag):
+    line = closecall.rank(panel(lag), "ridge", **OPTIONS).metrics.iloc[0]
+    # A reversal after one day leaves an echo of 0.09 after two.
+    assert abs(line["rank_ic"]) < 0.09 * lag + 2 * line["rank_ic_error"]
+
+
+def test_forward_return_is_from_the_next_close_to_the_one_after():
+    closes = panel().pivot(index="date", columns="symbol", values="close")
+    found = ranked().scores.pivot(index="as_of", columns="symbol", values="forward_return")
+    np.testing.assert_allclose(found, (closes.shift(-2) / closes.shift(-1) - 1)[DATES[319] :])
+
+
+def test_statistics_agree_with_scipy_and_statsmodels():
+    days, line = [table for _, table in ranked().scores.dropna().groupby("as_of")], ranked().metrics.iloc[0]
+    for name, correlate in (("ic", stats.pearsonr), ("rank_ic", stats.spearmanr)):
+        daily = np.array([correlate(table["score"], table["forward_return"]).statistic for table in days])
+        fit = sm.OLS(daily, np.ones(len(daily))).fit(cov_type="HAC", cov_kwds={"maxlags": hac_lags(len(daily), 1)})
+        expected = [daily.mean(), fit.bse[0], daily.mean() / daily.std(ddof=1)]
+        assert line[[name, f"{name}_error", f"{name}ir"]].tolist() == pytest.approx(expected)
+    best = [table.nlargest(3, "score")["forward_return"].mean() - table["forward_return"].mean() for table in days]
+    assert line["quintile5"] == pytest.approx(np.mean(best))
+
+
+def test_later_bars_listings_and_delistings_change_no_earlier_score():
+    table, cut = panel(), DATES[360]
+    later = table["date"] > cut
+    changed = table.assign(
+        close=table["close"].mask(later, table["close"] * 1.05), volume=table["volume"].mask(later, 7)
+    )
+    changed = changed[~(later & changed["symbol"].isin(["600003.SH", "600007.SH"]))]
+    listed = table[later & (table["symbol"] == "600001.SH")].assign(symbol="600099.SH")
+    before, after = (
+        closecall.rank(each, "ridge", test_start=DATES[320]).scores.set_index(["as_of", "symbol"])["score"]
+        for each in (table, pd.concat([changed, listed]))
+    )
+    pd.testing.assert_series_equal(after[:cut], before[:cut], atol=1e-7)
+    assert "600099.SH" in after[DATES[-1]]
+    assert "600003.SH" not in after[DATES[-1]]
+
+
+def test_a_stock_is_scored_before_a_suspension_but_that_return_is_not():
+    table = panel()
+    halted = table[~((table["symbol"] == "600002.SH") & table["date"].between(DATES[350], DATES[354]))]
+    own = closecall.rank(halted, "ridge", **OPTIONS).scores.query("symbol == '600002.SH'").set_index("as_of")
+    assert own["forward_return"][DATES[347] : DATES[355]].isna().to_dict() == {
+        DATES[347]: False,
+        DATES[348]: True,
+        DATES[349]: True,
+        DATES[355]: False,
+    }
+
+
+MEMBERS = {
+    "spells": "symbol,start,end\n{all}600000,2021-01-01,2022-04-29\n600001,2022-05-02,\n600500,2021-01-01,\n",
+    "qlib": "{all}SH600000\t2021-01-01\t2022-04-29\nSH600001\t2022-05-02\t2099-12-31\n"
+    "SH600500\t2021-01-01\t2099-12-31\n",
+    "changes": "股票代码,纳入日期,剔除日期\n{all}600000.SH,20210101,20220502\n600001.SH,20220502,\n"
+    "600500.SH,20210101,\n",
+    "lists": "index_code,con_code,trade_date\n{all}399300.SZ,600000.SH,20210101\n399300.SZ,600001.SH,20220502\n"
+    "399300.SZ,600500.SH,20220502\n",
+}
+ROWS = {
+    "spells": "{},2021-01-01,\n",
+    "qlib": "SH{}\t2021-01-01\t2099-12-31\n",
+    "changes": "{}.SH,20210101,\n",
+    "lists": "399300.SZ,{0}.SH,20210101\n399300.SZ,{0}.SH,20220502\n",
+}
+
+
+@pytest.mark.parametrize("layout", MEMBERS)
+def test_only_members_are_ranked(layout, tmp_path):
+    others = "".join(ROWS[layout].format(600000 + number) for number in range(2, 15))
+    (tmp_path / "members.txt").write_text(MEMBERS[layout].format(all=others), "utf-8")
+    result = closecall.rank(panel(), "ridge", members=tmp_path / "members.txt", **OPTIONS)
+    span = result.scores.groupby("symbol")["as_of"].agg(["min", "max"])
+    assert span["max"]["600000.SH"] == pd.Timestamp("2022-04-29")
+    assert span["min"]["600001.SH"] == pd.Timestamp("2022-05-02")
+    assert "600015.SH" not in span.index
+    assert "1 members have no bars, such as 600500.SH" in result.summary()
+    assert "hindsight" not in result.summary()
+
+
+def test_the_command_writes_its_files_and_repeats(cli):
+    panel().to_csv("panel.csv", index=False)
+    outcome = cli("rank", "panel.csv", "--models", "ridge", "--features", "minimal", "--set", "portfolio.top=4")
+    assert "hindsight" in outcome.out
+    scores, today = (pd.read_csv(f"closecall-out/{name}.csv") for name in ("scores", "ranking"))
+    assert list(scores) == ["symbol", "model", "as_of", "score", "forward_return"]
+    assert today["symbol"].tolist() == scores[-16:].sort_values("score", ascending=False)["symbol"].tolist()
+    assert today["symbol"][0] in outcome.out
+    assert pd.read_csv("closecall-out/backtest.csv")["top"].tolist() == [4]
+    assert cli("rank", "--config", "closecall-out/run.toml", "--out", "again").status == 0
+    assert Path("again/scores.csv").read_bytes() == Path("closecall-out/scores.csv").read_bytes()
+
+
+def test_what_cannot_be_ranked_is_refused(cli):
+    panel(stocks=9).to_csv("few.csv", index=False)
+    panel().to_csv("panel.csv", index=False)
+    Path("mixed").mkdir()
+    for number in range(12):
+        bars(seed=number)[:: 5 if number == 7 else 1].to_csv(f"mixed/6000{number:02}.SH.csv")
+    Path("others.csv").write_text("symbol,start\n000002.SZ,2020-01-01\n")
+    Path("bad.csv").write_text("symbol,start\n600000.SH,soon\n")
+    Path("none.csv").write_text("symbol,start,end\n")
+    assert cli("rank", "panel.csv", "--members", "none.csv").refused("no members")
+    assert cli("rank", "few.csv").refused("at least 10 stocks", "got 9")
+    assert cli("rank", "mixed").refused("weekly", "one frequency")
+    assert cli("rank", "panel.csv", "--models", "garch").refused("cannot rank")
+    assert cli("rank", "panel.csv", "--horizon", 5).refused("Drop --horizon")
+    assert cli("rank", "panel.csv", "--set", "backtest.capital=5").refused("portfolio.capital")
+    assert cli("rank", "panel.csv", "--members", "others.csv").refused("others.csv", "the most is 0")
+    assert cli("rank", "panel.csv", "--members", "bad.csv").refused("row 2", "soon")
+
+
+def test_dates_with_a_lone_stock_are_not_ranked():
+    table = panel().assign(size=1e4 + np.random.default_rng(0).normal(size=16 * len(DATES)))
+    ragged = table[(table["symbol"] == "600000.SH") | table["date"].between(DATES[60], DATES[-2])]
+    result = closecall.rank(ragged, "ridge", **OPTIONS | {"features": "return,size"})
+    assert (len(result.today), result.today["as_of"].max()) == (16, DATES[-2])
+    assert result.scores["score"].abs().max() < 2
