@@ -16,14 +16,14 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from benchmarks.reading import Clock, write_bars
+from closecall.commands.common.plan import prepare
+from closecall.commands.common.spec import RunSpec
 from closecall.core.parallel import use_workers
 from closecall.data.bars import FACTOR
 from closecall.data.factors.load import load_factors
 from closecall.data.load import load_bars
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.features.factors import join_factors
-from closecall.jobs.plan import plan
-from closecall.jobs.spec import Spec
 from tests.support.simulate import RULES, recovery, simulate
 
 # How much of each day's value carries over to the next.
@@ -45,7 +45,7 @@ def recoveries(signal: str, seed: int) -> dict[str, float]:
 
 
 def _predictions(bars: pd.DataFrame, factors: list[pd.DataFrame]) -> pd.DataFrame:
-    planned = plan(Spec(), join_factors(load_bars(bars), load_factors(factors, {})))
+    planned = prepare(RunSpec(), join_factors(load_bars(bars), load_factors(factors, {})))
     assert sum(name.startswith(FACTOR) for name in planned.data.filled_names()) == 20 * len(factors)
     with use_workers(1, None):
         return walk_forward(planned.learners, planned.data, planned.refits, 0).predictions

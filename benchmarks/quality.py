@@ -99,7 +99,7 @@ def real(args):
         result = closecall.compare(path, horizon=5, jobs=args.jobs)
         metrics = result.metrics.query("model == 'auto'").set_index("horizon")
         targets = result.predictions.query("model == 'auto' and horizon == 1")["target_date"]
-        garch = garch_pinball(result.run.stocks[0].frame["log_return"], result.spec.refit_dates[0], targets)
+        garch = garch_pinball(result.stocks[0].frame["log_return"], result.plan.refit_dates[0], targets)
         lines[Path(path).parent.name, metrics["symbol"][1]] = {
             "MSE, 1 day": 1 - metrics["skill"][1],
             "MSE, 5 days": 1 - metrics["skill"][5],

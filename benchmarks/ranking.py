@@ -21,8 +21,8 @@ import closecall
 from benchmarks import alpha158
 from benchmarks.running import CLOSECALL, measure, print_table
 from closecall.core.parallel import use_workers
-from closecall.evaluation.ranking import daily_record, forward_returns, score_table
-from closecall.evaluation.significance import standard_error
+from closecall.evaluation.ranking import compute_forward_returns, score_days, tabulate_scores
+from closecall.evaluation.significance import estimate_standard_error
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.features.catalogue import choose_inputs
 from closecall.features.cross_section import rank_by_date
@@ -37,18 +37,18 @@ class Panel:
     def __init__(self, folder):
         self.stocks = closecall.read_bars(folder, start=START).stocks
         plain = build_dataset(self.stocks, choose_inputs("ranking"), 1)
-        self.forward, self.data = forward_returns(plain), rank_by_date(plain, np.ones(len(plain), bool))
+        self.forward, self.data = compute_forward_returns(plain), rank_by_date(plain, np.ones(len(plain), bool))
         self.refit = plain.dates[plain.dates < np.datetime64(TEST_START)].max()
         self.past = self.data.split_at(self.data.labelled, self.refit)[0]
         self.test = self.data.origins[plain.dates[self.data.origins] >= self.refit]
 
     def rank_ics(self, scores, rows):
         table = {"model": "", "as_of": self.data.dates[rows], "score": scores, "forward_return": self.forward[rows]}
-        return daily_record(pd.DataFrame(table))["rank_ic"].to_numpy()
+        return score_days(pd.DataFrame(table))["rank_ic"].to_numpy()
 
 
 def with_error(daily):
-    return f"{daily.mean():.4f} ± {standard_error(np.asarray(daily)):.4f}"
+    return f"{daily.mean():.4f} ± {estimate_standard_error(np.asarray(daily)):.4f}"
 
 
 def rank_command(folder, out, *options):
@@ -73,7 +73,7 @@ def accuracy(args, scratch):
     )
     baseline = panel.rank_ics(tuned, panel.test)
     rows = [[f"LightGBM on {x.shape[1]} Alpha158-like inputs", with_error(baseline), "", ""]]
-    for model, days in daily_record(scores).groupby("model"):
+    for model, days in score_days(scores).groupby("model"):
         gain = days["rank_ic"].to_numpy() - baseline
         draws = StationaryBootstrap(20, gain, seed=0).apply(np.mean, 5000).ravel()
         interval = "{:+.4f} ({:+.4f} to {:+.4f})".format(gain.mean(), *np.quantile(draws, [0.025, 0.975]))
@@ -89,8 +89,8 @@ def shuffled(args, scratch):
     data = replace(data, returns=returns)
     with use_workers():
         learners = {"auto": make_learner("auto", {})}
-        walk = walk_forward(learners, data, [panel.refit], 0, partial(score_table, data.future[:, 0]))
-    print("Rank IC with shuffled labels:", with_error(daily_record(walk.predictions)["rank_ic"]))
+        walk = walk_forward(learners, data, [panel.refit], 0, partial(tabulate_scores, data.future[:, 0]))
+    print("Rank IC with shuffled labels:", with_error(score_days(walk.predictions)["rank_ic"]))
 
 
 def lstm(args, scratch):

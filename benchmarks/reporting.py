@@ -17,7 +17,7 @@ from tests.support.pages import DRAWN, chromium, crowded, minutes, panel, render
 FIRST_REPORT = """
 import sys, time, closecall
 from tests.support.pages import rendered
-run = closecall.forecast(sys.argv[1], sys.argv[2]).run
+run = closecall.forecast(sys.argv[1], sys.argv[2])
 started = time.perf_counter()
 open(sys.argv[3] + ".html", "wb").write(rendered(run))
 open(sys.argv[3], "w").write(str(time.perf_counter() - started))
@@ -25,11 +25,11 @@ open(sys.argv[3], "w").write(str(time.perf_counter() - started))
 
 
 def cases():
-    yield "1 stock, 4,000 bars", closecall.forecast(panel(1, 4000), "ridge").run
-    yield "1 stock, 100,000 bars", closecall.forecast(minutes(100_000), "ridge").run
-    yield "50 stocks, 4,000 bars, horizon 5", closecall.forecast(panel(50, 4000), "ridge", horizon=5).run
-    yield "500 stocks, 1,000 bars", closecall.forecast(panel(500, 1000), "drift").run
-    run = closecall.compare(panel(130, 2500), "ridge").run
+    yield "1 stock, 4,000 bars", closecall.forecast(panel(1, 4000), "ridge")
+    yield "1 stock, 100,000 bars", closecall.forecast(minutes(100_000), "ridge")
+    yield "50 stocks, 4,000 bars, horizon 5", closecall.forecast(panel(50, 4000), "ridge", horizon=5)
+    yield "500 stocks, 1,000 bars", closecall.forecast(panel(500, 1000), "drift")
+    run = closecall.compare(panel(130, 2500), "ridge")
     yield "130 stocks", run
     yield "130 stocks, 18 models", crowded(run, 18)
 

@@ -18,7 +18,7 @@ import pandas as pd
 from closecall.core.parallel import use_workers
 from closecall.core.splits import TEST_SHARE, find_split_date
 from closecall.data.load import load_bars
-from closecall.evaluation.predictions import prediction_table
+from closecall.evaluation.predictions import tabulate_predictions
 from closecall.features.catalogue import OWN, choose_inputs
 from closecall.features.dataset import Dataset, build_dataset
 from closecall.features.selection.committee import MAJORITY, vote
@@ -54,7 +54,7 @@ def _recoveries(signal: str, days: int, seed: int) -> dict[str, float]:
     figures = {f"kept, {rule}": choices[rule].sum() for rule in ("evidence", "vote")}
     for rule, kept in choices.items() if signal != "none" else ():
         model = fit_forecaster("", make_learner("lightgbm", {}), past.select_inputs(choices.index[kept]), seed)
-        figures[f"recovery, {rule}"] = recovery(prediction_table(model, data, rows), truth)
+        figures[f"recovery, {rule}"] = recovery(tabulate_predictions(model, data, rows), truth)
     return figures
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.running import print_table
-from closecall.evaluation.list_metrics import LOOKS, by_date, fewest_dates, score_list
-from closecall.evaluation.metrics import BETTER, squared_error_gain
+from closecall.evaluation.list_metrics import LOOKS, count_needed_dates, score_list, sum_by_date
+from closecall.evaluation.metrics import BETTER, compute_gain
 from closecall.evaluation.significance import LEVEL, diebold_mariano
 from tests.support.lists import forecasts
 
@@ -18,15 +18,14 @@ from tests.support.lists import forecasts
 def one_look(table):
     own = table[table["model"] == "model"]
     p_values = [
-        stats.ttest_1samp(squared_error_gain(part), 0, alternative="greater").pvalue
-        for _, part in own.groupby("horizon")
+        stats.ttest_1samp(compute_gain(part), 0, alternative="greater").pvalue for _, part in own.groupby("horizon")
     ]
     return (score_list(table)["verdict"] == BETTER).any(), min(p_values) * len(p_values) < LEVEL
 
 
 def each_evening(table):
-    gain = by_date(table).loc["model", "gain"].to_numpy()
-    lowest = min(diebold_mariano(gain[:count], 1)[0] for count in range(fewest_dates(1), len(gain) + 1))
+    gain = sum_by_date(table).loc["model", "gain"].to_numpy()
+    lowest = min(diebold_mariano(gain[:count], 1)[0] for count in range(count_needed_dates(1), len(gain) + 1))
     return lowest * LOOKS < LEVEL, lowest < LEVEL
 
 

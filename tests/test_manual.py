@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import closecall
-from closecall.cli.main import make_app
+from closecall.cli.app import make_app
 from closecall.features.registry import FEATURES
 from closecall.forecasters import registry
 from tests.support.samples import bars

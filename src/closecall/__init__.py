@@ -6,36 +6,40 @@ from typing import TYPE_CHECKING, Any
 from closecall.core.errors import CloseCallError
 
 if TYPE_CHECKING:
-    from closecall.api.commands import demo, forecast, inspect, models, read_bars
-    from closecall.api.compare import compare
-    from closecall.api.fetch import fetch
-    from closecall.api.rank import rank
-    from closecall.api.reproduce import reproduce
-    from closecall.api.select import select
-    from closecall.api.tune import tune
+    from closecall.commands.compare.result import CompareResult
+    from closecall.commands.compare.run import compare
+    from closecall.commands.demo.run import demo
+    from closecall.commands.fetch.result import FetchResult
+    from closecall.commands.fetch.run import fetch
+    from closecall.commands.forecast.result import ForecastResult
+    from closecall.commands.forecast.run import forecast
+    from closecall.commands.inspect.result import InspectResult
+    from closecall.commands.inspect.run import inspect, read_bars
+    from closecall.commands.models.result import ModelsResult
+    from closecall.commands.models.run import models
+    from closecall.commands.rank.result import RankResult
+    from closecall.commands.rank.run import rank
+    from closecall.commands.reproduce.result import ExportResult, ReproduceResult
+    from closecall.commands.reproduce.run import reproduce
+    from closecall.commands.select.result import SelectResult
+    from closecall.commands.select.run import select
+    from closecall.commands.tune.result import TuneResult
+    from closecall.commands.tune.run import tune
 
 __all__ = [
-    "CloseCallError",
-    "compare",
-    "demo",
-    "fetch",
-    "forecast",
-    "inspect",
-    "models",
-    "rank",
-    "read_bars",
-    "reproduce",
-    "select",
-    "tune",
-]
-_OWN_MODULE = ("compare", "fetch", "rank", "reproduce", "select", "tune")
+    "CloseCallError", "CompareResult", "ExportResult", "FetchResult", "ForecastResult", "InspectResult", "ModelsResult",
+    "RankResult", "ReproduceResult", "SelectResult", "TuneResult",
+    "compare", "demo", "fetch", "forecast", "inspect", "models", "rank", "read_bars", "reproduce", "select", "tune",
+]  # fmt: skip
+_COMMAND_OF = {"read_bars": "inspect", "ExportResult": "reproduce"}
 
 
 def __getattr__(name: str) -> Any:
     # The commands load pandas, which `closecall --help` should not wait for.
-    if name in __all__:
-        return getattr(import_module(f"closecall.api.{name if name in _OWN_MODULE else 'commands'}"), name)
-    raise AttributeError(f"module 'closecall' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'closecall' has no attribute {name!r}")
+    command = _COMMAND_OF.get(name, name.removesuffix("Result").lower())
+    return getattr(import_module(f"closecall.commands.{command}.{'run' if name.islower() else 'result'}"), name)
 
 
 def __dir__() -> list[str]:

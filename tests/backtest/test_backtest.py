@@ -10,7 +10,7 @@ import pytest
 from closecall.backtest.settings import BacktestSettings
 from closecall.backtest.single_stock import backtest_stocks
 from closecall.core.errors import SettingError
-from closecall.evaluation.predictions import by_stock
+from closecall.evaluation.predictions import concat_by_stock
 from tests.backtest.helpers import DOWN, FREE, MARCH_2019, UP, forecasts, line, stock, trade, wander
 
 
@@ -187,7 +187,7 @@ def test_every_symbol_and_model_has_its_own_account_in_any_row_order():
 
 def test_no_predictions_give_empty_tables_with_the_usual_columns():
     bars = wander(30, 0)
-    empty, usual = backtest_stocks(by_stock([]), [bars], BacktestSettings(), 0), trade(bars, [UP])
+    empty, usual = backtest_stocks(concat_by_stock([]), [bars], BacktestSettings(), 0), trade(bars, [UP])
     for name in ("summary", "equity", "trades", "terms"):
         assert getattr(empty, name).empty
         assert list(getattr(empty, name)) == list(getattr(usual, name))

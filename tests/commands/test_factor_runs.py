@@ -111,7 +111,7 @@ def test_a_saved_model_needs_its_factors_and_keeps_their_lags(cli, files, tmp_pa
 def test_a_model_saved_earlier_still_loads(files, tmp_path):
     sources = [tmp_path / "macro.csv", tomorrow(14)]
     result = closecall.forecast(STOCK, load=FIXTURES / "factors/ridge.zip", factors=sources)
-    assert {factor.name: factor.lag for factor in result.run.stocks[0].factors} == {"cpi": 100, "rsi": 62, "tip": 0}
+    assert {factor.name: factor.lag for factor in result.stocks[0].factors} == {"cpi": 100, "rsi": 62, "tip": 0}
     assert result.forecast["forecast"].iloc[0] == pytest.approx(74.059076, rel=1e-6)
 
 

@@ -11,16 +11,18 @@ import pytest
 import tomli_w
 
 import closecall
-from closecall.api.specs import make_spec
+from closecall.commands.common.config import record_options, write_run_config
+from closecall.commands.common.options import list_options
+from closecall.commands.common.request import build_spec
+from closecall.commands.compare.spec import CompareSpec
+from closecall.commands.compare.variants import list_recipes
+from closecall.commands.forecast.spec import ForecastSpec
+from closecall.commands.rank.spec import RankSpec
+from closecall.commands.tune.run import read_space
+from closecall.commands.tune.spec import TuneSpec
 from closecall.forecasters.registry import find_model, make_learner
-from closecall.jobs.compare_spec import CompareSpec
-from closecall.jobs.rank import RankSpec
-from closecall.jobs.spec import Spec
-from closecall.jobs.tune_spec import TuneSpec
-from closecall.jobs.variants import recipes
-from closecall.report.configs import run_toml
 from closecall.search import summary
-from closecall.search.space import make_distributions, parse_space
+from closecall.search.space import make_distributions
 from closecall.search.store import JOURNAL
 from tests.search.test_rounds import Bowl, search, table
 from tests.support.fuzzing import ODD_TEXT, ODD_VALUES, altered, fuzz, spliced
@@ -44,7 +46,7 @@ _VARIANTS = {"wide": {"model": "ridge", "window": [5, 10], "features": "base"}, 
 _SPACE = {"window": {"low": 2, "high": 8, "step": 2}, "alpha": {"low": 1.0, "high": 9.0, "log": True}}
 CONFIGS = {
     "run": (CompareSpec, tomllib.loads(RUN.decode())),
-    "best": (Spec, _BEST),
+    "best": (ForecastSpec, _BEST),
     "variants": (CompareSpec, {"data": "bars.csv", "models": "wide,few", "seeds": 2, "variants": _VARIANTS}),
     "tune": (TuneSpec, {"data": "bars.csv", "model": "ridge", "search": "pso", "minutes": 1, "space": _SPACE}),
     "rank": (RankSpec, {"data": "bars", "models": ["ridge"], "members": "index.csv", "backtest": {"capital": 1e6}}),
@@ -54,13 +56,13 @@ CONFIGS = {
 def meaning(path, content, kind=CompareSpec, data=None):
     """Every option and setting, after all that is checked before the prices are read."""
     path.write_bytes(content)
-    spec = make_spec(data, {"config": path}, kind)
-    if kind is CompareSpec and not spec.load:
-        recipes(spec)
+    spec = build_spec(kind, {"data": data, "config": path})
+    if kind is CompareSpec:
+        list_recipes(spec)
     if kind is TuneSpec and spec.space:
-        make_distributions(parse_space(find_model("ridge"), spec.space))
-    run_toml(spec, [])
-    return pd.json_normalize(spec.model_dump()).iloc[0].to_dict()
+        make_distributions(read_space(spec, find_model("ridge")))
+    write_run_config(record_options(spec), [])
+    return pd.json_normalize(vars(spec)).iloc[0].to_dict()
 
 
 def test_fuzz_a_line_of_a_config_changes_one_option_at_most(tmp_path):
@@ -80,7 +82,7 @@ def test_fuzz_the_values_of_a_config(tmp_path, name):
     meaning(tmp_path / "run.toml", tomli_w.dumps(values).encode(), kind)
 
     def attempt(rng):
-        stray = {rng.choice(sorted(kind.model_fields)): rng.choice(TOML_VALUES)}
+        stray = {rng.choice(sorted(option.key for option in list_options(kind, "config"))): rng.choice(TOML_VALUES)}
         changed = values | stray if rng.random() < 0.4 else altered(rng, values, TOML_VALUES)
         meaning(tmp_path / "run.toml", tomli_w.dumps(changed).encode(), kind, rng.choice([None, "prices.csv"]))
 
@@ -107,9 +109,9 @@ def test_fuzz_a_setting_is_refused_or_is_the_number_that_was_typed():
 
     def attempt(rng):
         key, text = rng.choice(keys), rng.choice(["", "5", "0.00"]) + rng.choice(ODD_TEXT) + rng.choice(["", "1"])
-        make_spec("prices.csv", {"models": "ridge", "settings": {rng.choice([key, key + text, text + key]): 1}}, Spec)
-        spec = make_spec("prices.csv", {"models": "ridge", "settings": {key: text}}, Spec)
-        held = dict(make_learner("ridge", spec.settings["ridge"]).settings) | dict(spec.backtest)
+        build_spec(ForecastSpec, {"models": "ridge", "settings": {rng.choice([key, key + text, text + key]): 1}})
+        spec = build_spec(ForecastSpec, {"models": "ridge", "settings": {key: text}})
+        held = dict(make_learner("ridge", spec.model_settings["ridge"]).settings) | dict(spec.backtest)
         held |= spec.factor_settings.get("cpi", {})
         assert held[key.rpartition(".")[2]] == float(text)
 

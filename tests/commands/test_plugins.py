@@ -4,12 +4,12 @@ import equinox
 import pandas as pd
 import pytest
 
-from closecall.api.specs import make_spec
+from closecall.commands.common.plan import prepare, size_learner
+from closecall.commands.common.request import build_spec
+from closecall.commands.common.spec import RunSpec
 from closecall.data.load import load_bars
 from closecall.features.registry import FEATURES
 from closecall.forecasters import registry
-from closecall.jobs.plan import plan
-from closecall.jobs.spec import Spec
 from tests.support.samples import bars
 
 FEATURE = """
@@ -98,10 +98,10 @@ def test_a_network_is_vetted_once_for_each_shape(cli, monkeypatch):
     compiled, jit = [], equinox.filter_jit
     monkeypatch.setattr(equinox, "filter_jit", lambda function: compiled.append(function) or jit(function))
     Path("my.py").write_text(NETWORK.format("self.head(bars)", name="mine"))
-    spec = make_spec("p.csv", {"plugin": "my.py", "models": "mine"}, Spec)
-    planned = plan(spec, load_bars("p.csv"))
+    spec = build_spec(RunSpec, {"plugin": "my.py", "model": "mine"})
+    work = prepare(spec, load_bars("p.csv"))
     for settings in ({}, {"learning_rate": 0.1}, {"window": 3}, {"window": 3, "epochs": 2}):
-        planned.learner("mine", settings)
+        size_learner("mine", settings, work.data, work.refits[0])
     assert len(compiled) == 2
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from closecall.core.spreadsheet import csv_bytes
+from closecall.core.spreadsheet import to_csv
 
 
 def test_a_table_is_written_as_pandas_would_write_it():
@@ -17,19 +17,17 @@ def test_a_table_is_written_as_pandas_would_write_it():
         }
     )
     for part in (table, table[1:], table[:0]):
-        assert csv_bytes(part) == part.to_csv(index=False, float_format="%.15g", lineterminator="\n").encode(
-            "utf-8-sig"
-        )
+        assert to_csv(part) == part.to_csv(index=False, float_format="%.15g", lineterminator="\n").encode("utf-8-sig")
 
 
 def test_numbers_keep_15_digits():
     rng = np.random.default_rng(0)
     values = rng.normal(size=5000) * 10.0 ** rng.integers(-12, 18, 5000)
-    cells = csv_bytes(pd.DataFrame({"x": values})).decode().splitlines()[1:]
+    cells = to_csv(pd.DataFrame({"x": values})).decode().splitlines()[1:]
     np.testing.assert_allclose(np.array(cells, float), values, rtol=1e-14)
     assert max(len(cell.partition("e")[0].replace(".", "").strip("-0")) for cell in cells) == 15
 
 
 def test_text_that_would_run_as_a_formula_stays_text():
     table = pd.DataFrame({"=name": ["=1+1", -2, "-x,y"]})
-    assert csv_bytes(table).decode("utf-8-sig") == "'=name\n'=1+1\n-2\n\"'-x,y\"\n"
+    assert to_csv(table).decode("utf-8-sig") == "'=name\n'=1+1\n-2\n\"'-x,y\"\n"

@@ -5,8 +5,8 @@ import statsmodels.api as sm
 from scipy import stats
 
 from closecall.evaluation.list_metrics import COLUMNS, score_list
-from closecall.evaluation.metrics import squared_error_gain
-from closecall.evaluation.significance import hac_lags, holm
+from closecall.evaluation.metrics import compute_gain
+from closecall.evaluation.significance import adjust_holm, count_lags
 from tests.support.lists import forecasts
 
 
@@ -24,7 +24,7 @@ def test_the_figures_match_an_independent_calculation():
         gain = (outcome**2 - (outcome - expected) ** 2).groupby(own["target_date"]).sum()
         count = len(gain)
         fit = sm.OLS(gain.to_numpy(), np.ones(count)).fit(
-            cov_type="HAC", cov_kwds={"maxlags": hac_lags(count, horizon)}
+            cov_type="HAC", cov_kwds={"maxlags": count_lags(count, horizon)}
         )
         shrink = np.sqrt((count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count)
         raw.append(stats.t.sf(fit.tvalues[0] * shrink, count - 1))
@@ -32,14 +32,14 @@ def test_the_figures_match_an_independent_calculation():
         assert scores.skill == pytest.approx(1 - ((outcome - expected) ** 2).sum() / (outcome**2).sum())
         assert scores.direction == pytest.approx((outcome * expected > 0).mean())
         assert scores.coverage80 == pytest.approx(own["actual"].between(own["q10"], own["q90"]).mean())
-    np.testing.assert_allclose(found["p_value"], holm(np.array(raw)))
+    np.testing.assert_allclose(found["p_value"], adjust_holm(np.array(raw)))
 
 
 @pytest.mark.parametrize("horizon", [1, 5])
 def test_correlated_stocks_give_few_false_claims_where_counting_each_forecast_gives_many(horizon):
     tables = [forecasts(seed, stocks=20, dates=250, horizons=(horizon,)) for seed in range(100)]
     claims = sum(line(table, horizon)["verdict"] == "better" for table in tables)
-    gains = [squared_error_gain(table[table["model"] == "model"]) for table in tables]
+    gains = [compute_gain(table[table["model"] == "model"]) for table in tables]
     careless = sum(stats.ttest_1samp(gain, 0, alternative="greater").pvalue < 0.05 for gain in gains)
     # At a true rate of 5%, more than 11 in 100 would come about once in 200 tries.
     assert claims <= 11

@@ -12,7 +12,7 @@ from statsmodels.tsa.stattools import diebold_mariano_test
 
 import closecall
 from closecall.evaluation.metrics import score
-from closecall.evaluation.significance import diebold_mariano, hac_lags, holm
+from closecall.evaluation.significance import adjust_holm, count_lags, diebold_mariano
 from closecall.forecasters.learner import LEVELS, QUANTILES
 from tests.support.samples import bars
 
@@ -25,7 +25,7 @@ def run():
 
 def one_sided(table, horizon):
     outcome, expected = (np.log(table[name] / table["last_close"]) for name in ("actual", "forecast"))
-    lags = hac_lags(len(table), horizon)
+    lags = count_lags(len(table), horizon)
     test = diebold_mariano_test(outcome, 0 * outcome, expected, lags=lags, harvey_adj=True, horizon=horizon)
     return stats.t.sf(test.statistic, len(table) - 1)
 
@@ -72,7 +72,7 @@ def test_p_values_are_adjusted_over_models_and_horizons():
 
 def test_holm():
     p_values = np.random.default_rng(0).uniform(size=30) ** 4
-    np.testing.assert_allclose(holm(p_values), multipletests(p_values, method="holm")[1])
+    np.testing.assert_allclose(adjust_holm(p_values), multipletests(p_values, method="holm")[1])
 
 
 def test_the_last_close_has_no_skill_and_no_direction():

@@ -42,7 +42,7 @@ def test_training_labels_end_before_validation_begins():
 
 def test_folds_refit_and_the_first_is_the_single_fit():
     one, three = (closecall.compare(bars("linear"), "ridge", folds=folds) for folds in (1, 3))
-    assert len(three.spec.refit_dates) == 3
+    assert len(three.plan.refit_dates) == 3
     np.testing.assert_allclose(three.predictions["forecast"][:20], one.predictions["forecast"][:20])
     assert (three.predictions["forecast"][20:60] != one.predictions["forecast"][20:60]).all()
 

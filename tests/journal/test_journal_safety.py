@@ -12,9 +12,8 @@ import pandas as pd
 import pytest
 
 import closecall
+from closecall.commands.forecast.journal import record_forecasts
 from closecall.core.errors import OutputError
-from closecall.core.files import lock_folder
-from closecall.journal.update import update
 from tests.support.samples import bars
 
 OUT = Path("closecall-out")
@@ -37,9 +36,7 @@ def evenings():
 
 def enter(*results):
     for result in results:
-        with lock_folder(OUT):
-            _, problem = update(OUT, result.forecast, result.run.stocks)
-        if problem:
+        if problem := record_forecasts(OUT, result.forecast, result.stocks, None).problem:
             raise problem
 
 

@@ -1,11 +1,10 @@
 from contextlib import contextmanager
-from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import closecall
-from tests.support.pages import CHROMIUM, DRAWN, chromium, crowded, panel, rendered
+from tests.support.pages import CHROMIUM, DRAWN, chromium, crowded, panel, rendered, with_evaluation
 from tests.support.samples import bars
 from tests.support.watchlist import NEW, STALE, STOCKS, evening
 
@@ -51,10 +50,12 @@ def test_a_chinese_forecast_on_a_desktop(browser, tmp_path):
 
 
 def test_many_stocks_and_models_on_a_phone(browser, tmp_path):
-    run = crowded(closecall.compare(panel(2, 500), "ridge").run, 18)
+    run = crowded(closecall.compare(panel(2, 500), "ridge"), 18)
     losses = {"model": ["a", "b"], "refit_date": 0, "seed": 0, "epoch": 1, "train_loss": [1, 2], "validation_loss": 3}
     renamed = {name: getattr(run, name).replace({"model": {"model-1": NAME}}) for name in ("predictions", "metrics")}
-    (path := tmp_path / "report.html").write_bytes(rendered(replace(run, history=pd.DataFrame(losses), **renamed)))
+    (path := tmp_path / "report.html").write_bytes(
+        rendered(with_evaluation(run, history=pd.DataFrame(losses), **renamed))
+    )
     with opened(browser, path, 360) as tab:
         assert (
             tab.locator(".chart .nsewdrag").evaluate_all("all => Math.min(...all.map(a => a.getBBox().height))") > 150

@@ -8,11 +8,12 @@ import pytest
 
 import closecall
 from closecall.report.blocks import Chart, Paragraph, Table
-from closecall.report.charts import PALETTE, line
+from closecall.report.charts.traces import PALETTE, draw_line
+from closecall.report.html import Page
 from closecall.report.paper import folder
-from closecall.report.paper.latex import latex
-from closecall.report.paper.tables import captioned
-from closecall.report.paper.word import word
+from closecall.report.paper.latex import render_latex
+from closecall.report.paper.tables import add_captions
+from closecall.report.paper.word import render_word
 from closecall.report.phrases import Phrases
 from tests.support.pages import panel
 from tests.support.samples import bars
@@ -30,7 +31,7 @@ SECTION = [
     Table(["Model", "R²"], [[AWKWARD, "-0.5 ± 0.1"], ["*b\x07", "2"]], {0}),
     Paragraph("A note.", "quiet"),
 ]
-LINES = {"data": [line(f"_{index} $^$", [1, 2], [index, 2], colour) for index, colour in enumerate(PALETTE)]}
+LINES = {"data": [draw_line(f"_{index} $^$", [1, 2], [index, 2], colour) for index, colour in enumerate(PALETTE)]}
 
 
 @pytest.fixture
@@ -115,13 +116,13 @@ def test_lines_and_bars_differ_without_colour_and_keep_their_names():
 
 def test_files_get_safe_and_distinct_names(undrawn):
     charts = [Chart("../Loss: A", [LINES] * 3, choices=["a/b", "A b", "长" * 300])]
-    names = [name for name in folder.paper_files("", [charts], EN, []) if name.endswith(".svg")]
+    names = [name for name in folder.render_paper(Page("", [charts], EN)) if name.endswith(".svg")]
     assert names[:2] == ["paper/figure-loss-a-a-b.svg", "paper/figure-loss-a-a-b-2.svg"]
     assert len(names[2].encode()) < 200
 
 
 def test_a_word_table_has_three_rules_and_the_text_as_given():
-    document = docx.Document(io.BytesIO(word(captioned(SECTION, ""), EN)))
+    document = docx.Document(io.BytesIO(render_word(add_captions(SECTION, ""), EN)))
     assert [paragraph.text for paragraph in document.paragraphs] == [f"Table 1. {AWKWARD}", "A note."]
     rows = document.tables[0].rows
     assert [[cell.text for cell in row.cells] for row in rows] == [
@@ -138,13 +139,13 @@ def test_latex_keeps_text_as_text():
         r"{[}a{]} \textbackslash{}relax 5\% \& \$x\_1\$ \#\{\textasciitilde{}\textasciicircum{}\} "
         r"\textless{}b\textgreater{} -{}- & $-$0.5 $\pm$ 0.1 \\"
     )
-    assert f"\\midrule\n{row}\n" in latex(captioned(SECTION, "")).decode()
+    assert f"\\midrule\n{row}\n" in render_latex(add_captions(SECTION, "")).decode()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is absent")
 def test_short_and_long_tables_compile(tmp_path):
     more = [Table(["a", "b"], [[AWKWARD, "1"]] * 100), Table([], [["fact", AWKWARD * 5]], {0, 1})]
-    (tmp_path / "tables.tex").write_bytes(latex(captioned(SECTION + more, "")))
+    (tmp_path / "tables.tex").write_bytes(render_latex(add_captions(SECTION + more, "")))
     (tmp_path / "thesis.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}\begin{document}\input{tables}\end{document}"
     )

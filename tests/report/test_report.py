@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from closecall.report.phrases import all_phrases
+from closecall.report.phrases import load_phrases
 from tests.support.samples import bars
 
 
@@ -42,6 +42,6 @@ def test_names_from_a_file_stay_text(cli):
 
 
 def test_both_languages_fill_in_the_same_values():
-    for key, pair in all_phrases().items():
+    for key, pair in load_phrases().items():
         english, chinese = ({field for _, field, _, _ in string.Formatter().parse(text) if field} for text in pair)
         assert english == chinese, key

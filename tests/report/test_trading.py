@@ -6,11 +6,16 @@ import pytest
 
 from closecall.backtest.settings import BacktestSettings
 from closecall.backtest.single_stock import backtest_stocks
-from closecall.evaluation.predictions import by_stock
-from closecall.report.page import fragment
+from closecall.evaluation.predictions import concat_by_stock
+from closecall.report.html import render_fragment
 from closecall.report.phrases import Phrases
-from closecall.report.terminal import as_text
-from closecall.report.trading import backtest_blocks, backtest_brief, portfolio_blocks, portfolio_brief
+from closecall.report.sections.trading import (
+    describe_backtest,
+    describe_portfolio,
+    summarize_backtest,
+    summarize_portfolio,
+)
+from closecall.report.terminal import render_text
 from tests.backtest.helpers import DOWN, FREE, UP, forecasts, hold, stock, trade, wander
 
 EN, ZH = Phrases("en"), Phrases("zh")
@@ -18,7 +23,7 @@ SYMBOLS = ["600000.SH", "00700.HK", "AAPL", "000300.SH", "my prices"]
 
 
 def words(blocks):
-    return " ".join(as_text(blocks).split())
+    return " ".join(render_text(blocks).split())
 
 
 def many(models, **settings):
@@ -30,7 +35,7 @@ def many(models, **settings):
 
 def test_one_strategy_is_one_sentence():
     result = trade(stock([10, 10, 11, 10.5], [10, 10, 10, 11]), [UP, UP, DOWN], **FREE)
-    assert words(backtest_brief(result, EN)) == (
+    assert words(summarize_backtest(result, EN)) == (
         "Trading on m returned +10.0% after costs (trades: 2), against +5.0% for buy and hold. "
         "The difference could be luck."
     )
@@ -38,12 +43,12 @@ def test_one_strategy_is_one_sentence():
 
 def test_a_model_that_never_traded_says_why():
     bars = stock([1500] * 3)
-    assert "large enough" in words(backtest_brief(trade(bars, [1e-5] * 2), EN))
-    assert "capital buys a lot" in words(backtest_brief(trade(bars, [UP] * 2, capital=1000), EN))
+    assert "large enough" in words(summarize_backtest(trade(bars, [1e-5] * 2), EN))
+    assert "capital buys a lot" in words(summarize_backtest(trade(bars, [UP] * 2, capital=1000), EN))
 
 
 def test_the_brief_stays_short():
-    text = as_text(backtest_brief(many([f"m{n}" for n in range(8)] + ["naive"])[0], EN))
+    text = render_text(summarize_backtest(many([f"m{n}" for n in range(8)] + ["naive"])[0], EN))
     assert len(text.strip().splitlines()) <= 10
     assert "Medians over 5 stocks" in text and "5 of 8 models" in text and "naive" not in text
 
@@ -51,7 +56,7 @@ def test_the_brief_stays_short():
 def test_the_chart_has_a_figure_for_each_stock_in_order():
     result, stocks = many(["a", "b"])
     shown = [stocks[2], wander(5, 0, symbol="600001.SH"), stocks[0]]
-    figures = backtest_blocks(result, shown, EN)[0].figures
+    figures = describe_backtest(result, shown, EN)[0].figures
     ends = result.summary.set_index(["symbol", "model"]).loc["AAPL"]
     assert [len(figure["data"]) for figure in figures] == [3, 0, 3]
     assert [trace["y"][-1] for trace in figures[0]["data"]] == pytest.approx(
@@ -61,7 +66,7 @@ def test_the_chart_has_a_figure_for_each_stock_in_order():
 
 def test_assumptions_are_stated_for_the_stocks_that_they_concern():
     result, stocks = many(["a"], long_only=False, commission=0.0002)
-    text = words(backtest_blocks(result, stocks, EN))
+    text = words(describe_backtest(result, stocks, EN))
     for expected in (
         "600000.SH: Mainland rules",
         "buying cost 0.071% and selling 0.121%",
@@ -72,27 +77,27 @@ def test_assumptions_are_stated_for_the_stocks_that_they_concern():
         "sold short, at 8.0% a year",
     ):
         assert expected in text
-    assert "指数不能交易" in words(backtest_blocks(result, stocks, ZH))
+    assert "指数不能交易" in words(describe_backtest(result, stocks, ZH))
 
 
 def test_a_models_name_stays_text():
     result, stocks = many(["<img src=x>"])
-    assert "<img" not in fragment(backtest_blocks(result, stocks, EN))
+    assert "<img" not in render_fragment(describe_backtest(result, stocks, EN))
 
 
 def test_nothing_traded_shows_nothing_but_the_reason():
     bars = stock([1, 2, 3])
-    for table in (by_stock([]), forecasts(bars, [0, 0], "naive")):
+    for table in (concat_by_stock([]), forecasts(bars, [0, 0], "naive")):
         result = backtest_stocks(table, [bars], BacktestSettings(), 0)
-        assert backtest_blocks(result, [bars], EN) == backtest_brief(result, EN) == []
+        assert describe_backtest(result, [bars], EN) == summarize_backtest(result, EN) == []
     result = trade(replace(bars, adjustment="subtractive"), [UP])
-    assert "Not traded: 600000.SH" in words(backtest_brief(result, EN))
+    assert "Not traded: 600000.SH" in words(summarize_backtest(result, EN))
 
 
 def test_the_portfolio():
     stocks = [stock([10, 10]), stock([10, 10, 10, 10, 11], symbol="AAPL")]
     result = hold(stocks, [[2, 2], [1] * 4], top=1, write_off_days=2, recovery=0.5, **FREE)
-    assert "-45.0% after costs (trades: 2), against -17.5% for equal weight" in words(portfolio_brief(result, EN))
-    text = words(portfolio_blocks(result, EN))
+    assert "-45.0% after costs (trades: 2), against -17.5% for equal weight" in words(summarize_portfolio(result, EN))
+    text = words(describe_portfolio(result, EN))
     assert all(part in text for part in ("written off as delisted: 1", "exchange rates", "At the close after"))
-    assert "退市核销" in words(portfolio_blocks(result, ZH))
+    assert "退市核销" in words(describe_portfolio(result, ZH))

@@ -6,12 +6,12 @@ import pytest
 
 import closecall
 from closecall.data.load import load_bars
+from closecall.evaluation import attention
 from closecall.forecasters.neural.network import Shape
 from closecall.forecasters.neural.programs import compile_programs
 from closecall.forecasters.registry import make_learner
 from closecall.forecasters.scaling import fit_scaler
-from closecall.jobs import weights
-from closecall.report.networks import weight_charts
+from closecall.report.charts.networks import chart_weights
 from closecall.report.phrases import Phrases
 from tests.support.samples import bars, dataset
 
@@ -30,14 +30,14 @@ def test_attention_sums_to_one_over_the_window_and_follows_the_bars(name):
 
 
 def test_fusion_shows_its_attention_and_its_gate_averaged_over_the_seeds():
-    run, data = closecall.compare(bars(days=200), "drift").run, dataset(bars(days=200))
+    run, data = closecall.compare(bars(days=200), "drift").evaluation, dataset(bars(days=200))
     fusion, scaler = make_learner("fusion", {"window": 5}), fit_scaler(data, data.labelled)
     programs = compile_programs(fusion.network, fusion.settings, Shape(len(scaler["names"]), 1))
     drawn = programs.named(np.asarray(programs.start(np.random.default_rng(0)).weights))
     drawn["network.gate.weight"] = 0 * drawn["network.gate.weight"]
     seeds = [drawn | {"network.gate.bias": np.array([bias])} for bias in (np.log(9), 0)]
     fit = replace(run.fits[0], name="fusion", learner=fusion, state={"scaler": scaler, "weights": seeds})
-    attention, _, gate, _ = weight_charts([replace(run, fits=[fit])], Phrases("en"))
+    attention, _, gate, _ = chart_weights([(run.stocks, replace(run, fits=[fit]).weights)], Phrases("en"))
     (shown,), (share,) = attention.figures[0]["data"], gate.figures[0]["data"]
     assert shown["x"] == [4, 3, 2, 1, 0]
     assert sum(shown["y"]) == pytest.approx(1, 1e-3)
@@ -48,17 +48,17 @@ def test_fusion_shows_its_attention_and_its_gate_averaged_over_the_seeds():
 
 
 def test_other_models_pay_nothing(monkeypatch):
-    run = closecall.compare(bars(), "drift").run
+    run = closecall.compare(bars(), "drift").evaluation
     lstm = replace(run.fits[0], learner=make_learner("lstm", {}))
-    monkeypatch.delattr(weights, "build_dataset")
-    assert weights.network_weights(replace(run, fits=[*run.fits, lstm])) == []
+    monkeypatch.delattr(attention, "build_dataset")
+    assert replace(run, fits=[*run.fits, lstm]).weights == []
 
 
 def test_a_new_listing_shows_the_weights_of_its_last_close():
-    run, data = closecall.compare(bars(days=200), "drift").run, dataset(bars(days=200))
+    run, data = closecall.compare(bars(days=200), "drift").evaluation, dataset(bars(days=200))
     network, scaler = make_learner("fusion", {"window": 5}), fit_scaler(data, data.labelled)
     programs = compile_programs(network.network, network.settings, Shape(len(scaler["names"]), 1))
     drawn = programs.named(np.asarray(programs.start(np.random.default_rng(0)).weights))
     fit = replace(run.fits[0], learner=network, state={"scaler": scaler, "weights": [drawn]})
-    (found,) = weights.network_weights(replace(run, fits=[fit], stocks=load_bars(bars(days=200)[-12:])))
+    (found,) = replace(run, fits=[fit], stocks=load_bars(bars(days=200)[-12:])).weights
     assert found.attention.shape == (1, 5)

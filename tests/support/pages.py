@@ -8,10 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from closecall.report.blocks import label
-from closecall.report.page import page
-from closecall.report.phrases import Phrases
-from closecall.report.sections import page_sections
+from closecall.report.html import render_page
 from tests.support.simulate import RULES, simulate
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -30,9 +27,8 @@ def chromium():
         browser.close()
 
 
-def rendered(run):
-    say = Phrases(run.spec.lang)
-    return page("report", page_sections(run, say), say, [label(bars) for bars in run.stocks])
+def rendered(result):
+    return render_page(result.page)
 
 
 def panel(stocks, days):
@@ -48,13 +44,18 @@ def minutes(count):
     return pd.DataFrame(prices | {"close": close}, index=dates)
 
 
-def crowded(run, models):
-    """The run with its one model copied under many names. That fills a page as real ones would, without training."""
+def crowded(result, models):
+    """The result with its one model copied under many names. That fills a page as real ones would, without training."""
 
     def copied(table):
         own, naive = table[table["model"] != "naive"], table[table["model"] == "naive"]
         return pd.concat([*(own.assign(model=f"model-{index}") for index in range(models)), naive], ignore_index=True)
 
-    traded = replace(run.backtest, summary=copied(run.backtest.summary), equity=copied(run.backtest.equity))
-    spec = run.spec.model_copy(update={"models": tuple(f"model-{index}" for index in range(models))})
-    return replace(run, spec=spec, predictions=copied(run.predictions), metrics=copied(run.metrics), backtest=traded)
+    traded = replace(result.backtest, summary=copied(result.backtest.summary), equity=copied(result.backtest.equity))
+    return with_evaluation(
+        result, predictions=copied(result.predictions), metrics=copied(result.metrics), backtest=traded
+    )
+
+
+def with_evaluation(result, **changes):
+    return replace(result, evaluation=replace(result.evaluation, **changes))

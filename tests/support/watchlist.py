@@ -9,6 +9,7 @@ import pandas as pd
 
 import closecall
 from closecall.data.skipped import Skipped
+from closecall.journal.live import LiveRecord
 from tests.support.samples import bars
 
 AWKWARD = "[red]</script><img src=x onerror=alert(1)>\x1b[2J"
@@ -40,11 +41,11 @@ def runs():
     with TemporaryDirectory() as folder:
         model, every = Path(folder, "model.zip"), table()
         trained = closecall.forecast(every[every["symbol"] != NEW], "ridge", horizon=3, end=SEEN, save=model)
-        return trained.run, closecall.forecast(every, load=model).run
+        return trained, closecall.forecast(every, load=model)
 
 
-def with_outlook(run, **changes):
-    return replace(run, outlook=replace(run.outlook, **changes))
+def with_journal(run, journal):
+    return replace(run, live=LiveRecord(journal, tuple(STOCKS)))
 
 
 def evening(lang="en"):
@@ -52,7 +53,7 @@ def evening(lang="en"):
     run = runs()[1]
     journal = run.predictions[run.predictions["as_of"] >= DAYS[-13]].copy()
     journal.loc[:, "last_close":"q975"] *= 1.5
-    waiting = run.outlook.table.query("status == 'ok'")[journal.columns]
+    waiting = run.forecast.query("status == 'ok'")[journal.columns]
     skipped = [Skipped("bad.csv", "", "", "It has no <b>closes</b>.", "unreadable")]
-    run = with_outlook(run, journal=pd.concat([journal, waiting], ignore_index=True), skipped=skipped)
-    return replace(run, spec=run.spec.model_copy(update={"lang": lang}))
+    run = with_journal(run, pd.concat([journal, waiting], ignore_index=True))
+    return replace(run, skipped=skipped, spec=replace(run.spec, lang=lang))

@@ -12,7 +12,7 @@ from closecall.backtest.settings import BacktestSettings
 from closecall.core.errors import SettingError
 from closecall.core.splits import find_latest
 from closecall.data.bars import Bars
-from closecall.evaluation.predictions import log_returns
+from closecall.evaluation.predictions import to_log_returns
 
 # A short position is bought back once the account is worth less than this share of it.
 _MARGIN = 0.3
@@ -76,7 +76,7 @@ def _accounts(tape: ExecutionPrices, predictions: pd.DataFrame, settings: Backte
             continue
         dates = tape.dates[first : last + 1]
         expected = np.full(len(dates), np.nan)
-        expected[origins - first] = np.expm1(log_returns(table, "forecast"))
+        expected[origins - first] = np.expm1(to_log_returns(table, "forecast"))
         # What cash would earn meanwhile, at the pace of the bars so far: the next bar's date is not yet known.
         pace = interest(settings.risk_free, tape.dates[: last + 1]).cumsum() / np.arange(last + 1).clip(min=1)
         edges = (expected - pace[first:] * settings.horizon)[:-1]

@@ -5,57 +5,26 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING
 
 from closecall.cli.streams import complain, discard, prepare_streams
 from closecall.core.errors import CloseCallError
-
-if TYPE_CHECKING:
-    from cyclopts import App
 
 _STOPPED = 130
 # New objects between collections. At Python's 700, the collector walks the libraries again and again as they load.
 _COLLECT_AFTER = 100_000
 
 
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("closecall")
-
-
-@cache
-def make_app() -> "App":
-    import pkgutil
-
-    from cyclopts import App, Parameter
-
-    from closecall.cli import commands
-
-    app = App(
-        name="closecall",
-        help="Forecast a stock's next closes, with ranges that hold and a verdict against the last close.",
-        help_format="plaintext",
-        version=_version,
-        default_parameter=Parameter(negative=()),
-        result_action="return_value",
-        suppress_keyboard_interrupt=False,
-    )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
-    return app
-
-
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     from cyclopts import CycloptsError
 
+    from closecall.cli.app import make_app
+
     try:
-        make_app()(arguments, exit_on_error=False, print_error=False)
+        make_app(*arguments[:1])(arguments, exit_on_error=False, print_error=False)
     except (CloseCallError, CycloptsError) as error:
-        complain(str(error) + " See `closecall --help`, or --help after a command." * isinstance(error, CycloptsError))
+        hint = " See `closecall --help`, or --help after a command." if isinstance(error, CycloptsError) else ""
+        complain(f"{error}{hint}")
         return 2
     except KeyboardInterrupt:
         complain("stopped.")
@@ -67,7 +36,7 @@ def _stop(*_: object) -> None:
     """End at once, which no file can suffer from. An exception would wait for the workers, or be lost in an import."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        os.write(2, b"\n" * os.isatty(2) + b"closecall: stopped.\n")
+        os.write(2, b"\nclosecall: stopped.\n" if os.isatty(2) else b"closecall: stopped.\n")
     finally:
         os._exit(_STOPPED)
 

@@ -11,15 +11,15 @@ from closecall.core.text import make_printable
 _PLAIN = str.maketrans({"─": "-", "×": "x", "±": "+-"})
 
 
-def _nearest(error: UnicodeError) -> tuple[str, int]:
-    """Such as R2 for R², and ? for a letter with no likeness in ASCII."""
+def _transliterate(error: UnicodeError) -> tuple[str, int]:
+    """Write R2 for R², and ? for a letter with no likeness in ASCII."""
     assert isinstance(error, UnicodeEncodeError)
     text = unicodedata.normalize("NFKC", error.object[error.start : error.end]).translate(_PLAIN)
     return text.encode("ascii", "replace").decode(), error.end
 
 
 def prepare_streams() -> None:
-    codecs.register_error("closecall", _nearest)
+    codecs.register_error("closecall", _transliterate)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A file or a pipe can hold anything. It keeps the system's encoding if that has Chinese, as GBK does.

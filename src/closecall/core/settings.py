@@ -1,6 +1,7 @@
 """Frozen, typed settings that refuse what they do not know."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -22,16 +23,18 @@ class Settings(BaseModel):
         for key in values:
             if key not in cls.model_fields:
                 raise reject_name(kind, key, cls.model_fields)
-        try:
+        with explain_invalid(kind):
             return cls.model_validate(values)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            rule = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            if not problem["loc"]:
-                raise SettingError(f"Bad {kind}s: {rule}.") from error
-            raise SettingError(f"Bad {kind} {problem['loc'][0]} = {problem['input']!r}: {rule}.") from error
 
 
-def split_list(text: str) -> list[str]:
-    """The items of a list typed with commas, Chinese ones included."""
-    return [part.strip() for part in text.replace("，", ",").split(",") if part.strip()]
+@contextmanager
+def explain_invalid(kind: str) -> Iterator[None]:
+    """Turn pydantic's first complaint into one message."""
+    try:
+        yield
+    except ValidationError as error:
+        problem = error.errors()[0]
+        rule = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if not problem["loc"]:
+            raise SettingError(f"Bad {kind}s: {rule}.") from error
+        raise SettingError(f"Bad {kind} {problem['loc'][0]} = {problem['input']!r}: {rule}.") from error

@@ -19,29 +19,31 @@ _TEXT = pa.large_string()
 _PART = 20_000
 
 
-def as_cell(text: str) -> str:
+def escape_formula(text: str) -> str:
     return _FORMULA.sub("'", text)
 
 
-def quoted(text: str) -> str:
+def quote(text: str) -> str:
     text = text.encode(errors="replace").decode()
     return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",\r\n]', text) else text
 
 
-def _safe(text: str) -> str:
-    return quoted(as_cell(text))
+def _escape(text: str) -> str:
+    return quote(escape_formula(text))
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
+def to_csv(table: pd.DataFrame) -> bytes:
     """UTF-8 with the mark that Excel needs for Chinese, ISO dates, and text that stays text."""
     parts = (table.iloc[start : start + _PART] for start in range(0, len(table), _PART))
-    return joined([_safe(name) for name in table], ([cells_of(column) for _, column in part.items()] for part in parts))
+    return join_cells(
+        [_escape(name) for name in table], ([format_cells(column) for _, column in part.items()] for part in parts)
+    )
 
 
-def cells_of(column: pd.Series, spell: Callable[[str], str] = _safe) -> pa.Array:
+def format_cells(column: pd.Series, spell: Callable[[str], str] = _escape) -> pa.Array:
     """A column as the text of its cells. Whatever is not a float repeats, so each value is spelled once."""
     if pd.api.types.is_float_dtype(column):
-        return _numbers(column.to_numpy(float, na_value=np.nan))
+        return _format_numbers(column.to_numpy(float, na_value=np.nan))
     positions, values = pd.factorize(column)
     texts = (
         values.astype(str)
@@ -51,20 +53,20 @@ def cells_of(column: pd.Series, spell: Callable[[str], str] = _safe) -> pa.Array
     return pa.array(list(texts), _TEXT).take(pa.array(positions, mask=positions < 0))
 
 
-def joined(headers: Sequence[str], parts: Iterable[Sequence[pa.Array]]) -> bytes:
+def join_cells(headers: Sequence[str], parts: Iterable[Sequence[pa.Array]]) -> bytes:
     """A file, from the columns of cells of each of its parts."""
-    lines = (_lines(columns) for columns in parts if columns and len(columns[0]))
+    lines = (_join_rows(columns) for columns in parts if columns and len(columns[0]))
     return b"".join([codecs.BOM_UTF8, ",".join(headers).encode(), b"\n", *lines])
 
 
-def _lines(columns: Sequence[pa.Array]) -> bytes:
+def _join_rows(columns: Sequence[pa.Array]) -> bytes:
     comma, newline, nothing = (pa.scalar(text, _TEXT) for text in (",", "\n", ""))
     last = pc.binary_join_element_wise(columns[-1], newline, nothing, null_handling="replace")
     lines = pc.binary_join_element_wise(*columns[:-1], last, comma, null_handling="replace")
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()].to_pybytes()
 
 
-def _numbers(values: np.ndarray) -> pa.Array:
+def _format_numbers(values: np.ndarray) -> pa.Array:
     """Arrow writes the shortest text for a float, so each is first rounded to the nearest short one."""
     size = np.abs(values)
     # Outside these, Arrow would write a whole number with an exponent, or the power of ten would not be exact.

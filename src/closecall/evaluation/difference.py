@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from closecall.evaluation.metrics import as_skill, squared_error_gain, verdicts
-from closecall.evaluation.predictions import log_returns
+from closecall.evaluation.metrics import choose_verdicts, compute_gain, to_skill
+from closecall.evaluation.predictions import to_log_returns
 from closecall.evaluation.significance import diebold_mariano
 
 
@@ -19,12 +19,12 @@ class Difference:
 
     @property
     def verdict(self) -> str:
-        return str(verdicts(self.p_value, self.p_worse))
+        return str(choose_verdicts(self.p_value, self.p_worse))
 
 
-def difference(predictions: pd.DataFrame, model: str, rival: str) -> Difference:
+def compare_models(predictions: pd.DataFrame, model: str, rival: str) -> Difference:
     """A Diebold-Mariano test of the daily totals: stocks move together, so each date counts once."""
     own, other = (predictions[predictions["model"] == name] for name in (model, rival))
-    gains = [pd.Series(squared_error_gain(table)).groupby(table["as_of"].to_numpy()).sum() for table in (own, other)]
+    gains = [pd.Series(compute_gain(table)).groupby(table["as_of"].to_numpy()).sum() for table in (own, other)]
     gain = (gains[0] - gains[1]).to_numpy()
-    return Difference(as_skill(gain.sum(), log_returns(own, "actual")), *diebold_mariano(gain, own["horizon"].max()))
+    return Difference(to_skill(gain.sum(), to_log_returns(own, "actual")), *diebold_mariano(gain, own["horizon"].max()))

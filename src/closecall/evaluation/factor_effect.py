@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from closecall.evaluation.difference import difference
-from closecall.evaluation.metrics import with_verdicts
+from closecall.evaluation.difference import compare_models
+from closecall.evaluation.metrics import add_verdicts
 from closecall.forecasters.registry import NAIVE
 
 # Ends the name of a model's twin.
@@ -11,11 +11,11 @@ WITHOUT = "-no-factors"
 COLUMNS = ("model", "horizon", "skill_with", "skill_without", "p_value", "p_worse")
 
 
-def factor_effects(predictions: pd.DataFrame) -> pd.DataFrame:
+def measure_factor_effects(predictions: pd.DataFrame) -> pd.DataFrame:
     """One line for each model that has a twin, and each horizon, over all stocks. The p-values are Holm's."""
     names, lines = list(predictions["model"].unique()), []
     for model in (name for name in names if name + WITHOUT in names):
         for horizon, table in predictions.groupby("horizon"):
-            skill, test = difference(table, model, NAIVE).skill, difference(table, model, model + WITHOUT)
+            skill, test = compare_models(table, model, NAIVE).skill, compare_models(table, model, model + WITHOUT)
             lines.append((model, horizon, skill, skill - test.skill, test.p_value, test.p_worse))
-    return with_verdicts(pd.DataFrame(lines, columns=COLUMNS))
+    return add_verdicts(pd.DataFrame(lines, columns=COLUMNS))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.parallel import parallel_map
-from closecall.evaluation.metrics import as_skill
+from closecall.evaluation.metrics import to_skill
 from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import Forecaster
 
@@ -16,36 +16,36 @@ _ENOUGH_ROWS, _MOST_SHUFFLES = 1_400, 5
 _MOST_ROWS = 10_000
 
 
-def _held_out(data: Dataset, after: np.datetime64) -> np.ndarray:
+def _find_held_out(data: Dataset, after: np.datetime64) -> np.ndarray:
     return data.labelled[data.dates[data.labelled] >= after]
 
 
-def _some_stocks(data: Dataset, after: np.datetime64, seed: int) -> Dataset:
+def _sample_stocks(data: Dataset, after: np.datetime64, seed: int) -> Dataset:
     """As many stocks, drawn at random, as it takes to have _MOST_ROWS held-out rows."""
     order = np.random.default_rng(seed).permutation(len(data.symbols))
-    counts = np.bincount(data.stock[_held_out(data, after)], minlength=len(order))[order]
+    counts = np.bincount(data.stock[_find_held_out(data, after)], minlength=len(order))[order]
     return data.subset(np.isin(data.stock, order[counts.cumsum() - counts < _MOST_ROWS]))
 
 
-def _error(model: Forecaster, data: Dataset, rows: np.ndarray) -> float:
+def _sum_errors(model: Forecaster, data: Dataset, rows: np.ndarray) -> float:
     return float(np.sum((data.future[rows] - model.learner.predict(model.state, data, rows).mean) ** 2))
 
 
-def _shuffled_errors(model: Forecaster, data: Dataset, rows: np.ndarray, seed: int, name: str) -> list[float]:
+def _shuffle_input(model: Forecaster, data: Dataset, rows: np.ndarray, seed: int, name: str) -> list[float]:
     column, generator, matrix = data.names.index(name), np.random.default_rng(seed), data.matrix.copy()
     errors = []
     for _ in range(min(-(-_ENOUGH_ROWS // len(rows)), _MOST_SHUFFLES)):
         matrix[rows, column] = generator.permutation(matrix[rows, column])
-        errors.append(_error(model, replace(data, matrix=matrix), rows))
+        errors.append(_sum_errors(model, replace(data, matrix=matrix), rows))
     return errors
 
 
-def contributions(model: Forecaster, data: Dataset, seed: int) -> pd.Series:
+def measure_importance(model: Forecaster, data: Dataset, seed: int) -> pd.Series:
     """For each input, the skill that a model loses when it is shuffled among the rows after the model's training."""
-    data = _some_stocks(data, model.seen_until, seed)
-    rows = _held_out(data, model.seen_until)
+    data = _sample_stocks(data, model.seen_until, seed)
+    rows = _find_held_out(data, model.seen_until)
     if not len(rows):
         return pd.Series(np.nan, data.names)
-    intact = _error(model, data, rows)
-    shuffled = parallel_map(partial(_shuffled_errors, model, data, rows, seed), data.names)
-    return pd.Series([as_skill(np.subtract(each, intact).mean(), data.future[rows]) for each in shuffled], data.names)
+    intact = _sum_errors(model, data, rows)
+    shuffled = parallel_map(partial(_shuffle_input, model, data, rows, seed), data.names)
+    return pd.Series([to_skill(np.subtract(each, intact).mean(), data.future[rows]) for each in shuffled], data.names)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from closecall.evaluation.metrics import BETTER, NO_EVIDENCE, WORSE, hits, squared_error_gain, with_verdicts
-from closecall.evaluation.predictions import log_returns
+from closecall.evaluation.metrics import BETTER, NO_EVIDENCE, WORSE, add_verdicts, compute_gain, mark_hits
+from closecall.evaluation.predictions import to_log_returns
 from closecall.evaluation.significance import FEWEST, diebold_mariano
 from closecall.forecasters.registry import NAIVE
 
@@ -27,8 +27,8 @@ _FEWEST_DATES = 20
 LOOKS = 10
 
 
-def restored(lines: list[dict[str, Any]]) -> pd.DataFrame:
-    """The table of `score_list`, from its lines as JSON keeps them."""
+def restore_scores(lines: list[dict[str, Any]]) -> pd.DataFrame:
+    """Rebuild the table of `score_list` from its rows as JSON keeps them."""
     kinds: dict[str, object] = dict.fromkeys(COLUMNS, float) | dict.fromkeys(("model", "verdict"), str)
     kinds |= dict.fromkeys(("horizon", "stocks", "dates", "n"), int)
     table = pd.DataFrame(lines, columns=COLUMNS).astype(kinds | dict.fromkeys(COLUMNS[-2:], "datetime64[ms]"))
@@ -37,19 +37,23 @@ def restored(lines: list[dict[str, Any]]) -> pd.DataFrame:
     return table
 
 
-def fewest_dates(horizon: int) -> int:
-    """With fewer, no test is made."""
+def count_needed_dates(horizon: int) -> int:
+    """Return the number of dates below which no test is made."""
     return max(_FEWEST_DATES, FEWEST * horizon)
 
 
-def outcomes(table: pd.DataFrame) -> pd.DataFrame:
-    """The `hits` of lines that may have come through a spreadsheet."""
-    return hits(table, _UNCHANGED)
+def is_too_early(row: Any) -> bool:
+    return bool(row.dates < count_needed_dates(row.horizon))
 
 
-def _scales(table: pd.DataFrame) -> np.ndarray:
-    """The width of the last close's own 80% range. It is known beforehand, and is the same for every model."""
-    widths = log_returns(table, "q90") - log_returns(table, "q10")
+def mark_journal_hits(table: pd.DataFrame) -> pd.DataFrame:
+    """Mark the hits of rows that may have come through a spreadsheet."""
+    return mark_hits(table, _UNCHANGED)
+
+
+def _compute_scales(table: pd.DataFrame) -> np.ndarray:
+    """Return the width of the last close's own 80% range, which is known beforehand and the same for all."""
+    widths = to_log_returns(table, "q90") - to_log_returns(table, "q10")
     widths = pd.Series(np.where((table["model"] == NAIVE).to_numpy() & (widths > 0), widths, np.nan))
     days, stocks = (pd.factorize(table[name])[0] for name in ("as_of", "symbol"))
     evening = days * (table["horizon"].max() + 1) + table["horizon"].to_numpy()
@@ -59,13 +63,13 @@ def _scales(table: pd.DataFrame) -> np.ndarray:
     return np.fmax(own.fillna(usual), _CALMEST * usual).fillna(widths.median()).fillna(1).to_numpy()
 
 
-def by_date(predictions: pd.DataFrame) -> pd.DataFrame:
+def sum_by_date(predictions: pd.DataFrame) -> pd.DataFrame:
     """By model, horizon and target date: the last close's squared errors (`loss`), and the model's `gain` on them.
 
     Each is summed over the stocks, in units of each stock's own volatility, so that a wild one counts like any other.
     """
-    weights = _scales(predictions) ** -2.0
-    parts = {"gain": squared_error_gain(predictions), "loss": log_returns(predictions, "actual") ** 2}
+    weights = _compute_scales(predictions) ** -2.0
+    parts = {"gain": compute_gain(predictions), "loss": to_log_returns(predictions, "actual") ** 2}
     weighted = pd.DataFrame(parts, predictions.index).mul(weights, axis=0)
     return weighted.groupby([predictions[key] for key in ("model", "horizon", "target_date")]).sum()
 
@@ -79,13 +83,13 @@ def score_list(predictions: pd.DataFrame, *, is_growing: bool = False) -> pd.Dat
         return pd.DataFrame(columns=COLUMNS)
     table = predictions.reset_index(drop=True).astype({"symbol": "category", "model": "category"})
     keys, tests = ["model", "horizon"], {}
-    for (model, horizon), dated in by_date(table).groupby(level=keys):
+    for (model, horizon), dated in sum_by_date(table).groupby(level=keys):
         gain, loss, dates = dated["gain"].to_numpy(), dated["loss"].sum(), dated.index.get_level_values(-1)
-        p_values = diebold_mariano(gain, horizon) if len(gain) >= fewest_dates(horizon) and loss else (1.0, 1.0)
+        p_values = diebold_mariano(gain, horizon) if len(gain) >= count_needed_dates(horizon) and loss else (1.0, 1.0)
         tests[model, horizon] = (len(gain), gain.sum() / loss if loss else np.nan, *p_values, dates[0], dates[-1])
-    groups = outcomes(table).assign(symbol=table["symbol"]).groupby([table[key] for key in keys], sort=False)
+    groups = mark_journal_hits(table).assign(symbol=table["symbol"]).groupby([table[key] for key in keys], sort=False)
     lines = groups.mean(numeric_only=True).assign(stocks=groups["symbol"].nunique(), n=groups.size())
     names = ["dates", "skill", "p_value", "p_worse", "first_target", "last_target"]
     tested = pd.DataFrame([tests[key] for key in lines.index], columns=names)
     tested[["p_value", "p_worse"]] = (tested[["p_value", "p_worse"]] * (LOOKS if is_growing else 1)).clip(upper=1)
-    return with_verdicts(lines.reset_index().astype({"model": str}).join(tested))[list(COLUMNS)]
+    return add_verdicts(lines.reset_index().astype({"model": str}).join(tested))[list(COLUMNS)]

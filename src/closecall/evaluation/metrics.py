@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from closecall.evaluation.predictions import log_returns
-from closecall.evaluation.significance import LEVEL, diebold_mariano, holm
+from closecall.evaluation.predictions import to_log_returns
+from closecall.evaluation.significance import LEVEL, adjust_holm, diebold_mariano
 from closecall.forecasters.learner import QUANTILES, pinball_loss
 from closecall.forecasters.registry import NAIVE
 
@@ -20,22 +20,22 @@ BETTER, WORSE, NO_EVIDENCE = "better", "worse", "no evidence"
 _UNCHANGED = 1e-10
 
 
-def _ratio(part: float, whole: float) -> float:
+def _divide(part: float, whole: float) -> float:
     return part / whole if whole > 0 else np.nan
 
 
-def as_skill(gain: float, outcomes: np.ndarray) -> float:
+def to_skill(gain: float, outcomes: np.ndarray) -> float:
     """A fall in squared error, as a share of the last close's."""
-    return float(_ratio(gain, np.vdot(outcomes, outcomes)))
+    return float(_divide(gain, np.vdot(outcomes, outcomes)))
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+def _correlate(first: np.ndarray, second: np.ndarray) -> float:
     return np.corrcoef(first, second)[0, 1] if min(np.ptp(first), np.ptp(second)) > _UNCHANGED else np.nan
 
 
-def hits(table: pd.DataFrame, unchanged: float = _UNCHANGED) -> pd.DataFrame:
+def mark_hits(table: pd.DataFrame, unchanged: float = _UNCHANGED) -> pd.DataFrame:
     """For each settled line, 1 or 0: whether its direction was right, and whether each range held. NaN for no claim."""
-    outcome, expected = log_returns(table, "actual"), log_returns(table, "forecast")
+    outcome, expected = to_log_returns(table, "actual"), to_log_returns(table, "forecast")
     called = (np.abs(outcome) > unchanged) & (expected != 0)
     found, actual = {"direction": np.where(called, outcome * expected > 0, np.nan)}, table["actual"].to_numpy(float)
     for name, ends in (("coverage80", ("q10", "q90")), ("coverage95", ("q025", "q975"))):
@@ -44,28 +44,28 @@ def hits(table: pd.DataFrame, unchanged: float = _UNCHANGED) -> pd.DataFrame:
     return pd.DataFrame(found, index=table.index)
 
 
-def squared_error_gain(table: pd.DataFrame) -> np.ndarray:
+def compute_gain(table: pd.DataFrame) -> np.ndarray:
     """For each line, the last close's squared error in log returns less the model's."""
-    outcome = log_returns(table, "actual")
-    return outcome**2 - (outcome - log_returns(table, "forecast")) ** 2
+    outcome = to_log_returns(table, "actual")
+    return outcome**2 - (outcome - to_log_returns(table, "forecast")) ** 2
 
 
-def _per_line(table: pd.DataFrame, group: np.ndarray) -> dict[str, np.ndarray]:
+def _compute_terms(table: pd.DataFrame, group: np.ndarray) -> dict[str, np.ndarray]:
     """What the scores are made of. Fifty stocks give five hundred groups, too many to work on as DataFrames."""
-    outcome, expected = log_returns(table, "actual"), log_returns(table, "forecast")
-    quantiles = np.column_stack([log_returns(table, name) for name in QUANTILES])
+    outcome, expected = to_log_returns(table, "actual"), to_log_returns(table, "forecast")
+    quantiles = np.column_stack([to_log_returns(table, name) for name in QUANTILES])
     ranks = pd.DataFrame({"outcome_rank": outcome, "expected_rank": expected}).round(11).groupby(group).rank()
     return {
         **{name: table[name].to_numpy(float) for name in ("actual", "forecast")},
         **{name: ranks[name].to_numpy() for name in ranks},
         "outcome": outcome,
         "expected": expected,
-        "gain": squared_error_gain(table),
+        "gain": compute_gain(table),
         "pinball": pinball_loss(outcome[:, None] - quantiles).mean(axis=1),
     }
 
 
-def _scores(lines: Mapping[str, np.ndarray], horizon: int) -> dict[str, object]:
+def _score_group(lines: Mapping[str, np.ndarray], horizon: int) -> dict[str, object]:
     actual, forecast, outcome, gain = (lines[name] for name in ("actual", "forecast", "outcome", "gain"))
     mse = np.mean((actual - forecast) ** 2)
     p_better, p_worse = diebold_mariano(gain, horizon) if np.abs(outcome).max() > _UNCHANGED else (1.0, 1.0)
@@ -75,10 +75,10 @@ def _scores(lines: Mapping[str, np.ndarray], horizon: int) -> dict[str, object]:
         "mae": np.mean(np.abs(actual - forecast)),
         "mape": np.mean(np.abs(1 - forecast / actual)),
         "msle": np.mean((np.log1p(actual) - np.log1p(forecast)) ** 2),
-        "r2": 1 - _ratio(mse, actual.var()),
-        "ic": _correlation(lines["expected"], outcome),
-        "rank_ic": _correlation(lines["expected_rank"], lines["outcome_rank"]),
-        "skill": as_skill(gain.sum(), outcome),
+        "r2": 1 - _divide(mse, actual.var()),
+        "ic": _correlate(lines["expected"], outcome),
+        "rank_ic": _correlate(lines["expected_rank"], lines["outcome_rank"]),
+        "skill": to_skill(gain.sum(), outcome),
         "p_value": p_better,
         "p_worse": p_worse,
         "pinball": lines["pinball"].mean(),
@@ -88,27 +88,43 @@ def _scores(lines: Mapping[str, np.ndarray], horizon: int) -> dict[str, object]:
 def score(predictions: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.DataFrame:
     """One line for each symbol, model and horizon."""
     if predictions.empty:
-        return with_verdicts(pd.DataFrame(columns=COLUMNS))
+        return add_verdicts(pd.DataFrame(columns=COLUMNS))
     groups = predictions.groupby(["symbol", "model", "horizon"], sort=False)
     table = groups["target_date"].agg(n="size", first_target="min", last_target="max").reset_index()
     group = groups.ngroup().to_numpy()
-    lines, members = _per_line(predictions, group), np.split(group.argsort(kind="stable"), table["n"].cumsum()[:-1])
+    lines, members = (
+        _compute_terms(predictions, group),
+        np.split(group.argsort(kind="stable"), table["n"].cumsum()[:-1]),
+    )
     scores = [
-        _scores({name: values[rows] for name, values in lines.items()}, horizon)
+        _score_group({name: values[rows] for name, values in lines.items()}, horizon)
         for rows, horizon in zip(members, table["horizon"], strict=True)
     ]
-    table = table.join([pd.DataFrame(scores), hits(predictions).groupby(group).mean()])
+    table = table.join([pd.DataFrame(scores), mark_hits(predictions).groupby(group).mean()])
     seconds = [fit_seconds.get(model, np.nan) for model in table["model"]]
-    return with_verdicts(table.assign(fit_seconds=seconds).reindex(columns=COLUMNS))
+    return add_verdicts(table.assign(fit_seconds=seconds).reindex(columns=COLUMNS))
 
 
-def with_verdicts(metrics: pd.DataFrame, baseline: str = NAIVE) -> pd.DataFrame:
+def add_verdicts(metrics: pd.DataFrame, baseline: str = NAIVE) -> pd.DataFrame:
     """Adjust `p_value` and `p_worse` for all the tests in the table, and judge by them."""
     metrics, tested = metrics.copy(), metrics["model"] != baseline
     for column in ("p_value", "p_worse"):
-        metrics.loc[tested, column] = holm(metrics.loc[tested, column].to_numpy(float))
-    return metrics.assign(verdict=verdicts(metrics["p_value"], metrics["p_worse"]))
+        metrics.loc[tested, column] = adjust_holm(metrics.loc[tested, column].to_numpy(float))
+    return metrics.assign(verdict=choose_verdicts(metrics["p_value"], metrics["p_worse"]))
 
 
-def verdicts(p_better: pd.Series | float, p_worse: pd.Series | float) -> np.ndarray:
+def choose_verdicts(p_better: pd.Series | float, p_worse: pd.Series | float) -> np.ndarray:
     return np.select([p_better < LEVEL, p_worse < LEVEL], [BETTER, WORSE], NO_EVIDENCE)
+
+
+def average_skill(metrics: pd.DataFrame) -> pd.Series:
+    """Return each tested model's skill over all stocks and horizons, best first."""
+    skills = metrics[metrics["model"] != NAIVE].groupby("model", sort=False)["skill"].mean()
+    return skills.sort_values(ascending=False, kind="stable")
+
+
+def average_coverage(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Return each model's shares of closes in its 80% and 95% ranges, if it has ranges."""
+    ranged = metrics.dropna(subset=["coverage80", "coverage95"])
+    inside = ranged[["coverage80", "coverage95"]].mul(ranged["n"], axis=0).groupby(ranged["model"]).sum()
+    return inside.div(ranged.groupby("model")["n"].sum(), axis=0)

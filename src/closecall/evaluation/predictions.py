@@ -10,7 +10,7 @@ from closecall.forecasters.learner import QUANTILES
 COLUMNS = ("symbol", "model", "as_of", "target_date", "horizon", "last_close", "actual", "forecast", *QUANTILES, "p_up")
 
 
-def prediction_table(forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
+def tabulate_predictions(forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
     """One line for each row and horizon. `target_date` and `actual` are missing where they are not known."""
     forecast, horizon = forecaster.predict(data, rows), data.horizon
     close, ahead = data.close[rows].repeat(horizon), data.ahead[rows].ravel()
@@ -29,16 +29,16 @@ def prediction_table(forecaster: Forecaster, data: Dataset, rows: np.ndarray) ->
     return pd.DataFrame(table, columns=COLUMNS)
 
 
-def settled_predictions(forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
+def tabulate_settled(forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
     """The lines whose outcome is known."""
-    return prediction_table(forecaster, data, rows).dropna(subset="actual")
+    return tabulate_predictions(forecaster, data, rows).dropna(subset="actual")
 
 
-def by_stock(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def concat_by_stock(tables: list[pd.DataFrame]) -> pd.DataFrame:
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
     return pd.concat(tables).sort_values("symbol", kind="stable", ignore_index=True)
 
 
-def log_returns(table: pd.DataFrame, column: str) -> np.ndarray:
+def to_log_returns(table: pd.DataFrame, column: str) -> np.ndarray:
     return np.log(table[column].to_numpy(float) / table["last_close"].to_numpy(float))

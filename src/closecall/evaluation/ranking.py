@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from closecall.evaluation.metrics import with_verdicts
-from closecall.evaluation.significance import diebold_mariano, standard_error
+from closecall.evaluation.metrics import add_verdicts
+from closecall.evaluation.significance import diebold_mariano, estimate_standard_error
 from closecall.features.cross_section import FEWEST_STOCKS
 from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import Forecaster
@@ -14,7 +14,7 @@ from closecall.forecasters.forecaster import Forecaster
 QUINTILES = tuple(f"quintile{number}" for number in range(1, 6))
 
 
-def forward_returns(data: Dataset) -> np.ndarray:
+def compute_forward_returns(data: Dataset) -> np.ndarray:
     """For each row, the true return from the next close to the one after; NaN unless it traded on both days."""
     dates, stocks = np.unique(data.dates, return_counts=True)
     # A date on which only a few stocks traded, as on another market's calendar, is no day of this one.
@@ -23,7 +23,7 @@ def forward_returns(data: Dataset) -> np.ndarray:
     return np.where((target == rows + 2) & (day[target] == day + 2), np.expm1(data.returns[target]), np.nan)
 
 
-def score_table(forward: np.ndarray, forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
+def tabulate_scores(forward: np.ndarray, forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
     table = {
         "symbol": np.array(data.symbols, object)[data.stock[rows]],
         "model": forecaster.name,
@@ -34,7 +34,7 @@ def score_table(forward: np.ndarray, forecaster: Forecaster, data: Dataset, rows
     return pd.DataFrame(table)
 
 
-def daily_record(scores: pd.DataFrame) -> pd.DataFrame:
+def score_days(scores: pd.DataFrame) -> pd.DataFrame:
     """For each model and date: both correlations, and each quintile's return above the mean, best-scored last."""
     table = scores.dropna(subset="forward_return")
     table = table[table.groupby(["model", "as_of"])["score"].transform("size") >= FEWEST_STOCKS]
@@ -55,7 +55,7 @@ def daily_record(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(record | returns).reset_index()
 
 
-def rank_metrics(daily: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.DataFrame:
+def score_ranking(daily: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.DataFrame:
     """One line a model. The verdict tests the mean Rank IC against zero, which is what no order at all would score."""
     lines = []
     for model, seconds in fit_seconds.items():
@@ -63,8 +63,8 @@ def rank_metrics(daily: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.Da
         line = {"model": model, "n": len(days), "stocks": days["stocks"].mean()}
         for name in ("ic", "rank_ic"):
             values = days[name]
-            line[name], line[f"{name}_error"] = values.mean(), standard_error(values.to_numpy())
+            line[name], line[f"{name}_error"] = values.mean(), estimate_standard_error(values.to_numpy())
             line[f"{name}ir"] = values.mean() / (values.std() or np.nan)
         line["p_value"], line["p_worse"] = diebold_mariano(days["rank_ic"].to_numpy(), 1)
         lines.append(line | days[list(QUINTILES)].mean().to_dict() | {"fit_seconds": seconds})
-    return with_verdicts(pd.DataFrame(lines))
+    return add_verdicts(pd.DataFrame(lines))

@@ -13,7 +13,7 @@ from closecall.core.errors import DataError
 from closecall.core.parallel import parallel_map
 from closecall.core.splits import TEST_SHARE, find_latest, format_date
 from closecall.evaluation.fit_cache import FitCache
-from closecall.evaluation.predictions import by_stock, settled_predictions
+from closecall.evaluation.predictions import concat_by_stock, tabulate_settled
 from closecall.features.dataset import WARM_UP, Dataset
 from closecall.forecasters.forecaster import Forecaster, fit_forecaster
 from closecall.forecasters.learner import Learner
@@ -43,7 +43,7 @@ def _check_length(past: Dataset, first_refit: np.datetime64) -> None:
         )
 
 
-def inputs_at(data: Dataset, seed: int, refit: np.datetime64) -> Sequence[str]:
+def choose_fold_inputs(data: Dataset, seed: int, refit: np.datetime64) -> Sequence[str]:
     """The inputs that a fit at this date reads."""
     if not data.by_committee:
         return data.names
@@ -61,7 +61,7 @@ class _Fold:
     rows: np.ndarray  # to forecast from
 
 
-def _fitted(fold: _Fold, past: Dataset, seed: int, cache: FitCache | None) -> tuple[Forecaster, float]:
+def _fit_fold(fold: _Fold, past: Dataset, seed: int, cache: FitCache | None) -> tuple[Forecaster, float]:
     key = cache.key(fold.learner, past, seed) if cache else None
     if cache and key and (kept := cache.read(key, fold.name, fold.learner, past)):
         return kept
@@ -76,7 +76,7 @@ def _fitted(fold: _Fold, past: Dataset, seed: int, cache: FitCache | None) -> tu
 def _run_fold(
     data: Dataset, seed: int, tabulate: Tabulate, cache: FitCache | None, fold: _Fold
 ) -> tuple[Forecaster, pd.DataFrame | None, float]:
-    forecaster, seconds = _fitted(fold, data.until(fold.refit).select_inputs(fold.inputs), seed, cache)
+    forecaster, seconds = _fit_fold(fold, data.until(fold.refit).select_inputs(fold.inputs), seed, cache)
     return forecaster, tabulate(forecaster, data, fold.rows) if len(fold.rows) else None, seconds
 
 
@@ -92,12 +92,12 @@ def walk_forward(
     data: Dataset,
     refits: Sequence[np.datetime64],
     seed: int,
-    tabulate: Tabulate = settled_predictions,
+    tabulate: Tabulate = tabulate_settled,
     cache: FitCache | None = None,
 ) -> Walk:
     """Fit each model at each refit date on the bars up to it, and forecast from every close until the next."""
     check_learners(learners, data, refits[0])
-    inputs = parallel_map(partial(inputs_at, data, seed), refits)
+    inputs = parallel_map(partial(choose_fold_inputs, data, seed), refits)
     # A ranking is wanted from every close, and a forecast only where it can be scored.
     origins = data.origins if data.ranking else data.origins[data.ahead[data.origins, 0] >= 0]
     folds = find_latest(np.array(refits, data.dates.dtype), data.dates[origins])
@@ -114,4 +114,4 @@ def walk_forward(
         if table is not None:
             tables.append(table)
             fit_seconds[fit.name] += seconds
-    return Walk(by_stock(tables), pd.DataFrame(history, columns=HISTORY_COLUMNS), fit_seconds, latest)
+    return Walk(concat_by_stock(tables), pd.DataFrame(history, columns=HISTORY_COLUMNS), fit_seconds, latest)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import SettingError, is_built_in, reject_name
-from closecall.core.settings import split_list
+from closecall.core.text import split_list
 from closecall.data.bars import FACTOR
 from closecall.features.library import (
     indicators,  # noqa: F401 (importing them registers their features)

@@ -1,4 +1,4 @@
-"""One run's turn at the journal, in a `locked` folder."""
+"""One run's turn at the journal."""
 
 import hashlib
 from dataclasses import replace
@@ -8,44 +8,49 @@ from pathlib import Path
 import pandas as pd
 
 from closecall.core.errors import DataError, OutputError
-from closecall.core.files import FileInUseError, write_folder
+from closecall.core.files import FileInUseError, lock_folder, write_folder
 from closecall.data.bars import Bars
 from closecall.evaluation.predictions import COLUMNS
-from closecall.journal.book import NAME, Book, typed
-from closecall.journal.edited import read_edited
-from closecall.journal.entries import new_lines, settled
-from closecall.journal.kept import Kept, keep, keep_aside, read_kept
-from closecall.journal.merging import merged, with_spare
+from closecall.journal.csv_import import import_csv
+from closecall.journal.merge import add_pending, merge
+from closecall.journal.settlement import find_new_entries, settle
+from closecall.journal.store import Stored, read_store, write_pending, write_store
+from closecall.journal.table import NAME, Journal, cast_columns
 
 
-def update(folder: Path, outlook: pd.DataFrame, stocks: list[Bars]) -> tuple[pd.DataFrame, OutputError | None]:
-    """Enter and settle. Gives the journal's table, and the reason if `journal.csv` had to stay as it was."""
-    kept, problem = read_kept(folder), None
+def update_journal(folder: Path, issued: pd.DataFrame, stocks: list[Bars]) -> tuple[pd.DataFrame, OutputError | None]:
+    """Enter and settle. Return the journal's table, and the reason if `journal.csv` had to stay as it was."""
+    with lock_folder(folder):
+        return _update(folder, issued, stocks)
+
+
+def _update(folder: Path, issued: pd.DataFrame, stocks: list[Bars]) -> tuple[pd.DataFrame, OutputError | None]:
+    stored, problem = read_store(folder), None
     try:
-        book = _taken_in(folder / NAME, kept, [bars.symbol for bars in stocks])
+        journal = _import_edits(folder / NAME, stored, [bars.symbol for bars in stocks])
     except OutputError as error:
-        book, problem = kept.book, error
-    table = book.table
-    for spare in kept.spare:
-        table = with_spare(table, spare)
-    new = new_lines(table, outlook, stocks)
-    book = replace(book, table=settled(typed(pd.concat([table, new], ignore_index=True)), stocks))
-    if problem and kept.book.table.empty:
+        journal, problem = stored.journal, error
+    table = journal.table
+    for pending in stored.pending:
+        table = add_pending(table, pending)
+    new = find_new_entries(table, issued, stocks)
+    journal = replace(journal, table=settle(cast_columns(pd.concat([table, new], ignore_index=True)), stocks))
+    if problem and stored.journal.table.empty:
         # The unread file may have these very forecasts, issued earlier, and then those must stand.
-        keep_aside(folder, new)
-        return book.table, problem
-    content = book.csv()
-    keep(folder, book, _digest(content), new)
+        write_pending(folder, new)
+        return journal.table, problem
+    content = journal.to_csv()
+    write_store(folder, journal, _hash(content), new)
     try:
         if not problem:
             write_folder(folder, {NAME: content})
     except FileInUseError as error:
         problem = error
-    return book.table, problem
+    return journal.table, problem
 
 
-def known_at(table: pd.DataFrame, frequency: str, end: date | None) -> pd.DataFrame:
-    """The lines of one frequency, without the forecasts and outcomes that came after the day `end`."""
+def select_known(table: pd.DataFrame, frequency: str, end: date | None) -> pd.DataFrame:
+    """Return the entries of one frequency, without the forecasts and outcomes that came after the day `end`."""
     table = table[table["frequency"] == frequency]
     if end:
         later = pd.Timestamp(end) + pd.Timedelta(days=1)
@@ -54,21 +59,21 @@ def known_at(table: pd.DataFrame, frequency: str, end: date | None) -> pd.DataFr
     return table[list(COLUMNS)].reset_index(drop=True)
 
 
-def _digest(content: bytes) -> str:
+def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _taken_in(path: Path, kept: Kept, symbols: list[str]) -> Book:
+def _import_edits(path: Path, stored: Stored, symbols: list[str]) -> Journal:
     try:
         content = path.read_bytes() if path.exists() else b""
     except OSError as error:
         raise OutputError(
             f"Cannot read {path}: {error.strerror or error}. Close any program that has it open."
         ) from error
-    if not content or content.isspace() or _digest(content) == kept.digest:
-        return kept.book
+    if not content or content.isspace() or _hash(content) == stored.digest:
+        return stored.journal
     try:
-        return merged(kept.book.table, read_edited(content, str(path), kept.book.table, symbols), str(path))
+        return merge(stored.journal.table, import_csv(content, str(path), stored.journal.table, symbols), str(path))
     except DataError as error:
-        rebuilt = "have it written again" if len(kept.book.table) else "start a new one"
+        rebuilt = "have it written again" if len(stored.journal.table) else "start a new one"
         raise OutputError(f"{error} The file is left as it is: mend it, or move it away to {rebuilt}.") from error

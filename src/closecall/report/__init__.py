@@ -1,1 +1,1 @@
-"""From a result to what a person sees: terminal tables, a page and files."""
+"""What any page or summary needs: blocks of text, tables and charts, and their layout."""

@@ -98,7 +98,7 @@ class StockList:
     rows: list[Row]
     chart: Chart | None = None
 
-    def texts(self) -> list[tuple[Column, list[str]]]:
+    def list_texts(self) -> list[tuple[Column, list[str]]]:
         """The columns after the first that need no picture, each with its text for every row."""
         return [
             (column, [row.cells[place].text if place < len(row.cells) else "" for row in self.rows])
@@ -106,9 +106,9 @@ class StockList:
             if not column.is_page_only
         ]
 
-    def plain(self) -> list["Block"]:
+    def to_table(self) -> list["Block"]:
         """For paper and notebooks."""
-        columns, texts = zip(*self.texts(), strict=True)
+        columns, texts = zip(*self.list_texts(), strict=True)
         names = [
             " ".join(filter(None, (row.symbol + row.mark, row.name, row.note and f"({row.note})"))) for row in self.rows
         ]
@@ -120,36 +120,36 @@ class StockList:
 Block = Paragraph | Table | Chart | Tiles | StockList
 
 
-def flattened(blocks: Sequence[Block]) -> list[Block]:
-    return [part for block in blocks for part in (block.plain() if isinstance(block, StockList) else [block])]
+def flatten(blocks: Sequence[Block]) -> list[Block]:
+    return [part for block in blocks for part in (block.to_table() if isinstance(block, StockList) else [block])]
 
 
-def price(value: float, like: float | None = None) -> str:
+def format_price(value: float, like: float | None = None) -> str:
     """A price to the precision that one of its size is quoted in."""
     size = value if like is None else like
     return f"{value:,.{2 if size >= 5 else 3 if size >= 0.5 else 3 - math.floor(math.log10(size))}f}"
 
 
-def number(value: float, form: str) -> str:
+def format_number(value: float, form: str) -> str:
     if pd.isna(value):
         return MISSING
     text = format(value, form)
     return text if any(digit in text for digit in "123456789") else text.lstrip("+-")
 
 
-def p_relation(p: float) -> str:
+def format_p(p: float) -> str:
     """What follows the letter p in a sentence."""
     return "< 0.001" if p < 0.001 else f"= {p:.3f}"
 
 
-def verdict_tone(*, better: bool, worse: bool) -> Tone:
+def choose_tone(*, better: bool, worse: bool) -> Tone:
     return "good" if better else "bad" if worse else "neutral"
 
 
-def when(moment: pd.Timestamp) -> str:
+def format_moment(moment: pd.Timestamp) -> str:
     text = format_date(moment.to_datetime64())
     return text.removesuffix(":00") if " " in text else text
 
 
-def label(bars: Bars) -> str:
+def format_stock(bars: Bars) -> str:
     return f"{bars.symbol} {bars.name}".strip()

@@ -7,7 +7,7 @@ import pytest
 
 import closecall
 from closecall.evaluation import walk_forward
-from closecall.evaluation.repeated_runs import paired_test
+from closecall.evaluation.repeated_runs import run_paired_test
 from tests.support.samples import bars
 
 FRAME = bars("strong", 600)
@@ -58,7 +58,7 @@ def test_the_paired_test_keeps_its_level_when_seeds_differ():
     def runs():
         return pd.DataFrame(rng.normal(size=(300, 3)) + rng.normal(size=(300, 1)) + 0.3 * rng.normal(size=3))
 
-    assert 0.02 < np.mean([paired_test(runs(), runs(), 1)[0] < 0.05 for _ in range(600)]) < 0.08
+    assert 0.02 < np.mean([run_paired_test(runs(), runs(), 1)[0] < 0.05 for _ in range(600)]) < 0.08
 
 
 def test_a_stopped_run_goes_on_and_fits_only_what_is_new(tmp_path, monkeypatch):
@@ -82,7 +82,9 @@ def test_a_stopped_run_goes_on_and_fits_only_what_is_new(tmp_path, monkeypatch):
     resumed = run()
     assert len(fitted) == 2
     unbroken = closecall.compare(FRAME, variants={"forest": FOREST}, seeds=2, folds=2)
-    pd.testing.assert_frame_equal(resumed.run.all_predictions, unbroken.run.all_predictions, check_exact=True)
+    for name in ("predictions", "runs"):
+        tables = (getattr(each, name).drop(columns="fit_seconds", errors="ignore") for each in (resumed, unbroken))
+        pd.testing.assert_frame_equal(*tables, check_exact=True)
     run(deeper=FOREST | {"leaf_size": 5})
     assert set(fitted) == {"deeper"}
     run(bars("strong", 600, seed=1))

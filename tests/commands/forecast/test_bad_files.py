@@ -13,7 +13,7 @@ import closecall
 from closecall.core.errors import DataError
 from closecall.data.load import load_panel
 from closecall.data.skipped import Kind
-from closecall.report.phrases import all_phrases
+from closecall.report.phrases import load_phrases
 from tests.support.samples import bars
 
 GOOD = [f"60000{number}.SH" for number in range(4)]
@@ -131,7 +131,7 @@ def test_nor_is_a_split_that_the_file_states_or_that_is_past():
 def test_a_reason_is_led_by_its_gist_in_chinese(folder):
     stock()[-5:].to_csv(folder / f"{BAD}.csv")
     assert "K线太少" in closecall.forecast(folder, "drift", lang="zh").summary()
-    assert {f"skipped_{kind}" for kind in get_args(Kind)} <= set(all_phrases())
+    assert {f"skipped_{kind}" for kind in get_args(Kind)} <= set(load_phrases())
 
 
 def test_the_command_line_lists_them_and_studies_still_refuse(folder, cli):
@@ -224,8 +224,8 @@ def test_one_file_with_an_early_bar_moves_no_date_and_makes_none_stale(symbol, f
     with_bar(stock(), "2025-01-02").to_csv(folder / f"{symbol}.csv")
     result = closecall.forecast(folder, "ridge")
     pd.testing.assert_frame_equal(*(each.forecast.drop(columns="note") for each in (result, before)))
-    assert result.spec.refit_dates == before.spec.refit_dates
-    assert result.run.outlook.model.forecasters[0].seen_until == np.datetime64("2024-12-31")
+    assert result.plan.refit_dates == before.plan.refit_dates
+    assert result.model.forecasters[0].seen_until == np.datetime64("2024-12-31")
     assert "2025-01-02" in result.forecast.query("symbol == @symbol")["note"].iloc[0]
     assert f"{symbol}: the bar of 2025-01-02 is left out" in result.summary()
 

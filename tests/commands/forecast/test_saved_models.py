@@ -132,7 +132,7 @@ def test_a_pooled_model_saved_in_format_2_gives_its_forecasts():
 
 def test_a_spec_saved_in_format_1_runs():
     result = closecall.compare(config=FIXTURES / "format-1" / "run.toml")
-    assert (result.spec.models, len(result.spec.refit_dates)) == (("ridge", "drift"), 2)
+    assert (result.plan.models, len(result.plan.refit_dates)) == (("ridge", "drift"), 2)
     assert result.metrics["n"].tolist() == [45, 44] * 3
 
 

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,27 +8,28 @@ from rich.cells import cell_len
 from rich.console import Console
 
 import closecall
+from closecall.commands.forecast import notices
 from closecall.evaluation.list_metrics import score_list
-from closecall.report import list_verdict, notices
-from closecall.report.blocks import Chart, StockList, Table, flattened
-from closecall.report.page import fragment
+from closecall.evaluation.verdict import Verdict
+from closecall.report.blocks import Chart, StockList, Table, flatten
+from closecall.report.html import render_fragment
 from closecall.report.phrases import Phrases
-from closecall.report.sections import page_sections, summary
-from closecall.report.terminal import as_text, show
+from closecall.report.sections.verdict import describe_verdict
+from closecall.report.terminal import show
 from tests.support.lists import forecasts
 from tests.support.pages import panel, rendered
 from tests.support.samples import bars
-from tests.support.watchlist import DAYS, NEW, SEEN, STALE, STOCKS, evening, runs, table, with_outlook
+from tests.support.watchlist import DAYS, NEW, SEEN, STALE, STOCKS, evening, runs, table, with_journal
 
 EN = Phrases("en")
 
 
 def text_of(run):
-    return as_text(summary(run, EN))
+    return run.summary()
 
 
 def page_blocks(run):
-    return [block for section in page_sections(run, EN) for block in section]
+    return [block for section in run.page.sections for block in section]
 
 
 def stock_list(run):
@@ -43,7 +45,7 @@ def test_the_verdict_leads_and_a_row_has_the_numbers_of_the_forecast():
     lines = text_of(run).splitlines()
     assert lines[1].startswith("No evidence that ridge beats")
     assert "over the whole list, 1-3 bars ahead" in lines[1]
-    first, _, last = run.outlook.table.query("symbol == '600036.SH' and model == 'ridge'").itertuples()
+    first, _, last = run.forecast.query("symbol == '600036.SH' and model == 'ridge'").itertuples()
     cells = next(line for line in lines if line.startswith("600036.SH 招商银行")).split()[2:]
     assert float(cells[0]) == pytest.approx(first.last_close, abs=0.005)
     assert cells[3] == f"{first.p_up:.0%}"
@@ -54,7 +56,7 @@ def test_the_verdict_leads_and_a_row_has_the_numbers_of_the_forecast():
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_the_list_lines_up_in_80_columns(lang):
-    show(summary(evening(lang), Phrases(lang)), Console(file=(out := io.StringIO()), width=80))
+    show(evening(lang).blocks(), Console(file=(out := io.StringIO()), width=80))
     lines = [line for line in out.getvalue().splitlines() if line[:9] in STOCKS]
     assert len(lines) == 5
     assert len({cell_len(line) for line in lines[:4]}) == 1
@@ -70,27 +72,27 @@ def test_a_stale_stock_shows_its_date_and_no_forecast_and_a_skipped_file_its_rea
     assert "Forecast" not in [trace["name"] for trace in stock_list(run).chart.figures[stale.stock]["data"]]
     assert "4 current, 1 stale, 1 skipped." in text
     assert "Skipped bad.csv: It has no <b>closes</b>." in text
-    assert "<b>" not in (html := fragment(summary(run, EN)))
+    assert "<b>" not in (html := render_fragment(run.blocks()))
     assert "<img" not in html
     assert "stale: last bar" in html
 
 
 @pytest.mark.parametrize("stocks", [1, 2])
 def test_a_list_of_nothing_but_stale_stocks(stocks):
-    run = closecall.forecast(panel(stocks, 200), "drift").run
-    run = with_outlook(run, table=run.outlook.table.assign(status="stale"))
+    run = closecall.forecast(panel(stocks, 200), "drift")
+    run = replace(run, forecast=run.forecast.assign(status="stale"))
     assert "stale" in text_of(run).lower()
     assert b"Next close" not in rendered(run)
 
 
 def test_recent_outcomes_are_the_journals_once_it_has_any_and_never_a_mixture():
     run = evening()
-    journal = run.outlook.journal.query("symbol != @NEW").copy()
+    journal = run.journal.query("symbol != @NEW").copy()
     own = journal.query("symbol == '600519.SH' and model == 'ridge' and horizon == 1").dropna(subset="actual").index
     journal.loc[own, "actual"] = journal.loc[own, "forecast"]
     journal.loc[own[[0, -3]], "actual"] *= 2
     journal.loc[own[-1], "actual"] /= 2
-    run = with_outlook(run, journal=journal)
+    run = with_journal(run, journal)
     held = row_of(run, "600519.SH").cells[-2]
     assert (stock_list(run).columns[-2].group, held.text, held.drawn[-3:]) == ("Live", "8/10", (1, 0, -1))
     assert row_of(run, NEW).cells[-2].text == "-"
@@ -100,9 +102,9 @@ def test_recent_outcomes_are_the_journals_once_it_has_any_and_never_a_mixture():
 
 def test_the_live_record_is_of_this_lists_journal_alone():
     run = evening()
-    journal = run.outlook.journal
-    run = with_outlook(run, journal=pd.concat([journal, journal.assign(symbol="other", actual=1.0)]))
-    section = next(blocks for blocks in page_sections(run, EN) if blocks and "Live record" in repr(blocks[0]))
+    journal = run.journal
+    run = with_journal(run, pd.concat([journal, journal.assign(symbol="other", actual=1.0)]))
+    section = next(blocks for blocks in run.page.sections if blocks and "Live record" in repr(blocks[0]))
     settled = journal.query("model == 'ridge'").dropna(subset="actual")
     assert f"Settled forecasts: {len(settled)}," in section[1].text
     assert section[1].text.endswith("Still open: 12.")
@@ -144,20 +146,20 @@ def test_a_loaded_model_gives_its_age_and_the_stocks_that_are_new_to_it(tmp_path
 @pytest.mark.parametrize(("now", "is_old"), [("2025-01-01 12:00", 0), ("2025-01-02 06:59", 0), ("2025-01-02 07:01", 1)])
 def test_bars_are_old_once_the_market_has_closed_again(monkeypatch, now, is_old):
     # New Year's Day is a holiday, and Shanghai closes at 07:00 UTC.
-    monkeypatch.setattr(notices, "now", lambda: pd.Timestamp(now, tz="UTC"))
-    assert text_of(runs()[1]).count("The bars end on 2024-12-31 (days ago: 2)") == is_old
-    assert "The bars end on" not in text_of(runs()[0])
+    monkeypatch.setattr(notices, "read_clock", lambda: pd.Timestamp(now, tz="UTC"))
+    assert closecall.forecast(table(), "drift").summary().count("The bars end on 2024-12-31 (days ago: 2)") == is_old
+    assert "The bars end on" not in closecall.forecast(table(), "drift", end=SEEN).summary()
 
 
 def test_markets_keep_their_own_dates_but_share_colours_and_estimates_are_marked():
     symbols = {"S000": "600519.SH", "S001": "00700.HK", "S002": "my fund"}
-    run = closecall.forecast(panel(3, 200).query("date <= '2024-09-30'").replace({"symbol": symbols}), "drift").run
+    run = closecall.forecast(panel(3, 200).query("date <= '2024-09-30'").replace({"symbol": symbols}), "drift")
     text = text_of(run)
     assert "600519.SH: from the close of 2024-09-30, for 2024-10-08." in text
     assert [row.mark for row in stock_list(run).rows] == ["", "", "*"]
     assert "00700.HK: from the close of 2024-09-30, for 2024-10-02." in text
     assert "An estimated date" in text
-    rising = with_outlook(run, table=run.outlook.table.assign(forecast=1.01 * run.outlook.table["last_close"]))
+    rising = replace(run, forecast=run.forecast.assign(forecast=1.01 * run.forecast["last_close"]))
     assert [row.cells[2].colour for row in stock_list(rising).rows] == ["green"] * 3
     assert "Day 1: 01-01*" in closecall.forecast(panel(2, 200), "drift").summary()
 
@@ -167,18 +169,20 @@ def test_the_saved_verdict_speaks_until_the_model_has_a_record_of_its_own(tmp_pa
     trained = closecall.forecast(every, "ridge", end=DAYS[-70], save=model, out=tmp_path)
     assert pd.read_csv(tmp_path / "list_metrics.csv")["verdict"][0] == "better"
     soon = closecall.forecast(every, load=model, end=DAYS[-60])
-    pd.testing.assert_frame_equal(soon.run.outlook.list_record, trained.list_metrics, check_dtype=False, atol=1e-9)
+    pd.testing.assert_frame_equal(soon.verdict.whole, trained.list_metrics, check_dtype=False, atol=1e-9)
     assert soon.blocks()[1] == trained.blocks()[1]
     assert "record saved with the model" in soon.summary()
-    assert "Backtest: the whole list" in rendered(soon.run).decode()
+    assert "Backtest: the whole list" in rendered(soon).decode()
     assert "on 69 unseen dates" in closecall.forecast(every, load=model).summary()
-    assert "each stock is judged alone" in text_of(with_outlook(soon.run, list_record=trained.list_metrics[:0]))
+    assert "each stock is judged alone" in text_of(
+        replace(soon, saved_verdict=Verdict(trained.metrics, trained.list_metrics[:0]))
+    )
 
 
 def test_the_headline_gives_each_horizon_its_verdict():
     scores = score_list(forecasts(0, stocks=2, dates=55, horizons=range(1, 7))).query("model == 'model'")
     scores["verdict"] = ["better", "better", "no evidence", "better", "worse", "no evidence"]
-    assert list_verdict.headline(scores, EN).text == (
+    assert describe_verdict(Verdict(scores[:0], scores), EN)[0].text == (
         'Over the whole list, model beat "the next close equals the last" 1-2, 4 bars ahead. '
         "No evidence that model does 3 bars ahead. "
         "model did worse than the last close over the whole list, 5 bars ahead. "
@@ -188,17 +192,17 @@ def test_the_headline_gives_each_horizon_its_verdict():
 
 def test_compare_on_many_stocks_leads_with_the_whole_list():
     result = closecall.compare(table("strong"), "ridge,drift")
-    for lead in (result.blocks()[1], page_blocks(result.run)[0]):
+    for lead in (result.blocks()[1], page_blocks(result)[0]):
         assert lead.text.startswith('Over the whole list, ridge beat "the next close equals the last" 1 bar ahead.')
     assert set(result.metrics["symbol"]) == set(STOCKS)
-    chart = next(block for block in page_blocks(result.run) if isinstance(block, Chart) and block.name == "list-gain")
+    chart = next(block for block in page_blocks(result) if isinstance(block, Chart) and block.name == "list-gain")
     skills = score_list(result.predictions)["skill"][:2]
     np.testing.assert_allclose([trace["y"][-1] for trace in chart.figures[0]["data"]], skills, 1e-3)
 
 
 def test_on_paper_the_list_is_a_table_and_a_chart():
     figures = pytest.importorskip("closecall.report.paper.figures")
-    chart, rows = flattened([stock_list(evening())])
+    chart, rows = flatten([stock_list(evening())])
     assert isinstance(rows, Table)
     assert rows.rows[2][:2] == ["600519.SH 贵州茅台", "1,435.86"]
     assert figures._draw(chart, chart.figures[2]).axes[0].get_ylim()[0] > 500

@@ -8,7 +8,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 import closecall
-from closecall.evaluation.significance import hac_lags
+from closecall.evaluation.significance import count_lags
 from tests.support.samples import bars
 
 pytestmark = pytest.mark.xdist_group("ranking")
@@ -59,7 +59,7 @@ def test_statistics_agree_with_scipy_and_statsmodels():
     days, line = [table for _, table in ranked().scores.dropna().groupby("as_of")], ranked().metrics.iloc[0]
     for name, correlate in (("ic", stats.pearsonr), ("rank_ic", stats.spearmanr)):
         daily = np.array([correlate(table["score"], table["forward_return"]).statistic for table in days])
-        fit = sm.OLS(daily, np.ones(len(daily))).fit(cov_type="HAC", cov_kwds={"maxlags": hac_lags(len(daily), 1)})
+        fit = sm.OLS(daily, np.ones(len(daily))).fit(cov_type="HAC", cov_kwds={"maxlags": count_lags(len(daily), 1)})
         expected = [daily.mean(), fit.bse[0], daily.mean() / daily.std(ddof=1)]
         assert line[[name, f"{name}_error", f"{name}ir"]].tolist() == pytest.approx(expected)
     best = [table.nlargest(3, "score")["forward_return"].mean() - table["forward_return"].mean() for table in days]

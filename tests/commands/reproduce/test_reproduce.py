@@ -1,3 +1,4 @@
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -6,8 +7,6 @@ import pandas as pd
 import pytest
 
 import closecall
-from closecall.jobs.reproduce import search_folder
-from closecall.jobs.tune_spec import TuneSpec
 from tests.support.samples import bars
 
 STUDY = Path(__file__).with_name("format-1.toml")
@@ -62,7 +61,7 @@ class TestOneRun:
     def test_the_best_point_is_the_lowest(self, done):
         scores = done[0].metrics.query("symbol == '600001.SH'").set_index("model")["mse"]
         best = min((1, 3), key=lambda window: scores[f"windows window={window}"])
-        assert done[0].reproduction.best_points["here"][0] == f"window={best}"
+        assert done[0].best_points["here"][0] == f"window={best}"
 
     def test_the_budget_and_the_row_count_are_said_everywhere(self, done):
         result, out = done
@@ -87,6 +86,20 @@ class TestOneRun:
         assert again.trials["seconds"].tolist() == result.trials["seconds"].tolist()
         assert again.metrics["fit_seconds"].tolist() == result.metrics["fit_seconds"].tolist()
         assert "快速运行" in again.summary()
+
+    def test_a_search_is_found_by_its_identity_whatever_its_folder_is_named(self, done, data, tmp_path):
+        shutil.copytree(done[1], out := tmp_path / "out")
+        for number, folder in enumerate(sorted(out.glob(".fits/search-*"))):
+            folder.rename(folder.with_name(f"search-{number:016}"))
+        (out / ".fits/search-0").mkdir()
+        (out / ".fits/search-0/search.jsonl").write_text("damaged\nlines\n")
+        folders = set(out.glob(".fits/search-*"))
+        again = closecall.reproduce(STUDY, data, quick=True, out=out, jobs=1)
+        assert again.trials["seconds"].tolist() == done[0].trials["seconds"].tolist()
+        assert set(out.glob(".fits/search-*")) == folders
+        longer = closecall.reproduce(STUDY, data, quick=True, settings={"trials": 3}, out=out, jobs=1)
+        assert len(longer.trials) > len(again.trials)
+        assert set(out.glob(".fits/search-*")) > folders
 
     def test_the_committee_and_the_search_never_see_the_test(self, done, tmp_path):
         frame = bars(days=300, seed=1)
@@ -134,8 +147,3 @@ def test_mistakes_are_refused_before_any_training(cli, data):
     assert cli("reproduce", "dmpso").refused("dmpso-lstm")
     assert cli("reproduce", STUDY, "--data", data, "--quick", "--budget", "full").refused("Drop one")
     assert cli("reproduce", STUDY, "--data", data, "--set", "linear.window=0").refused("linear", "window")
-
-
-def test_a_search_saved_in_format_1_is_found_again():
-    spec = TuneSpec.parse({"models": ["ridge"], "search": "pso", "trials": 8}, "option")
-    assert search_folder(spec, b"bars") == "search-c784ce29167690af"

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import closecall
-from closecall.evaluation.difference import difference
+from closecall.evaluation.difference import compare_models
 from closecall.features.selection.scorers import SCORERS
 from tests.support import samples
 
@@ -68,7 +68,7 @@ def test_kept_names_can_be_passed_back_and_stay_text(tmp_path):
     frame = tipped().rename(columns={"tip": "-<img src=x>", "junk": "rsi6"})
     result = closecall.select(frame, features="return,rsi,column:-<img src=x>,rsi6", lang="zh", out=tmp_path, **QUICK)
     again = closecall.select(frame, features=list(result.votes["feature"]), **QUICK)
-    assert set(again.screening.votes.index) == set(result.screening.votes.index)
+    assert set(again.votes["feature"]) == set(result.votes["feature"])
     assert "column:-<img src=x>" in result.kept
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "委员会投票" in page and "<img src=x>" not in page
@@ -81,7 +81,7 @@ def test_the_difference_counts_each_date_once(model, rival, verdict):
     table = pd.concat(
         [lines.assign(model="good", forecast=np.exp(moves / 2)), lines.assign(model="poor", forecast=1.0)]
     )
-    once, thrice = difference(table, model, rival), difference(pd.concat([table] * 3), model, rival)
+    once, thrice = compare_models(table, model, rival), compare_models(pd.concat([table] * 3), model, rival)
     assert once.verdict == verdict and abs(once.skill) == pytest.approx(0.75)
     assert (thrice.p_value, thrice.p_worse) == pytest.approx((once.p_value, once.p_worse), rel=1e-6, abs=0)
 
@@ -105,4 +105,4 @@ def test_mistakes_are_refused(cli, tmp_path, arguments, words):
 def test_a_config_that_names_no_model_gets_the_default(tmp_path):
     closecall.inspect(samples.bars(), out=tmp_path)
     result = closecall.select(samples.bars(), config=tmp_path / "run.toml", features="minimal")
-    assert result.spec.models == ("lightgbm",)
+    assert result.plan.models == ("lightgbm",)

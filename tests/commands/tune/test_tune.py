@@ -73,7 +73,7 @@ def test_no_test_bar_reaches_a_trial(search, features):
     )
     assert first.trials.drop(columns="seconds").equals(second.trials.drop(columns="seconds"))
     assert first.metrics["rmse"][0] != second.metrics["rmse"][0]
-    assert first.tuning.validation[1] < f"{first.predictions['target_date'].min():%Y-%m-%d}"
+    assert first.validation[1] < f"{first.predictions['target_date'].min():%Y-%m-%d}"
 
 
 def test_the_loss_is_the_squared_error_of_log_returns_on_the_last_training_rows():
@@ -87,14 +87,14 @@ def test_a_network_is_searched_lightly_within_its_window_and_wins_in_full():
     space, settings = {"window": [3], "learning_rate": [1e-6, 0.02]}, {"units": 4, "epochs": 3, "seeds": 2}
     result = closecall.tune(bars("strong"), "rnn", search="grid", space=space, settings=settings)
     assert [result.best[name] for name in ("learning_rate", "within_window", "seeds")] == [0.02, True, 2]
-    assert not result.tuning.untuned_settings["within_window"]
+    assert not result.untuned["within_window"]
     assert result.history.groupby("model")["seed"].nunique().to_dict() == {"rnn": 2, "rnn-untuned": 2}
 
 
 def test_a_setting_that_is_set_leaves_the_default_space_and_nothing_is_written_unasked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = closecall.tune(bars(), "ridge", minutes=1e-6, settings={"window": 3})
-    assert [*result.spec.space] == ["alpha"] and result.best["window"] == 3
+    assert [*result.space] == ["alpha"] and result.best["window"] == 3
     assert len(result.trials) == 1
     assert not [*tmp_path.iterdir()]
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import closecall
-from closecall.api.fetch import DownloadWarning
+from closecall.commands.common.result import PartialResultWarning
 from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.throttle import STRIKES, TRIES
 from tests.data.downloads.servers import CUT, DROP, HANG
@@ -105,7 +105,7 @@ def test_a_blacklisted_address_asks_baostock_once(install, vendors):
 @pytest.mark.parametrize("source", ["baostock", "akshare", "yahoo"])
 def test_failed_symbols_do_not_cost_the_others(source, install, market):
     install("yfinance" if source == "yahoo" else source)
-    with pytest.warns(DownloadWarning, match="600000.SH"):
+    with pytest.warns(PartialResultWarning, match="600000.SH"):
         result = closecall.fetch(MANY[:4], "茅台", "600519", source=source)
     assert list(result.failed) == [*(f"{code}.SH" for code in MANY[:4]), "茅台"]
     market.check(result.bars, "600519", tolerance=4e-4)

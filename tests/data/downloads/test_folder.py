@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import closecall
-from closecall.api.fetch import DownloadWarning
+from closecall.commands.common.result import PartialResultWarning
 from closecall.core.errors import OutputError
 from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.update import OVERLAP
@@ -129,7 +129,7 @@ def test_a_users_file_or_edit_is_never_replaced(ours, words, market, tmp_path):
     with (tmp_path / NAME).open("a") as file:
         file.write("my note\n")
     before = (tmp_path / NAME).read_bytes()
-    with pytest.warns(DownloadWarning, match=words):
+    with pytest.warns(PartialResultWarning, match=words):
         closecall.fetch("600519", "000858", out=tmp_path)
     assert (tmp_path / NAME).read_bytes() == before
     market.check(tmp_path / "000858.SZ.csv", "000858")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from closecall.core.errors import SettingError
-from closecall.core.settings import split_list
+from closecall.core.text import split_list
 from closecall.data.downloads.macro import SERIES
 from closecall.data.parsing.columns import meaning
 from closecall.data.readers import limits

@@ -11,7 +11,7 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
 from closecall.report.blocks import Chart, Figure
-from closecall.report.paper.fonts import families
+from closecall.report.paper.fonts import find_fonts
 from closecall.report.paper.marks import Marks, Scale
 
 _INCHES_WIDE, _DPI = 6.3, 300
@@ -95,11 +95,11 @@ def _draw(chart: Chart, figure: Figure) -> matplotlib.figure.Figure:
     return sheet
 
 
-def pictures(chart: Chart, figure: Figure) -> dict[str, bytes]:
+def render_figure(chart: Chart, figure: Figure) -> dict[str, bytes]:
     """One of a chart's figures, by the ending of its file."""
     text = chart.title + json.dumps(figure, ensure_ascii=False)
     files = {}
-    with matplotlib.style.context(["default", _STYLE | {"font.family": families(text)}]):
+    with matplotlib.style.context(["default", _STYLE | {"font.family": find_fonts(text)}]):
         sheet = _draw(chart, figure)
         for kind, metadata in (("svg", {"Date": None}), ("png", None)):
             sheet.savefig(content := io.BytesIO(), format=kind, dpi=_DPI, metadata=metadata)

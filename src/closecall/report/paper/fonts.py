@@ -15,7 +15,7 @@ CHINESE_FONTS = (
 )
 
 
-def families(text: str) -> list[str]:
+def find_fonts(text: str) -> list[str]:
     """The fonts that this text needs. Matplotlib takes each letter from the first that has it."""
     if not (chinese := _CHINESE.search(text)):
         return ["DejaVu Sans"]

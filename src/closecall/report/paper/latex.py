@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from closecall.core.text import make_printable
-from closecall.report.paper.tables import Captioned
+from closecall.report.paper.tables import CaptionedTable
 
 _ROWS_ON_A_PAGE, _LETTERS_ON_A_LINE = 40, 50
 _TEX = str.maketrans(
@@ -25,7 +25,7 @@ def _tex(text: str) -> str:
     return re.sub(r"(?<![^\s}(])-(?=\d)", "$-$", escaped)
 
 
-def _tex_table(one: Captioned) -> list[str]:
+def _tex_table(one: CaptionedTable) -> list[str]:
     table, caption = one.table, rf"\caption{{{_tex(one.caption)}}}"
     columns = ["l" if index in table.wordy else "r" for index in range(len(table.rows[0]))]
     if max(len(row[-1].encode()) for row in table.rows) > _LETTERS_ON_A_LINE:
@@ -45,5 +45,5 @@ def _tex_table(one: Captioned) -> list[str]:
     ]
 
 
-def latex(tables: Sequence[Captioned]) -> bytes:
+def render_latex(tables: Sequence[CaptionedTable]) -> bytes:
     return "\n".join([_PREAMBLE, *("\n".join(_tex_table(one)) + "\n" for one in tables)]).encode()

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
 
-from closecall.report.charts import PALETTE, Trace
+from closecall.report.charts.traces import PALETTE, Trace
 
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1.2)), (0, (8, 1.5, 2, 1.5)))
 _MARKERS = "os^Dv<PX"

@@ -7,15 +7,15 @@ from closecall.report.blocks import Block, Chart, Paragraph, Table
 
 
 @dataclass(frozen=True)
-class Captioned:
+class CaptionedTable:
     caption: str
     table: Table
     notes: list[str] = field(default_factory=list)
 
 
-def captioned(blocks: Sequence[Block], caption: str) -> list[Captioned]:
+def add_captions(blocks: Sequence[Block], caption: str) -> list[CaptionedTable]:
     """A section's tables, each under the heading or chart before it, with the small print that follows it."""
-    found: list[Captioned] = []
+    found: list[CaptionedTable] = []
     follows_table = False
     for block in blocks:
         if isinstance(block, Paragraph) and block.tone == "quiet":
@@ -24,7 +24,7 @@ def captioned(blocks: Sequence[Block], caption: str) -> list[Captioned]:
             continue
         follows_table = False
         if isinstance(block, Table) and block.rows:
-            found.append(Captioned(caption, block))
+            found.append(CaptionedTable(caption, block))
             follows_table = True
         elif isinstance(block, Chart):
             caption = block.title

@@ -11,7 +11,7 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Cm, Pt
 
 from closecall.core.text import make_printable
-from closecall.report.paper.tables import Captioned
+from closecall.report.paper.tables import CaptionedTable
 from closecall.report.phrases import Phrases
 
 
@@ -22,7 +22,7 @@ def _rule(cells: Sequence[Any], **eighths_of_a_point: int) -> None:
         cell._tc.get_or_add_tcPr().append(parse_xml(f"<w:tcBorders {nsdecls('w')}>{sides}</w:tcBorders>"))
 
 
-def word(tables: Sequence[Captioned], say: Phrases) -> bytes:
+def render_word(tables: Sequence[CaptionedTable], say: Phrases) -> bytes:
 
     document = Document()
     document.core_properties.author = document.core_properties.comments = ""

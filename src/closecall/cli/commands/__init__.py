@@ -1,1 +1,0 @@
-"""One command a file. Each imports what it needs only when it runs, so that `--help` answers at once."""

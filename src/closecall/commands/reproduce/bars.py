@@ -1,0 +1,60 @@
+"""Finding a study's stocks among the user's files."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from closecall.commands.reproduce.study import Case
+from closecall.core.errors import DataError
+from closecall.data.bars import Bars
+from closecall.data.load import load_bars
+from closecall.data.parsing.symbols import parse_file_name
+from closecall.data.readers.files import list_price_files
+
+
+def _suggest_fetch(cases: Sequence[Case], data: Path) -> str:
+    folder = data.parent if os.path.isfile(data) else data  # noqa: PTH113 (Path.is_file can raise)
+    symbols, place = " ".join(case.symbol for case in cases), f'"{folder}"' if " " in str(folder) else folder
+    start, end = min(case.start for case in cases), max(case.end for case in cases)
+    return f"closecall fetch {symbols} --start {start} --end {end} --out {place}"
+
+
+def _find_files(data: Path, symbol: str) -> list[Path]:
+    """Return those named after the stock. One that has no more than the symbol for its name is the one meant."""
+    if os.path.isfile(data):  # noqa: PTH113
+        return [data]
+    named = []
+    with suppress(DataError):
+        named = [
+            path for path in list_price_files(data) if symbol in (each.symbol for each in parse_file_name(path.stem))
+        ]
+    return [path for path in named if path.stem.upper() == symbol] or named
+
+
+def _load_case(data: Path, case: Case) -> list[tuple[Path, Bars]]:
+    held = []
+    for path in _find_files(data, case.symbol):
+        try:
+            stocks = load_bars(path, start=case.start, end=case.end)
+        except DataError as error:
+            problem = str(error).removesuffix(" Change --start or --end.")
+            raise DataError(f"{problem} To download the study's bars: {_suggest_fetch([case], data)}") from error
+        held += [(path, bars) for bars in stocks if bars.symbol == case.symbol]
+    if len(held) > 1:
+        raise DataError(
+            f"{held[0][0]} and {held[1][0]} both hold {case.symbol}. "
+            f"Name the one to use {case.symbol} with its extension, or move the other away."
+        )
+    return held
+
+
+def find_bars(data: Path, cases: Sequence[Case]) -> list[tuple[Path, Bars]]:
+    """Return each case's file, and its bars within the study's dates."""
+    found = [_load_case(data, case) for case in cases]
+    if missing := [case for case, held in zip(cases, found, strict=True) if not held]:
+        raise DataError(
+            f"{data} has no bars of {', '.join(case.symbol for case in missing)}. Give --data a folder with a file "
+            f"named after each stock, or download them: {_suggest_fetch(missing, data)}"
+        )
+    return [held[0] for held in found]

@@ -1,1 +1,0 @@
-"""From a frozen spec to a result of plain data."""

@@ -1,1 +1,0 @@
-"""Published studies as data. Each TOML file here is one, and is named after it."""

@@ -1,0 +1,66 @@
+"""The outside factors that a run read, and whether they helped."""
+
+import pandas as pd
+
+from closecall.data.bars import Bars
+from closecall.evaluation.metrics import BETTER, WORSE
+from closecall.features.factor_coverage import tabulate_factors
+from closecall.report.blocks import Block, Paragraph, Table, choose_tone, format_number
+from closecall.report.phrases import Phrases
+
+_NAMED = 5
+
+
+def summarize_factors(stocks: list[Bars], say: Phrases) -> list[Block]:
+    if not stocks[0].factors:
+        return []
+    table = tabulate_factors(stocks)
+    parts = [say("factors_joined", count=len(table))]
+    if stale := list(table.loc[~table["current"], "factor"]):
+        parts.append(say("factors_stale", count=len(stale), names=say.enumerate(stale[:_NAMED])))
+    return [Paragraph(say("semicolon").join(parts) + say("stop"), "quiet")]
+
+
+def describe_factors(stocks: list[Bars], say: Phrases) -> list[Block]:
+    if not stocks[0].factors:
+        return []
+    rows = [
+        [
+            line.factor,
+            say("factor_stocks" if line.stocks else "factor_values", count=line.values, stocks=line.stocks),
+            *(str(date)[:10] for date in (line.first, line.last)),
+            say(f"after_{line.dated_by}") + (say("factor_lag", days=line.lag_days) if line.lag_days else ""),
+            f"{line.coverage:.0%}",
+        ]
+        for line in tabulate_factors(stocks).itertuples()
+    ]
+    headers = [say(key) for key in ("factor_name", "factor_rows", "first", "last", "factor_known", "factor_coverage")]
+    table = Table(headers, rows, {0, 4})
+    return [
+        Paragraph(say("factors"), "heading"),
+        table,
+        *summarize_factors(stocks, say),
+        Paragraph(say("factor_note"), "quiet"),
+    ]
+
+
+def describe_effects(effects: pd.DataFrame, say: Phrases) -> list[Block]:
+    if effects.empty:
+        return []
+    helped, hurt = (effects.loc[effects["verdict"] == each, "model"].unique() for each in (BETTER, WORSE))
+    claims = [say("factors_helped", models=say.enumerate(helped)) if len(helped) else say("factors_unproven")]
+    if len(hurt):
+        claims.append(say("factors_hurt", models=say.enumerate(hurt)))
+    rows = [
+        [
+            line.model,
+            str(line.horizon),
+            *(format_number(skill, "+.2%") for skill in (line.skill_with, line.skill_without)),
+            f"{line.p_value:.3f}",
+            say(line.verdict),
+        ]
+        for line in effects.itertuples()
+    ]
+    headers = [say("model"), say("horizon"), say("skill_with"), say("skill_without"), "p", say("verdict")]
+    headline = Paragraph(say.join(claims), choose_tone(better=len(helped) > 0, worse=len(hurt) > 0))
+    return [headline, Table(headers, rows, {0, 5})]
