@@ -13,9 +13,9 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.data.grid import Grid, to_mask
 from closecall.data.parsing import symbols
-from closecall.data.parsing.layout import by_ticker, find_layout
+from closecall.data.parsing.layout import find_layout, split_by_ticker
 from closecall.data.parsing.quotes import Quotes, read_quotes
-from closecall.data.parsing.rows import rows_by_symbol
+from closecall.data.parsing.rows import group_by_symbol
 from closecall.data.parsing.timestamps import Stamps
 from closecall.data.readers.files import list_price_files, read_file
 from closecall.data.readers.frames import read_frame
@@ -58,30 +58,31 @@ def read_grids(part: Path | pd.DataFrame, symbol: str | None) -> list[tuple[Grid
 
 
 def find_instruments(grid: Grid, saved: pd.Timestamp) -> list[Found]:
-    return [Found(quotes, symbols.candidates(quotes), saved) for quotes in read_quotes(grid)]
+    return [Found(quotes, symbols.list_candidates(quotes), saved) for quotes in read_quotes(grid)]
 
 
 def split_by_symbol(grid: Grid) -> list[tuple[str, Grid]]:
     if grid.tickers:
-        return [(ticker, replace(part, tickers=[ticker] * len(part.headers))) for ticker, part in by_ticker(grid)]
+        return [(ticker, replace(part, tickers=[ticker] * len(part.headers))) for ticker, part in split_by_ticker(grid)]
     roles = find_layout(grid).roles
     if "symbol" not in roles:
         return []
     filled = [to_mask(grid.columns[roles[role]].is_valid()) for role in ("symbol", "close")]
     grid = grid.take(np.flatnonzero(np.any(filled, axis=0)))
-    return [(code, grid.take(rows)) for code, rows in rows_by_symbol(grid, roles["symbol"]).items()]
+    return [(code, grid.take(rows)) for code, rows in group_by_symbol(grid, roles["symbol"]).items()]
 
 
 def pick_symbol(found: list[Found], label: str, symbol: str, *, may_name: bool) -> list[Found]:
     """Keep what `symbol` means. If it `may_name`, a lone instrument takes it as its name."""
     if len(found) == 1 and may_name:
-        return [replace(found[0], options=symbols.named(found[0].quotes, symbol))]
-    picked = [replace(each, options=options) for each in found if (options := symbols.picked(each.quotes, symbol))]
+        return [replace(found[0], options=symbols.assign_symbol(found[0].quotes, symbol))]
+    matches = [replace(each, options=symbols.match_symbol(each.quotes, symbol)) for each in found]
+    picked = [each for each in matches if each.options]
     if not picked:
         held = sorted({each.options[-1].symbol for each in found})
         more = f" and {len(held) - 10} more" if len(held) > 10 else ""
         raise DataError(f"{label} does not hold {symbol}. Choose --symbol from: {', '.join(held[:10])}{more}.")
-    meant = sorted({symbols.settle(each.quotes, each.options).symbol for each in picked})
+    meant = sorted({symbols.choose_instrument(each.quotes, each.options).symbol for each in picked})
     if len(meant) > 1:
         raise DataError(
             f"{label} holds both {' and '.join(meant)}. Pass one of those as --symbol, in place of {symbol}."
@@ -92,7 +93,7 @@ def pick_symbol(found: list[Found], label: str, symbol: str, *, may_name: bool) 
 def select_dates(found: Found, start: date | None, end: date | None) -> Quotes:
     """Return the rows within the dates, oldest first, on the exchange's clock."""
     quotes, instrument = found.quotes, found.options[0]
-    wall = quotes.stamps.local(HOURS[instrument.exchange].zone if instrument.exchange else None)
+    wall = quotes.stamps.to_local(HOURS[instrument.exchange].zone if instrument.exchange else None)
     if quotes.stamps.offsets is not None and instrument.exchange is None:
         weekdays = pd.DatetimeIndex(wall).day_of_week
         if (weekdays == 6).sum() > 1 and (weekdays == 0).any() and not (weekdays == 4).any():

@@ -17,15 +17,15 @@ from closecall.data.readers.frames import read_frame
 REQUIRED = ("model", "as_of", "target_date", "forecast")
 
 
-def _plain(headers: Sequence[str]) -> list[str]:
+def _normalize(headers: Sequence[str]) -> list[str]:
     return [re.sub(r"[\s-]+", "_", header.strip().lower()) for header in headers]
 
 
-def _find(rows: list[list[str]]) -> Header | None:
-    return next((Header(row, at + 1, "") for at, row in enumerate(rows) if set(REQUIRED) <= set(_plain(row))), None)
+def _find_header(rows: list[list[str]]) -> Header | None:
+    return next((Header(row, at + 1, "") for at, row in enumerate(rows) if set(REQUIRED) <= set(_normalize(row))), None)
 
 
-def _missing(source: str, rows: list[list[str]]) -> DataError:
+def _reject_headerless(source: str, rows: list[list[str]]) -> DataError:
     first = ", ".join(rows[0]) if rows else ""
     return DataError(
         f"{source} begins {first[:80]!r}, but a table of forecasts needs the columns {', '.join(REQUIRED)}."
@@ -33,15 +33,15 @@ def _missing(source: str, rows: list[list[str]]) -> DataError:
 
 
 def read_forecasts(source: Path | pd.DataFrame, optional_numbers: Sequence[str]) -> tuple[pd.DataFrame, str]:
-    """The typed table, indexed by the file's row numbers, and the name of its source for messages."""
+    """Return the typed table, indexed by the file's row numbers, and the name of its source for messages."""
     if isinstance(source, pd.DataFrame):
         grid = read_frame(source, "The table of forecasts")
     else:
-        grid = read_file(source, None, HeaderRule(_find, _missing))[0]
-    places = {name: at for at, name in enumerate(_plain(grid.headers))}
+        grid = read_file(source, None, HeaderRule(_find_header, _reject_headerless))[0]
+    places = {name: at for at, name in enumerate(_normalize(grid.headers))}
     if not places.keys() >= set(REQUIRED):
-        raise _missing(grid.source, [grid.headers])
-    grid = grid.filled(places["forecast"])
+        raise _reject_headerless(grid.source, [grid.headers])
+    grid = grid.drop_empty(places["forecast"])
     if not len(grid.rows):
         raise DataError(f"{grid.source} has no forecast in it. Fill the column `forecast`.")
 

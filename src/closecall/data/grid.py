@@ -33,8 +33,7 @@ class Grid:
         headers, columns = [self.headers[at] for at in kept], [self.columns[at] for at in kept]
         return replace(self, headers=headers, columns=columns, tickers=None)
 
-    def filled(self, at: int) -> "Grid":
-        """Without the rows whose cell in this column is empty."""
+    def drop_empty(self, at: int) -> "Grid":
         return self.take(np.flatnonzero([cell not in (None, "") for cell in self.columns[at].to_pylist()]))
 
     def refuse(self, column: int, wrong: np.ndarray, problem: str) -> None:
@@ -54,11 +53,11 @@ def is_text(column: pa.Array) -> bool:
 
 
 def to_mask(column: pa.Array) -> np.ndarray:
-    """A boolean column for NumPy, false where it is null."""
+    """Convert a boolean column to NumPy, false where it is null."""
     return column.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def factorize_texts(column: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """Each spelling once, and every cell's place among them. Long tables repeat their dates and symbols."""
+    """Return each spelling once, and every cell's place among them. Long tables repeat their dates and symbols."""
     encoded = column.cast(pa.string()).fill_null("").dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy()

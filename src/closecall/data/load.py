@@ -84,10 +84,10 @@ def load_panel(
         raise unread.caught[0][0]
     cleaned, spans = [], []
     for each in found:
-        origin = each.quotes.source, each.options, symbols.name_of(each.quotes)
+        origin = each.quotes.source, each.options, symbols.read_name(each.quotes)
         with uncleaned.catch(*origin):
             if len((quotes := select_dates(each, start, end)).rows):
-                cleaned.append((clean(quotes, symbols.settle(quotes, each.options), each.saved), each.saved))
+                cleaned.append((clean(quotes, symbols.choose_instrument(quotes, each.options), each.saved), each.saved))
             else:
                 spans.append(each.quotes.stamps.wall)
                 uncleaned.add(_reject_dates(quotes.source, spans[-1], start, end), *origin, "outside")
@@ -142,7 +142,7 @@ def _pick(found: list[Found], label: str, symbol: str, failures: _Failures) -> l
         return []
     wanted, may_name = {each.symbol for each in symbols.parse_symbol(symbol)} | {symbol}, not failures.caught
     failures.caught = [(error, each) for error, each in failures.caught if each.symbol in wanted]
-    if failures.caught and not any(symbols.picked(each.quotes, symbol) for each in found):
+    if failures.caught and not any(symbols.match_symbol(each.quotes, symbol) for each in found):
         return []
     return pick_symbol(found, label, symbol, may_name=may_name)
 

@@ -23,7 +23,7 @@ class Skipped:
 
 
 def skip_source(source: str, kind: Kind, reason: object, symbol: str = "", name: str = "") -> Skipped:
-    """Without the folders on the way, because a report is shown to others, and without a file's control codes."""
+    """Leave out the folders on the way, because a report is shown to others, and a file's control codes."""
     file = PurePath(source).name
     reason = str(reason).replace(source, file)
     return Skipped(make_printable(file), make_printable(symbol), make_printable(name), make_printable(reason), kind)

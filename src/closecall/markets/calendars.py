@@ -20,31 +20,31 @@ _RECENT_PERIODS = 12
 def find_next_dates(
     instrument: Instrument, history: pd.DatetimeIndex, frequency: str, count: int
 ) -> tuple[pd.DatetimeIndex, np.ndarray]:
-    """The dates of the next `count` bars, and for each whether it is an estimate that may fall on a holiday."""
+    """Return the dates of the next `count` bars, and for each whether it is an estimate that may fall on a holiday."""
     # Most stocks of a list have the same recent dates, and so share one answer.
     first = min(history.searchsorted(history[-1] - _RECENT), max(len(history) - _RECENT_PERIODS, 0))
-    return _next_dates(instrument.exchange, history[first:].to_numpy().tobytes(), history.dtype, frequency, count)
+    return _find_next_dates(instrument.exchange, history[first:].to_numpy().tobytes(), history.dtype, frequency, count)
 
 
 @lru_cache(maxsize=64)
-def _next_dates(
+def _find_next_dates(
     exchange: Exchange | None, stamps: bytes, dtype: np.dtype, frequency: str, count: int
 ) -> tuple[pd.DatetimeIndex, np.ndarray]:
     history = pd.DatetimeIndex(np.frombuffer(stamps, dtype))
     recent = history[history > history[-1] - _RECENT]
-    days = _trading_days(exchange, recent, _DAYS_A_BAR[frequency] * count + _SPARE_DAYS, frequency)
+    days = _list_trading_days(exchange, recent, _DAYS_A_BAR[frequency] * count + _SPARE_DAYS, frequency)
     if frequency == "intraday":
-        estimated = _within_days(exchange, recent, days, count)
+        estimated = _list_intraday_times(exchange, recent, days, count)
     elif frequency == "daily":
         estimated = days["estimated"]
     else:
-        estimated = _by_period(history[-_RECENT_PERIODS:], days["estimated"], frequency)
+        estimated = _list_periods(history[-_RECENT_PERIODS:], days["estimated"], frequency)
     estimated = estimated[estimated.index > history[-1]].iloc[:count]
     return pd.DatetimeIndex(estimated.index, freq=None, name="date").as_unit(history.unit), estimated.to_numpy(bool)
 
 
-def _trading_days(exchange: Exchange | None, recent: pd.DatetimeIndex, span: int, frequency: str) -> pd.DataFrame:
-    """Trading days from the last bar's on: whether each is `estimated`, and its `close` where that is known."""
+def _list_trading_days(exchange: Exchange | None, recent: pd.DatetimeIndex, span: int, frequency: str) -> pd.DataFrame:
+    """Return trading days from the last bar's on: whether each is `estimated`, and its `close` where that is known."""
     traded = recent.normalize().unique() if frequency in ("daily", "intraday") else recent[:0]
     every_day = pd.date_range(recent[-1].normalize(), periods=span)
     weekends = exchange in (None, "US") and (traded.day_of_week >= 5).sum() > len(traded) / 10
@@ -67,7 +67,7 @@ def _trading_days(exchange: Exchange | None, recent: pd.DatetimeIndex, span: int
 
 @lru_cache(maxsize=256)
 def list_sessions(hours: Hours, first_year: int, last_year: int) -> tuple[pd.Series, pd.Timestamp, pd.Timestamp]:
-    """Each session's closing time, which on half days is early; and the first and last known day of these years."""
+    """Return each session's closing time, and the first and last known day of these years."""
     # The class knows its bounds before any calendar is built. It is imported late because that takes a while.
     module = import_module(f"exchange_calendars.exchange_calendar_{hours.calendar.lower()}")
     calendar_type = getattr(module, f"{hours.calendar}ExchangeCalendar")
@@ -79,8 +79,7 @@ def list_sessions(hours: Hours, first_year: int, last_year: int) -> tuple[pd.Ser
     return closes.dt.tz_convert(hours.zone).dt.tz_localize(None) - closes.index, start, end
 
 
-def _by_period(recent: pd.DatetimeIndex, estimated: pd.Series, frequency: str) -> pd.Series:
-    """One date for each week or month that trades, placed in it as the history places its own."""
+def _list_periods(recent: pd.DatetimeIndex, estimated: pd.Series, frequency: str) -> pd.Series:
     code = "W-SAT" if frequency == "weekly" else "M"
     past = recent.to_period(code)
     estimated = estimated[estimated.index.to_period(code) > past[-1]]
@@ -98,7 +97,9 @@ def _by_period(recent: pd.DatetimeIndex, estimated: pd.Series, frequency: str) -
     return pd.Series(estimated.groupby(periods).any().to_numpy(), index=dates)
 
 
-def _within_days(exchange: Exchange | None, recent: pd.DatetimeIndex, days: pd.DataFrame, count: int) -> pd.Series:
+def _list_intraday_times(
+    exchange: Exchange | None, recent: pd.DatetimeIndex, days: pd.DataFrame, count: int
+) -> pd.Series:
     """Repeat the times of day that the history uses, which carry its lunch break and its way of stamping bars."""
     days_seen = recent.normalize().nunique()
     seen = (recent - recent.normalize()).value_counts().sort_index()

@@ -41,40 +41,43 @@ Dated = dict[str, Charge]
 _FREE = Charge(0, 0)
 
 
-def _both(rate: float) -> Charge:
+def _charge_both(rate: float) -> Charge:
     return Charge(rate, rate)
 
 
 _MAINLAND_STAMP_DUTY: Dated = {
-    "1991-10-01": _both(0.003),
-    "1997-05-12": _both(0.005),
-    "1998-06-12": _both(0.004),
-    "2001-11-16": _both(0.002),
-    "2005-01-24": _both(0.001),
-    "2007-05-30": _both(0.003),
-    "2008-04-24": _both(0.001),
+    "1991-10-01": _charge_both(0.003),
+    "1997-05-12": _charge_both(0.005),
+    "1998-06-12": _charge_both(0.004),
+    "2001-11-16": _charge_both(0.002),
+    "2005-01-24": _charge_both(0.001),
+    "2007-05-30": _charge_both(0.003),
+    "2008-04-24": _charge_both(0.001),
     "2008-09-19": Charge(0, 0.001),
     "2023-08-28": Charge(0, 0.0005),
 }
-_TRANSFER_FEE: Dated = {"2015-08-01": _both(0.00002), "2022-04-29": _both(0.00001)}
+_TRANSFER_FEE: Dated = {"2015-08-01": _charge_both(0.00002), "2022-04-29": _charge_both(0.00001)}
 # Shanghai charged on par value, which is about one yuan a share.
 _SHANGHAI_TRANSFER_FEE: Dated = {
     "1990-12-19": Charge(0.0005, 0.0005, per_share=True),
     "2012-06-01": Charge(0.000375, 0.000375, per_share=True),
     **_TRANSFER_FEE,
 }
-_SHENZHEN_TRANSFER_FEE: Dated = {"1990-12-01": _both(0.0000255), **_TRANSFER_FEE}
+_SHENZHEN_TRANSFER_FEE: Dated = {"1990-12-01": _charge_both(0.0000255), **_TRANSFER_FEE}
 
 _HONG_KONG_STAMP_DUTY: Dated = {
     since: Charge(rate, rate, rounded_up=True)
     for since, rate in (("2001-09-01", 0.001), ("2021-08-01", 0.0013), ("2023-11-17", 0.001))
 }
-_SFC_LEVY: Dated = {"2014-11-01": _both(0.000027)}
-_AFRC_LEVY: Dated = {"2001-09-01": _FREE, "2022-01-01": _both(0.0000015)}
-_HKEX_TRADING_FEE: Dated = {"2001-09-01": Charge(0.00005, 0.00005, fixed=0.5), "2023-01-01": _both(0.0000565)}
+_SFC_LEVY: Dated = {"2014-11-01": _charge_both(0.000027)}
+_AFRC_LEVY: Dated = {"2001-09-01": _FREE, "2022-01-01": _charge_both(0.0000015)}
+_HKEX_TRADING_FEE: Dated = {
+    "2001-09-01": Charge(0.00005, 0.00005, fixed=0.5),
+    "2023-01-01": _charge_both(0.0000565),
+}
 _HKSCC_SETTLEMENT_FEE: Dated = {
     "2001-09-01": Charge(0.00002, 0.00002, minimum=2, maximum=100),
-    "2025-06-30": _both(0.000042),
+    "2025-06-30": _charge_both(0.000042),
 }
 
 _SEC_FEE: Dated = {
@@ -98,27 +101,26 @@ _COMMISSIONS: dict[Market, Charge] = {
     "mainland": Charge(0.00025, 0.00025, minimum=5),
     "hong_kong": Charge(0.0003, 0.0003, minimum=3),
     "united_states": _FREE,
-    "index": _both(0.0003),
-    "unknown": _both(0.001),
+    "index": _charge_both(0.0003),
+    "unknown": _charge_both(0.001),
 }
 
 
-def _in_force(table: Dated, day: str) -> Charge:
+def _get_in_force(table: Dated, day: str) -> Charge:
     return table[max((since for since in table if since <= day), default=min(table))]
 
 
 @lru_cache(maxsize=4096)
 def get_tariff(instrument: Instrument, day: str) -> Tariff:
-    """The charges on an ISO date."""
     market = get_market(instrument)
     stamp_duty = _FREE
     levies: list[Dated] = []
     if market == "mainland" and instrument.kind not in ("fund", "bond"):
-        stamp_duty = _in_force(_MAINLAND_STAMP_DUTY, day)
+        stamp_duty = _get_in_force(_MAINLAND_STAMP_DUTY, day)
         levies = [_SHANGHAI_TRANSFER_FEE if instrument.exchange == "SH" else _SHENZHEN_TRANSFER_FEE]
     elif market == "hong_kong":
-        stamp_duty = _in_force(_HONG_KONG_STAMP_DUTY, day)
+        stamp_duty = _get_in_force(_HONG_KONG_STAMP_DUTY, day)
         levies = [_SFC_LEVY, _AFRC_LEVY, _HKEX_TRADING_FEE, _HKSCC_SETTLEMENT_FEE]
     elif market == "united_states":
         levies = [_SEC_FEE, _FINRA_FEE]
-    return Tariff(_COMMISSIONS[market], stamp_duty, tuple(_in_force(table, day) for table in levies))
+    return Tariff(_COMMISSIONS[market], stamp_duty, tuple(_get_in_force(table, day) for table in levies))

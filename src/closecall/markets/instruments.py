@@ -6,7 +6,7 @@ from typing import Literal
 
 from closecall.markets.exchanges import MAINLAND, Exchange
 
-Kind = Literal["stock", "fund", "bond", "index"]
+AssetClass = Literal["stock", "fund", "bond", "index"]
 Board = Literal["main", "chinext", "star", "beijing"]
 Market = Literal["mainland", "hong_kong", "united_states", "index", "unknown"]
 
@@ -17,16 +17,15 @@ class Instrument:
 
     symbol: str
     exchange: Exchange | None = None
-    kind: Kind | None = None
+    kind: AssetClass | None = None
     board: Board | None = None
 
     @property
     def code(self) -> str:
-        """The symbol without its exchange."""
         return self.symbol.removesuffix(f".{self.exchange}")
 
 
-_PREFIXES: tuple[tuple[tuple[str, ...], Exchange, Kind, Board | None], ...] = (
+_PREFIXES: tuple[tuple[tuple[str, ...], Exchange, AssetClass, Board | None], ...] = (
     (("600", "601", "603", "605", "900"), "SH", "stock", "main"),
     (("688", "689"), "SH", "stock", "star"),
     (("50", "51", "52", "56", "58"), "SH", "fund", None),
@@ -58,7 +57,7 @@ _US = re.compile(rf"(?:US\.|10[567]\.|74#|NASDAQ:|NYSE:|AMEX:|BATS:){_TICKER}|{_
 
 
 def get_market(instrument: Instrument) -> Market:
-    """Whose rules apply. An index cannot be traded, so it stands for a fund that tracks it."""
+    """Return whose rules apply. An index cannot be traded, so it stands for a fund that tracks it."""
     if instrument.kind == "index":
         return "index"
     if instrument.exchange in MAINLAND:
@@ -67,25 +66,25 @@ def get_market(instrument: Instrument) -> Market:
 
 
 def parse_instruments(text: str) -> list[Instrument]:
-    """The instruments that a vendor's spelling can mean: none if it is unknown, two for the likes of 000001."""
+    """Return the instruments that a vendor's spelling can mean: none if it is unknown, two for the likes of 000001."""
     spelling = text.upper()
     if spelling in _ALIASES:
         return [_ALIASES[spelling]]
     for exchange, marks in _SPELLINGS.items():
         digits = r"(\d{1,5})" if exchange == "HK" else r"(\d{6})"
         if match := re.fullmatch(rf"(?:{marks})[.#_:]?{digits}|{digits}[._]?(?:{marks})", spelling):
-            return [_listed(match[1] or match[2], exchange)]
+            return [_make_listed(match[1] or match[2], exchange)]
     if re.fullmatch(r"\d{6}", spelling):
-        return _mainland(spelling)
+        return _match_mainland(spelling)
     if match := re.fullmatch(r"(?:31#)?(0\d{3,4})", spelling):
-        return [_listed(match[1], "HK")]
+        return [_make_listed(match[1], "HK")]
     # A bare word is a ticker only in capitals.
     if match := _US.fullmatch(spelling) or re.fullmatch(_TICKER, text):
         return [Instrument((match[1] or match[2]).replace(".", "-"), "US")]
     return []
 
 
-def _mainland(code: str) -> list[Instrument]:
+def _match_mainland(code: str) -> list[Instrument]:
     return [
         Instrument(f"{code}.{exchange}", exchange, kind, board)
         for prefixes, exchange, kind, board in _PREFIXES
@@ -93,8 +92,8 @@ def _mainland(code: str) -> list[Instrument]:
     ]
 
 
-def _listed(code: str, exchange: Exchange) -> Instrument:
+def _make_listed(code: str, exchange: Exchange) -> Instrument:
     if exchange == "HK":
         return Instrument(f"{code:0>5}.HK", "HK")
-    known = (instrument for instrument in _mainland(code) if instrument.exchange == exchange)
+    known = (instrument for instrument in _match_mainland(code) if instrument.exchange == exchange)
     return next(known, Instrument(f"{code}.{exchange}", exchange))

@@ -32,7 +32,7 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
 
 
 def get_price_limits(instrument: Instrument, dates: np.ndarray, is_st: np.ndarray | None = None) -> np.ndarray:
-    """The daily limit on each of the ascending dates, as a fraction; NaN where none is known to apply.
+    """Return the daily limit on each of the ascending dates, as a fraction; NaN where none is known to apply.
 
     The first date is taken for the listing day, since a file does not say whether it is.
     """
@@ -42,12 +42,11 @@ def get_price_limits(instrument: Instrument, dates: np.ndarray, is_st: np.ndarra
         limits[first:] = rule.normal
         if is_st is not None:
             limits[first:][is_st[first:] == 1] = rule.special_treatment
-        limits[first : _after_days(dates, rule.free_days)] = np.nan
+        limits[first : _skip_days(dates, rule.free_days)] = np.nan
     return limits
 
 
-def _after_days(dates: np.ndarray, count: int) -> int:
-    """The position of the first bar after `count` trading days."""
+def _skip_days(dates: np.ndarray, count: int) -> int:
     position = 0
     for _ in range(count):
         if position < len(dates):

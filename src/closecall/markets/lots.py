@@ -19,7 +19,7 @@ class Lot:
     step: int
 
     def within(self, shares: float) -> int:
-        """The largest order for no more than this many shares."""
+        """Return the largest order for no more than this many shares."""
         whole = math.floor(round(shares / self.step, 9)) * self.step
         return whole if whole >= self.minimum else 0
 
@@ -28,7 +28,7 @@ _MAINLAND_LOTS = {"star": Lot(200, 1), "beijing": Lot(100, 1), "bond": Lot(10, 1
 
 
 def get_lot(instrument: Instrument) -> Lot | None:
-    """None where it is not known, as in Hong Kong, where each company sets its own."""
+    """Return None where it is not known, as in Hong Kong, where each company sets its own."""
     market = get_market(instrument)
     if market == "mainland":
         return _MAINLAND_LOTS.get(instrument.board or instrument.kind or "", Lot(100, 100))
@@ -36,7 +36,7 @@ def get_lot(instrument: Instrument) -> Lot | None:
 
 
 def is_t_plus_one(instrument: Instrument, days: np.ndarray) -> np.ndarray:
-    """On which days what is bought cannot be sold until the next: the mainland's T+1.
+    """Mark the days on which what is bought cannot be sold until the next: the mainland's T+1.
 
     Some funds are exempt, but their codes do not say which, so all are held to it.
     """

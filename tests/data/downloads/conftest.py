@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from closecall.data.downloads import source, sources, throttle, update
+from closecall.data.downloads import sources, throttle, update, vendor
 from tests.data.downloads import replies, servers
 from tests.data.downloads.market import Market
 
@@ -65,7 +65,7 @@ def waits(monkeypatch):
 def market(monkeypatch):
     market = Market()
     market.list("600519", "000858")
-    monkeypatch.setattr(update, "now", lambda: market.now)
+    monkeypatch.setattr(update, "read_clock", lambda: market.now)
     return market
 
 
@@ -78,7 +78,7 @@ def vendors(market):
 def install(_only_loopback, vendors, monkeypatch, tmp_path_factory):
     """Makes client libraries available, wired to the stand-ins. To closecall, all others look missing."""
     installed = set()
-    for module in (source, sources):
+    for module in (vendor, sources):
         monkeypatch.setattr(module, "is_installed", installed.__contains__)
 
     def reroute(session):

@@ -6,7 +6,7 @@ import pytest
 
 import closecall
 from closecall.data.downloads.errors import DownloadError
-from closecall.data.downloads.subtractive import previous_closes
+from closecall.data.downloads.subtractive import derive_previous_closes
 from closecall.data.load import load_bars
 from tests.data.downloads.market import PRICES
 from tests.support.samples import real
@@ -119,20 +119,20 @@ def test_a_vendor_that_changes_its_units_is_refused(use, market):
 
 def test_a_previous_close_that_cannot_be_worked_out_is_left_unknown():
     traded = pd.DataFrame([[10, 10.4, 9.8, 10.2], [10.2, 10.5, 9.9, 10], [5.5] * 4], columns=PRICES)
-    previous = previous_closes(traded, traded.mul([3, 3, 6], axis=0))
+    previous = derive_previous_closes(traded, traded.mul([3, 3, 6], axis=0))
     np.testing.assert_array_equal(previous, [np.nan, 10.2, np.nan])
 
 
 def test_adjusted_prices_of_something_else_are_refused(market):
     with pytest.raises(DownloadError, match="do not follow"):
-        previous_closes(market.bars("600519")[PRICES], market.bars("000858")[PRICES])
+        derive_previous_closes(market.bars("600519")[PRICES], market.bars("000858")[PRICES])
 
 
 def test_real_subtractive_prices_give_the_returns_that_another_vendor_states():
     adjusted = pd.read_csv(real("formats/akshare_600519_qfq_negative.csv"), index_col="日期")
     traded = pd.read_csv(real("cases/600519.SH_raw.csv"), index_col="date")[PRICES]
     stated = pd.read_csv(real("cases/600519.SH.csv"), index_col="date").loc[traded.index, "close"]
-    previous = previous_closes(traded, adjusted.loc[traded.index, ["开盘", "最高", "最低", "收盘"]])
+    previous = derive_previous_closes(traded, adjusted.loc[traded.index, ["开盘", "最高", "最低", "收盘"]])
     errors = (np.log(traded["close"] / previous) - np.log(stated).diff()).abs()
     ex_dates = np.log(stated / traded["close"]).diff() > 0.003
     assert (len(errors), ex_dates.sum()) == (5776, 27)

@@ -8,6 +8,7 @@ each is a median over earlier bars, and is held until it has clearly moved.
 import numpy as np
 import pandas as pd
 
+from closecall.data.adjustment.vwap import compute_vwap
 from closecall.data.bars import Bars
 
 _RECENT = 5
@@ -21,23 +22,22 @@ _NO_SPLIT = 0.08
 
 
 def estimate_offset_and_scale(bars: Bars) -> tuple[np.ndarray, np.ndarray] | None:
-    """For each bar, from the bars before it. None if the file has no amounts and volumes to show them."""
+    """Estimate both from earlier bars. Return None if the file has no amounts and volumes to show them."""
     frame = bars.frame
-    amount, volume, close = (frame[name].to_numpy() for name in ("amount", "volume", "close"))
-    traded = (amount > 0) & (volume > 0)
+    paid, close = compute_vwap(frame), frame["close"].to_numpy()
+    traded = np.isfinite(paid)
     if bars.instrument.kind == "index" or not traded.any():
         return None
     typical = (frame["high"].to_numpy() + frame["low"].to_numpy() + close) / 3
     typical = np.where(np.isnan(typical), close, typical)
-    paid = amount / np.where(traded, volume, np.nan)
-    paid /= _volume_unit((paid / typical)[traded])
-    offset = _offset(typical, paid) if bars.adjustment == "subtractive" else np.zeros(len(frame))
-    scale = np.log(_median_before(paid / (typical + offset), _RECENT))
-    return offset, np.exp(_steady(scale, np.full(len(frame), _SAME_PRICE)))
+    paid /= _find_volume_unit((paid / typical)[traded])
+    offset = _estimate_offset(typical, paid) if bars.adjustment == "subtractive" else np.zeros(len(frame))
+    scale = np.log(_compute_trailing_median(paid / (typical + offset), _RECENT))
+    return offset, np.exp(_hold_steady(scale, np.full(len(frame), _SAME_PRICE)))
 
 
-def _volume_unit(ratios: np.ndarray) -> float:
-    """The power of ten that the file's units put into amount over volume.
+def _find_volume_unit(ratios: np.ndarray) -> float:
+    """Return the power of ten that the file's units put into amount over volume.
 
     Forward adjustment leaves the last prices as they traded, and backward adjustment the first. A file cut short of
     that end shows neither, and is taken to count in shares or lots of 100, whichever is nearer.
@@ -49,27 +49,27 @@ def _volume_unit(ratios: np.ndarray) -> float:
     return 100.0 ** round(last / 2)
 
 
-def _offset(typical: np.ndarray, paid: np.ndarray) -> np.ndarray:
-    """The gap to the traded price, which is exact unless a later split has scaled the quotes too.
+def _estimate_offset(typical: np.ndarray, paid: np.ndarray) -> np.ndarray:
+    """Return the gap to the traded price, which is exact unless a later split has scaled the quotes too.
 
     Then only moves can show it: the quote changes by the traded return times `quote + offset`.
     """
-    by_gap = _median_before(paid - typical, _RECENT)
+    by_gap = _compute_trailing_median(paid - typical, _RECENT)
     earlier, paid_earlier = (pd.Series(prices).shift(_WEEK).to_numpy() for prices in (typical, paid))
     move = paid / paid_earlier - 1
     move[(abs(move) < _CLEAR_MOVE) | (abs(move) > _LARGEST_MOVE)] = np.nan
-    by_moves = _median_before((typical - earlier) / move - earlier, _HALF_YEAR, _FEWEST)
+    by_moves = _compute_trailing_median((typical - earlier) / move - earlier, _HALF_YEAR, _FEWEST)
     quote = np.concatenate([typical[:1], typical[:-1]])
     split = abs(by_moves - by_gap) > _NO_SPLIT * (quote + by_gap)
     offset = np.maximum(np.where(split, by_moves, by_gap), 0)
-    return _steady(offset, _SAME_OFFSET * (quote + offset))
+    return _hold_steady(offset, _SAME_OFFSET * (quote + offset))
 
 
-def _median_before(values: np.ndarray, window: int, fewest: int = 1) -> np.ndarray:
+def _compute_trailing_median(values: np.ndarray, window: int, fewest: int = 1) -> np.ndarray:
     return pd.Series(values).rolling(window, min_periods=fewest).median().shift().to_numpy()
 
 
-def _steady(values: np.ndarray, tolerances: np.ndarray) -> np.ndarray:
+def _hold_steady(values: np.ndarray, tolerances: np.ndarray) -> np.ndarray:
     """Follow the values in steps, and rest at zero whenever they are within tolerance of it."""
     steps, held = [], 0.0
     for value, tolerance in zip(values.tolist(), tolerances.tolist(), strict=True):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from closecall.data.adjustment.vwap import Values, adjusted_before, moves, sum_before
+from closecall.data.adjustment.vwap import Values, compute_moves, sum_before, was_adjusted
 from closecall.data.bars import Adjustment, Frequency
 from closecall.data.parsing.timestamps import DAY
 from closecall.markets.instruments import Instrument
@@ -33,7 +33,7 @@ class Returns:
     distorted: int
 
 
-def true_returns(
+def compute_true_returns(
     instrument: Instrument,
     frequency: Frequency,
     dates: np.ndarray,
@@ -47,13 +47,13 @@ def true_returns(
 
     `wild` marks the moves that are known to be distorted by a subtractive adjustment.
     """
-    quoted = _log_change(values["close"])
+    quoted = _diff_logs(values["close"])
     days = dates.astype(np.int64) // DAY
     elapsed = np.concatenate([[0], days[1:] - days[:-1]])
     new_day = elapsed > 0
     gap = np.log(values.get("open", values["close"]) / values["close"]) + quoted
     gap = np.where(np.isnan(gap), quoted, gap)
-    adjustment, steps, overruled = _stated_steps(values, gap, new_day)
+    adjustment, steps, overruled = _read_steps(values, gap, new_day)
     stated = np.isfinite(steps)
     steps = np.where(stated, steps, 0)
     log_return, gap = quoted + steps, gap + steps
@@ -62,7 +62,7 @@ def true_returns(
         judged = stated
         unknown = stated & np.isnan(values["log_return"])
     else:
-        judged, unknown = np.zeros(len(dates), bool), _beside_stray_close(values)
+        judged, unknown = np.zeros(len(dates), bool), _find_stray_closes(values)
         unknown |= broken & ~(stated & (adjustment == "previous close"))
     # Some resumptions have no limit, so there a vendor's adjustment is believed. Elsewhere it may have missed one.
     resumed = idle | (elapsed >= _SUSPENSION_DAYS)
@@ -70,13 +70,13 @@ def true_returns(
     limits = get_price_limits(instrument, dates, np.where(stated, 0, values["is_st"]) if "is_st" in values else None)
     stretched, distorted = np.zeros(len(dates), bool), wild & ~unknown
     if frequency == "daily" and adjustment is None and "amount" not in values:
-        stretched = _after_unlawful_rises(values["close"], np.where(doubted & ~resumed, limits, np.nan))
+        stretched = _find_stretched(values["close"], np.where(doubted & ~resumed, limits, np.nan))
         distorted |= doubted & stretched & (abs(np.expm1(quoted)) > 2 * limits)
-    ex_dates = doubted & ~distorted & _past_limit(frequency, values, log_return, gap, limits, stretched)
+    ex_dates = doubted & ~distorted & _find_falls_past_limit(frequency, values, log_return, gap, limits, stretched)
     if instrument.exchange in (None, "HK", "US") and instrument.kind != "index":
         # A previous close may be no more than the row above.
         unproven = doubted & ~distorted & (~stated | (adjustment == "previous close"))
-        ex_dates |= unproven & _evident_splits(values, log_return, gap)
+        ex_dates |= unproven & _find_splits(values, log_return, gap)
     unknown[0] = False
     masked = ex_dates | unknown | distorted
     factor = np.exp(np.cumsum(np.where(masked, -quoted, steps)))
@@ -87,13 +87,12 @@ def true_returns(
     return Returns(factor, np.where(masked, np.nan, log_return), adjustment, *counts)
 
 
-def _log_change(series: np.ndarray) -> np.ndarray:
-    logs = np.log(np.where(series > 0, series, np.nan))
-    return np.concatenate([[np.nan], logs[1:] - logs[:-1]])
+def _diff_logs(series: np.ndarray) -> np.ndarray:
+    return np.diff(np.log(np.where(series > 0, series, np.nan)), prepend=np.nan)
 
 
-def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple[Adjustment | None, np.ndarray, bool]:
-    """The change of the log factor into each bar, as the file's columns give it; NaN where they do not.
+def _read_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple[Adjustment | None, np.ndarray, bool]:
+    """Return the change of the log factor into each bar, as the file's columns give it; NaN where they do not.
 
     With it come the first column that gives any, and whether a factor overruled the previous close.
     """
@@ -101,13 +100,13 @@ def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple
     overruled = np.zeros(len(close), bool)
     steps: dict[Adjustment, np.ndarray] = {}
     if "adjusted_close" in values:
-        steps["adjusted close"] = _log_change(values["adjusted_close"] / close)
+        steps["adjusted close"] = _diff_logs(values["adjusted_close"] / close)
     if "previous_close" in values:
         # Minute bars may all repeat the day's previous close.
         reliable = new_day & (values["previous_close"] > 0) & (values.get("trading", 1) != 0)
         steps["previous close"] = np.where(reliable, np.log(np.roll(close, 1) / values["previous_close"]), np.nan)
     if "factor" in values:
-        step = _log_change(values["factor"])
+        step = _diff_logs(values["factor"])
         # Some vendors give the factor beside prices that it has already adjusted. Using it would then open gaps.
         harm = np.nan_to_num((gap + step) ** 2 - gap**2)
         steps["factor"] = step if "log_return" in values else np.where(harm.cumsum() > _PROOF, 0 * step, step)
@@ -123,8 +122,8 @@ def _stated_steps(values: Values, gap: np.ndarray, new_day: np.ndarray) -> tuple
     return first, merged, bool(overruled.any())
 
 
-def _beside_stray_close(values: Values) -> np.ndarray:
-    """The returns into and out of a close that is out of all proportion to its own bar, as a slipped point is."""
+def _find_stray_closes(values: Values) -> np.ndarray:
+    """Mark the returns into and out of a close that is out of all proportion to its own bar."""
     if "high" not in values or "low" not in values:
         return np.zeros(len(values["close"]), bool)
     high, low = np.fmax(values["high"], values["low"]), np.fmin(values["high"], values["low"])
@@ -132,13 +131,13 @@ def _beside_stray_close(values: Values) -> np.ndarray:
     return stray | np.concatenate([[False], stray[:-1]])
 
 
-def _after_unlawful_rises(close: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """Where earlier bars show a subtractive adjustment without a traded price: no ex-date makes a price rise."""
-    rises = moves(close) > limits + _SLACK + _TICK / np.roll(close, 1)
+def _find_stretched(close: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Mark where earlier bars show a subtractive adjustment: no ex-date makes a price rise."""
+    rises = compute_moves(close) > limits + _SLACK + _TICK / np.roll(close, 1)
     return sum_before(rises, _YEAR) >= _UNLAWFUL_RISES
 
 
-def _past_limit(
+def _find_falls_past_limit(
     frequency: Frequency,
     values: Values,
     log_return: np.ndarray,
@@ -146,7 +145,7 @@ def _past_limit(
     limits: np.ndarray,
     stretched: np.ndarray,
 ) -> np.ndarray:
-    """Falls that the exchange would not have allowed, at the open and at the close alike."""
+    """Return falls that the exchange would not have allowed, at the open and at the close alike."""
     at = np.flatnonzero(log_return < -limits)
     fall, limits = -np.expm1(log_return[at]), limits[at]
     allowed = limits + _TICK / values["close"][at - 1]
@@ -155,14 +154,14 @@ def _past_limit(
         past |= 1 - fall < (1 - allowed - _SLACK) ** 5
     if past.any():
         # Subtractive adjustment stretches a lawful fall past the limit, though not to twice the limit.
-        past &= ~(adjusted_before(values, at) | stretched[at]) | (fall > 2 * limits)
+        past &= ~(was_adjusted(values, at) | stretched[at]) | (fall > 2 * limits)
     ex_dates = np.zeros(len(log_return), bool)
     ex_dates[at[past]] = True
     return ex_dates
 
 
-def _evident_splits(values: Values, log_return: np.ndarray, gap: np.ndarray) -> np.ndarray:
-    """Where no limit helps: a jump overnight by a round ratio, on a day that was otherwise calm.
+def _find_splits(values: Values, log_return: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """Mark each jump overnight by a round ratio, on a day that was otherwise calm.
 
     A real crash of that size brings a wide range and many times the usual money.
     """

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from closecall.data.bars import Adjustment
 
@@ -17,7 +19,7 @@ _LARGEST_MOVE = 0.15
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Agreement:
     """For each bar; NaN or false without amounts and volumes."""
 
     traded_move: np.ndarray
@@ -29,78 +31,76 @@ class Comparison:
     unexplained: np.ndarray
 
 
-def moves(prices: np.ndarray) -> np.ndarray:
-    """Each price's relative change. It is NaN for the first, and 100% at or below zero."""
+def compute_moves(prices: np.ndarray) -> np.ndarray:
+    """Return each price's relative change. It is NaN for the first, and 100% at or below zero."""
     changes = np.full(len(prices), np.nan)
     changes[1:] = np.where((prices[1:] <= 0) | (prices[:-1] <= 0), 1.0, prices[1:] / prices[:-1] - 1)
     return changes
 
 
-def before(series: np.ndarray, positions: np.ndarray, width: int, padding: float) -> np.ndarray:
-    """For each position, a row of the `width` values before it."""
-    padded = np.concatenate([np.full(width, padding), series])
-    return padded[positions[:, None] + np.arange(width)]
+def take_before(series: np.ndarray, positions: np.ndarray, width: int, padding: float) -> np.ndarray:
+    return sliding_window_view(np.pad(series, (width, 0), constant_values=padding), width)[positions]
 
 
 def sum_before(series: np.ndarray, width: int) -> np.ndarray:
-    """For each position, the sum of the `width` values before it."""
     sums = np.concatenate([np.zeros(width + 1), series.cumsum()])
     return np.asarray(sums[width:-1] - sums[: len(series)])
 
 
-def compare(values: Values) -> Comparison:
-    typical, traded = _typical(values), _traded(values)
-    traded_move = moves(traded)
-    usable = (abs(traded_move) < _LARGEST_MOVE) & np.isfinite(moves(typical))
+def measure_agreement(values: Values) -> Agreement:
+    typical, traded = compute_typical(values), compute_vwap(values)
+    traded_move = compute_moves(traded)
+    usable = (abs(traded_move) < _LARGEST_MOVE) & np.isfinite(compute_moves(typical))
 
-    def total(series: np.ndarray) -> np.ndarray:
+    def sum_usable(series: np.ndarray) -> np.ndarray:
         return sum_before(np.where(usable, series, 0), WINDOW)
 
-    enough = np.where(total(usable) >= FEWEST, 1, np.nan)
-    inflation = enough * total(np.minimum(abs(moves(typical)), 1)) / total(abs(traded_move))
+    enough = np.where(sum_usable(usable) >= FEWEST, 1, np.nan)
+    inflation = enough * sum_usable(np.minimum(abs(compute_moves(typical)), 1)) / sum_usable(abs(traded_move))
     # In money, a quoted change is a fixed multiple of the traded one, however near zero the quoted price is.
     quoted, closed, paid = (np.diff(prices, prepend=np.nan) for prices in (typical, values["close"], traded))
-    multiple = enough * total(abs(quoted)) / total(abs(paid))
+    multiple = enough * sum_usable(abs(quoted)) / sum_usable(abs(paid))
     allowed = multiple * (2 * abs(paid) + 0.08 * (traded - paid))
-    in_step = enough * total(quoted * paid) / np.sqrt(total(quoted**2) * total(paid**2)) > 0.9
+    in_step = enough * sum_usable(quoted * paid) / np.sqrt(sum_usable(quoted**2) * sum_usable(paid**2)) > 0.9
     # The close strays further from the day's mean than the typical price does.
     change = np.max([abs(quoted), abs(closed) / 2, abs(values["close"] - typical) / 2], axis=0)
-    return Comparison(traded_move, inflation, in_step, change > allowed)
+    return Agreement(traded_move, inflation, in_step, change > allowed)
 
 
-def adjusted_before(values: Values, positions: np.ndarray) -> np.ndarray:
-    """Whether the bars before each position were quoted at other prices than they traded at."""
-    return np.median(before(np.nan_to_num(_misquote(values)), positions, FEWEST, 0), axis=1) > _SAME_PRICE
+def was_adjusted(values: Values, positions: np.ndarray) -> np.ndarray:
+    """Return whether the bars before each position were quoted at other prices than they traded at."""
+    return np.median(take_before(np.nan_to_num(_measure_misquote(values)), positions, FEWEST, 0), axis=1) > _SAME_PRICE
 
 
-def kind_of_adjustment(values: Values) -> Adjustment | None:
-    """How the prices were adjusted, if the traded price shows that they were."""
+def detect_adjustment(values: Values) -> Adjustment | None:
+    """Return how the prices were adjusted, if the traded price shows that they were."""
     if "amount" not in values:
         return None
-    misquote = _misquote(values)
+    misquote = _measure_misquote(values)
     if (misquote > _SAME_PRICE).sum() <= max(WINDOW, np.isfinite(misquote).sum() / 20):
         return None
     # Over a week, the noise of a day's mean price no longer hides a stretch of a few percent.
-    quoted, paid = (prices[5:] / prices[:-5] - 1 for prices in (_typical(values), _traded(values)))
+    quoted, paid = (prices[5:] / prices[:-5] - 1 for prices in (compute_typical(values), compute_vwap(values)))
     ratios = (quoted / paid)[(abs(paid) > 0.03) & np.isfinite(quoted) & (misquote[5:] > _SAME_PRICE)]
     if len(ratios) < WINDOW:
         return None
     return "subtractive" if np.median(ratios) > 1.02 else "ratio"
 
 
-def _traded(values: Values) -> np.ndarray:
+def compute_vwap(values: Values | pd.DataFrame) -> np.ndarray:
+    """Return amount over volume, in the file's units. It is NaN where either is missing or not above zero."""
     if "amount" not in values or "volume" not in values:
         return np.full(len(values["close"]), np.nan)
-    return np.where((values["amount"] > 0) & (values["volume"] > 0), values["amount"] / values["volume"], np.nan)
+    amount, volume = np.asarray(values["amount"]), np.asarray(values["volume"])
+    return amount / np.where((amount > 0) & (volume > 0), volume, np.nan)
 
 
-def _typical(values: Values) -> np.ndarray:
-    """The quoted price that stays nearest to the day's mean traded price."""
+def compute_typical(values: Values) -> np.ndarray:
     prices = [values[role] for role in ("high", "low", "close") if role in values]
     return sum(prices[1:], prices[0]) / len(prices)
 
 
-def _misquote(values: Values) -> np.ndarray:
-    """The log distance of the quoted price from the traded one. Powers of ten are lots and units, and do not count."""
-    scale = np.log10(_traded(values) / _typical(values))
+def _measure_misquote(values: Values) -> np.ndarray:
+    """Return the log distance of the quoted price from the traded one, less the powers of ten that are units."""
+    scale = np.log10(compute_vwap(values) / compute_typical(values))
     return abs(scale - np.rint(scale)) * np.log(10)

@@ -14,8 +14,8 @@ _LONGEST_DAYS: dict[Frequency, float] = {"intraday": 0.55, "daily": 4.5, "weekly
 _FAR_AHEAD = np.timedelta64(60, "D")
 
 
-def frequency_of(dates: np.ndarray, source: str) -> Frequency:
-    """From the shorter gaps between the ascending dates, because nights, holidays and suspensions make long ones."""
+def infer_frequency(dates: np.ndarray, source: str) -> Frequency:
+    """Judge by the shorter gaps between the ascending dates, because nights and holidays make long ones."""
     gaps = np.diff(dates.astype(np.int64)) / DAY
     gaps = gaps[gaps > 0]
     if not len(gaps):
@@ -40,7 +40,7 @@ def check_last_date(quotes: Quotes, saved: pd.Timestamp) -> None:
 
 
 def is_running(instrument: Instrument, frequency: Frequency, dates: np.ndarray, saved: pd.Timestamp) -> bool:
-    """Whether the source was saved while its last bar was still trading."""
+    """Return whether the source was saved while its last bar was still trading."""
     if instrument.exchange is None:
         return False
     hours, last = HOURS[instrument.exchange], pd.Timestamp(dates[-1])
@@ -60,6 +60,6 @@ def is_running(instrument: Instrument, frequency: Frequency, dates: np.ndarray, 
 
 
 def is_thin(volume: np.ndarray) -> bool:
-    """Whether the last bar traded far less than any of the 20 before it, as one exported in mid-session does."""
+    """Return whether the last bar traded far less than any of the 20 before it, as one exported in mid-session does."""
     earlier = volume[-21:-1]
     return bool(len(earlier) == 20 and volume[-1] < earlier.min() and volume[-1] < 0.4 * np.median(earlier))

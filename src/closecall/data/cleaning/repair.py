@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.errors import DataError
-from closecall.data.adjustment.returns import Returns, true_returns
+from closecall.data.adjustment.returns import Returns, compute_true_returns
 from closecall.data.adjustment.subtractive import find_distortion
-from closecall.data.adjustment.vwap import Values, kind_of_adjustment
+from closecall.data.adjustment.vwap import Values, detect_adjustment
 from closecall.data.bars import PRICES, STANDARD_COLUMNS, Adjustment, Bars, Frequency
-from closecall.data.cleaning.frequency import check_last_date, frequency_of, is_running, is_thin
+from closecall.data.cleaning.frequency import check_last_date, infer_frequency, is_running, is_thin
 from closecall.data.parsing.quotes import Quotes
-from closecall.data.parsing.symbols import name_of
+from closecall.data.parsing.symbols import read_name
 from closecall.data.parsing.timestamps import DAY
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import get_price_limits
@@ -25,22 +25,24 @@ _LIMITS_A_BAR = {"intraday": 1, "daily": 1, "weekly": 2, "monthly": 4}
 def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
     """`quotes` are oldest first, on the exchange's clock. `saved` is when the source was written."""
     check_last_date(quotes, saved)
-    frequency = frequency_of(quotes.stamps.wall, quotes.source)
+    frequency = infer_frequency(quotes.stamps.wall, quotes.source)
     dates = quotes.stamps.wall
     if frequency != "intraday":
         dates = (dates.view(np.int64) // DAY * DAY).view("datetime64[s]")
-    dropped, wild = _rows_to_drop(quotes, instrument, frequency, dates, saved)
+    dropped, wild = _find_rows_to_drop(quotes, instrument, frequency, dates, saved)
     changes = {"undated": quotes.undated} | {key: int(rows.sum()) for key, rows in dropped.items()}
     kept = np.flatnonzero(~np.any(list(dropped.values()), axis=0))
     if not len(kept):
-        raise _nothing_left(quotes, instrument, changes)
+        raise _reject_empty(quotes, instrument, changes)
 
     traded = quotes.values.get("volume", np.zeros(len(dates))) > 0
-    broken = _follows(dropped["impossible"] | (dropped["no_close"] & traded), kept)
-    idle = _follows(dropped["suspended"] | dropped["no_close"], kept)
+    broken = _find_followers(dropped["impossible"] | (dropped["no_close"] & traded), kept)
+    idle = _find_followers(dropped["suspended"] | dropped["no_close"], kept)
     values = {role: column[kept] for role, column in quotes.values.items()}
     changes["bad_value"] = _blank_impossible(values)
-    returns = true_returns(instrument, frequency, dates[kept], values, broken=broken, idle=idle, wild=wild[kept])
+    returns = compute_true_returns(
+        instrument, frequency, dates[kept], values, broken=broken, idle=idle, wild=wild[kept]
+    )
     changes |= {"range": _widen_ranges(values), "ex_date": returns.ex_dates, "unknown_return": returns.unknown}
     changes["distorted_return"] = returns.distorted
 
@@ -54,9 +56,9 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
         instrument,
         pd.DataFrame(matrix.T, index=index, columns=[*STANDARD_COLUMNS, *quotes.own], copy=False),
         frequency,
-        name_of(quotes),
+        read_name(quotes),
         quotes.source,
-        _adjustment(quotes, instrument, values, returns, trimmed=changes["distorted"] > 0),
+        _name_adjustment(quotes, instrument, values, returns, trimmed=changes["distorted"] > 0),
         quotes.headers,
         {key: count for key, count in changes.items() if count},
         thin_last_bar=frequency != "intraday" and "volume" in values and is_thin(values["volume"]),
@@ -75,10 +77,10 @@ def _find_idle_end(
     return last if last > last_bar else None
 
 
-def _rows_to_drop(
+def _find_rows_to_drop(
     quotes: Quotes, instrument: Instrument, frequency: Frequency, dates: np.ndarray, saved: pd.Timestamp
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """For each reason, the rows that it drops, where the first that fits wins; and the rows with a distorted move."""
+    """Return the rows that each reason drops, where the first that fits wins; and the rows with a distorted move."""
     values, close = quotes.values, quotes.values["close"]
     left = np.ones(len(dates), bool)
     dropped = {}
@@ -88,8 +90,8 @@ def _rows_to_drop(
         left[rows] = False
 
     drop("no_close", np.isnan(close))
-    drop("duplicate", _repeats(quotes, dates, np.flatnonzero(left)))
-    drop("suspended", _fillers(values) & (frequency == "daily"))
+    drop("duplicate", _find_repeats(quotes, dates, np.flatnonzero(left)))
+    drop("suspended", _find_fillers(values) & (frequency == "daily"))
     priced = np.flatnonzero(left & np.isfinite(close) & (close != 0))
     start, wild = 0, np.zeros(len(dates), bool)
     if len(priced) and instrument.kind != "index" and "log_return" not in values:
@@ -103,7 +105,7 @@ def _rows_to_drop(
     return dropped, wild
 
 
-def _repeats(quotes: Quotes, dates: np.ndarray, among: np.ndarray) -> np.ndarray:
+def _find_repeats(quotes: Quotes, dates: np.ndarray, among: np.ndarray) -> np.ndarray:
     same_date = np.flatnonzero(np.diff(dates[among].view(np.int64)) == 0)
     earlier, later = among[same_date], among[same_date + 1]
     compared = {role: quotes.values[role] for role in (*reversed(PRICES), "volume") if role in quotes.values}
@@ -122,8 +124,7 @@ def _repeats(quotes: Quotes, dates: np.ndarray, among: np.ndarray) -> np.ndarray
     return repeats
 
 
-def _fillers(values: Values) -> np.ndarray:
-    """Rows that stand for a day without trading: no volume, and no range."""
+def _find_fillers(values: Values) -> np.ndarray:
     close = values["close"]
     volume = values.get("volume", np.full(len(close), np.nan))
     # An empty volume means none only in a file that has been giving volumes.
@@ -135,8 +136,7 @@ def _fillers(values: Values) -> np.ndarray:
     return no_volume & ((values["high"] == values["low"]) | no_range)
 
 
-def _follows(dropped: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """Which of the kept rows come next after a dropped one."""
+def _find_followers(dropped: np.ndarray, kept: np.ndarray) -> np.ndarray:
     follows = np.zeros(len(kept) + 1, bool)
     follows[np.searchsorted(kept, np.flatnonzero(dropped))] = True
     return follows[:-1]
@@ -162,22 +162,22 @@ def _widen_ranges(values: Values) -> int:
     return int(touched.sum())
 
 
-def _adjustment(
+def _name_adjustment(
     quotes: Quotes, instrument: Instrument, values: Values, returns: Returns, *, trimmed: bool
 ) -> Adjustment:
     if trimmed or returns.distorted:
         return "subtractive"
-    if "log_return" in values and kind_of_adjustment(values) == "subtractive":
+    if "log_return" in values and detect_adjustment(values) == "subtractive":
         return "subtractive"  # closecall's own file keeps the quotes, and so their inflated moves.
     if returns.adjustment:
         return returns.adjustment
     if instrument.kind == "index":
         return "unknown"
     unadjusted = returns.ex_dates or "不复权" in quotes.title
-    return kind_of_adjustment(values) or ("unadjusted" if unadjusted else "unknown")
+    return detect_adjustment(values) or ("unadjusted" if unadjusted else "unknown")
 
 
-def _nothing_left(quotes: Quotes, instrument: Instrument, changes: dict[str, int]) -> DataError:
+def _reject_empty(quotes: Quotes, instrument: Instrument, changes: dict[str, int]) -> DataError:
     if changes["distorted"]:
         return DataError(
             f"{quotes.source}: forward adjustment (前复权) has driven the prices of {instrument.symbol} near or below "

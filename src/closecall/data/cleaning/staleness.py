@@ -4,6 +4,7 @@ The list is its own clock: files that all end in 2020 are current as of 2020.
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -27,30 +28,30 @@ class _Clock:
     """Which stocks have missed a session, given that one of them has a bar at some date."""
 
     def __init__(self, stocks: list[Bars]) -> None:
-        self.markets = np.array([_market(bars) for bars in stocks])
-        self.ends = np.array([_period(bars, bars.frame.index[-1]) for bars in stocks])
+        self.markets = np.array([_get_calendar(bars) for bars in stocks])
+        self.ends = np.array([_floor_to_period(bars, bars.frame.index[-1]) for bars in stocks])
         # Within one market, dates say it all.
-        self.due = np.array([_due(bars) for bars in stocks]) if len(set(self.markets)) > 1 else None
+        self.due = np.array([_find_due_time(bars) for bars in stocks]) if len(set(self.markets)) > 1 else None
 
-    def behind(self, bars: Bars, position: int) -> np.ndarray:
+    def find_behind(self, bars: Bars, position: int) -> np.ndarray:
         date = bars.frame.index[position]
-        earlier = self.ends < _period(bars, date)
+        earlier = self.ends < _floor_to_period(bars, date)
         if self.due is None:
             return earlier
-        closed = (_close(bars, date) + _SAME_EVENING).to_datetime64()
-        return np.where(self.markets == _market(bars), earlier, self.due <= closed)
+        closed = (_find_close_time(bars, date) + _SAME_EVENING).to_datetime64()
+        return np.where(self.markets == _get_calendar(bars), earlier, self.due <= closed)
 
 
 def hold_back_early_bars(stocks: list[Bars]) -> tuple[list[Bars], dict[str, pd.Timestamp]]:
-    """The stocks without a last bar that the rest of the list lacks, and by symbol the date of each such bar.
+    """Return the stocks without a last bar that the rest of the list lacks, and by symbol the date of each such bar.
 
     Such a bar is most often an export in mid-session. Kept, it would make all the others stale.
     """
     clock, kept, early = _Clock(stocks), [], {}
     thin = np.array([bars.thin_last_bar for bars in stocks])
     for bars in stocks:
-        crowd = (clock.behind(bars, -1) & ~clock.behind(bars, -2)).sum()
-        ahead = clock.ends >= _period(bars, bars.frame.index[-1])
+        crowd = (clock.find_behind(bars, -1) & ~clock.find_behind(bars, -2)).sum()
+        ahead = clock.ends >= _floor_to_period(bars, bars.frame.index[-1])
         enough = ahead.sum() if thin[ahead].all() else _AGAINST_ONE if ahead.sum() == 1 else _AGAINST_EACH * ahead.sum()
         if crowd >= enough and not find_obstacle(shorter := replace(bars, frame=bars.frame[:-1], thin_last_bar=False)):
             early[bars.symbol] = bars.frame.index[-1]
@@ -60,47 +61,47 @@ def hold_back_early_bars(stocks: list[Bars]) -> tuple[list[Bars], dict[str, pd.T
 
 
 def find_stale_stocks(stocks: list[Bars]) -> dict[str, str]:
-    """A note for each stock that has missed a session: it is suspended, or its file is old."""
+    """Return a note for each stock that has missed a session: it is suspended, or its file is old."""
     clock, notes = _Clock(stocks), {}
-    leaders = {_market(bars): bars for bars in sorted(stocks, key=lambda bars: bars.frame.index[-1])}
+    leaders = {_get_calendar(bars): bars for bars in sorted(stocks, key=lambda bars: bars.frame.index[-1])}
     for leader in sorted(leaders.values(), key=lambda bars: bars.frame.index[-1]):
-        for index in np.flatnonzero(clock.behind(leader, -1)):
-            reached = f"Its last bar is of {_day(stocks[index])}, and the list has reached {_day(leader)}"
-            notes[stocks[index].symbol] = f"{reached}: it is suspended, or its file is old."
+        for bars in compress(stocks, clock.find_behind(leader, -1)):
+            reached = f"Its last bar is of {_format_end(bars)}, and the list has reached {_format_end(leader)}"
+            notes[bars.symbol] = f"{reached}: it is suspended, or its file is old."
     for bars in stocks:
         # Some vendors fill in holidays too.
-        if bars.idle_until and _next_session(bars) <= bars.idle_until:
-            notes[bars.symbol] = f"It is suspended: its rows after {_day(bars)} show no trading."
+        if bars.idle_until and _find_next_session(bars) <= bars.idle_until:
+            notes[bars.symbol] = f"It is suspended: its rows after {_format_end(bars)} show no trading."
     return notes
 
 
-def _day(bars: Bars) -> str:
+def _format_end(bars: Bars) -> str:
     return format_date(bars.frame.index[-1].to_datetime64())
 
 
-def _market(bars: Bars) -> str:
+def _get_calendar(bars: Bars) -> str:
     return HOURS[bars.instrument.exchange].calendar if bars.instrument.exchange else ""
 
 
-def _period(bars: Bars, date: pd.Timestamp) -> np.datetime64:
+def _floor_to_period(bars: Bars, date: pd.Timestamp) -> np.datetime64:
     """Vendors date a week or a month by different days of it."""
     code = _PERIODS.get(bars.frequency)
     return np.datetime64(date.to_period(code).start_time if code else date, "s")
 
 
-def _close(bars: Bars, date: pd.Timestamp) -> pd.Timestamp:
-    """In UTC."""
+def _find_close_time(bars: Bars, date: pd.Timestamp) -> pd.Timestamp:
     if not bars.instrument.exchange:
         return date.normalize()
     hours = HOURS[bars.instrument.exchange]
     return (date.normalize() + hours.close).tz_localize(hours.zone).tz_convert(None)
 
 
-def _next_session(bars: Bars) -> pd.Timestamp:
+def _find_next_session(bars: Bars) -> pd.Timestamp:
     if bars.frequency == "intraday":
         return find_next_dates(bars.instrument, bars.frame.index.normalize().unique(), "daily", 1)[0][0]
     return find_next_dates(bars.instrument, bars.frame.index, bars.frequency, 1)[0][0]
 
 
-def _due(bars: Bars) -> np.datetime64:
-    return np.datetime64(_close(bars, _next_session(bars)) + _WHOLE_DAY * int(not bars.instrument.exchange), "s")
+def _find_due_time(bars: Bars) -> np.datetime64:
+    close = _find_close_time(bars, _find_next_session(bars))
+    return np.datetime64(close if bars.instrument.exchange else close + _WHOLE_DAY, "s")

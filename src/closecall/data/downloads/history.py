@@ -11,6 +11,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from closecall.data.adjustment.vwap import compute_vwap
 from closecall.data.bars import PRICES
 from closecall.data.downloads.errors import DownloadError
 from closecall.markets.instruments import Instrument
@@ -23,9 +24,9 @@ _FACTOR_NOISE = 1e-5
 _SAME_CLOSE = 0.003
 
 
-def checked(reply: pd.DataFrame, instrument: Instrument, start: date, end: date) -> tuple[pd.DataFrame, date]:
-    """The days that traded, and the last day that the reply speaks of, which is later during a suspension."""
-    table = _dated(reply)
+def check_reply(reply: pd.DataFrame, instrument: Instrument, start: date, end: date) -> tuple[pd.DataFrame, date]:
+    """Return the days that traded, and the last day that the reply speaks of, which is later during a suspension."""
+    table = _index_by_date(reply)
     table = table[table["close"] > 0]
     idle = (table["volume"].fillna(0) == 0) & (table["high"] == table["low"])
     traded = table[~idle]
@@ -38,13 +39,13 @@ def checked(reply: pd.DataFrame, instrument: Instrument, start: date, end: date)
     traded = traded.loc[str(start) : str(end), _NUMBERS]
     if traded.empty:
         raise DownloadError(f"no bars from {start} to {end}")
-    paid = (traded["amount"] / traded["volume"] / traded["close"]).dropna()
-    if instrument.kind != "index" and len(paid := paid[paid > 0]) and not 0.5 < paid.median() < 2:
+    paid = (compute_vwap(traded) / traded["close"]).dropna()
+    if instrument.kind != "index" and len(paid) and not 0.5 < paid.median() < 2:
         raise DownloadError(f"its units are wrong: amount ÷ volume is {paid.median():.3g} times the price")
     return traded, table.loc[: str(end)].index[-1].date()
 
 
-def _dated(reply: pd.DataFrame) -> pd.DataFrame:
+def _index_by_date(reply: pd.DataFrame) -> pd.DataFrame:
     if reply.empty:
         raise DownloadError("the reply was empty")
     table = reply.reindex(columns=[*_NUMBERS, "factor"]).apply(pd.to_numeric, errors="coerce").astype(float)
@@ -58,7 +59,7 @@ def _dated(reply: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def joined(held: pd.DataFrame, fresh: pd.DataFrame, start: date, trusted: Sequence[str]) -> pd.DataFrame:
+def join(held: pd.DataFrame, fresh: pd.DataFrame, start: date, trusted: Sequence[str]) -> pd.DataFrame:
     """Add one source's rows, asked for from `start`. `trusted` names the better sources, and last of all this one.
 
     They replace this source's and worse sources' rows, which mends late corrections. No row is ever removed.
@@ -89,6 +90,6 @@ def to_csv(history: pd.DataFrame, instrument: Instrument) -> bytes:
     return table.to_csv(index_label="date", float_format="%.15g", lineterminator="\n").encode()
 
 
-def from_csv(content: bytes) -> pd.DataFrame:
+def parse_csv(content: bytes) -> pd.DataFrame:
     table = pd.read_csv(io.BytesIO(content), index_col="date", parse_dates=["date"])
     return table.reindex(columns=_NUMBERS).astype(float).assign(source=table["source"])

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from closecall.core.errors import SettingError, reject_name
 from closecall.data.downloads.errors import DownloadError
-from closecall.data.downloads.source import Source, how_to_install, is_installed
+from closecall.data.downloads.vendor import Vendor, is_installed
 from closecall.data.downloads.vendors.akshare import Eastmoney, Sina
 from closecall.data.downloads.vendors.baostock import Baostock
-from closecall.data.downloads.vendors.tushare import TOKEN_VARIABLE, Tushare, token
+from closecall.data.downloads.vendors.tushare import TOKEN_VARIABLE, Tushare, get_token
 from closecall.data.downloads.vendors.yahoo import Yahoo
 from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
 # Best first. Yahoo misses some of the mainland's ex-dates, and Eastmoney's have to be worked out.
-_AT_HOME: tuple[type[Source], ...] = (Baostock, Sina, Eastmoney, Tushare, Yahoo)
-_ABROAD: tuple[type[Source], ...] = (Yahoo, Eastmoney)
+_AT_HOME: tuple[type[Vendor], ...] = (Baostock, Sina, Eastmoney, Tushare, Yahoo)
+_ABROAD: tuple[type[Vendor], ...] = (Yahoo, Eastmoney)
 _CHOICES = tuple(dict.fromkeys(word for kind in _AT_HOME for word in (kind.library, kind.name)))
 
 
-def best_sources(instrument: Instrument, down_to: str | None = None) -> list[str]:
+def rank_sources(instrument: Instrument, down_to: str | None = None) -> list[str]:
     names = [kind.name for kind in (_AT_HOME if instrument.exchange in MAINLAND else _ABROAD)]
     return names[: names.index(down_to) + 1] if down_to else names
 
@@ -28,10 +28,10 @@ class Sources:
 
     def __init__(self, chosen: Sequence[str], timeout: float) -> None:
         self._all = {kind.name: kind(timeout) for kind in _AT_HOME}
-        self._chosen = list(dict.fromkeys(source for word in chosen for source in self._named(word)))
+        self._chosen = list(dict.fromkeys(source for word in chosen for source in self._find_named(word)))
 
-    def serving(self, instrument: Instrument) -> list[Source]:
-        able = [self._all[name] for name in best_sources(instrument) if self._all[name].serves(instrument)]
+    def serving(self, instrument: Instrument) -> list[Vendor]:
+        able = [self._all[name] for name in rank_sources(instrument) if self._all[name].serves(instrument)]
         if not able:
             raise DownloadError("No source has such bars: only stocks, funds and indices. Leave it out.")
         if self._chosen:
@@ -39,23 +39,23 @@ class Sources:
                 return usable
             names = " or ".join(source.name for source in able)
             raise DownloadError(f"The chosen source does not have such bars. Use --source {names}.")
-        able = [source for source in able if token() or not isinstance(source, Tushare)]
+        able = [source for source in able if get_token() or not isinstance(source, Tushare)]
         if usable := [source for source in able if is_installed(source.library)]:
             return usable
-        commands = " or ".join(dict.fromkeys(how_to_install(source.library) for source in able))
+        commands = " or ".join(dict.fromkeys(f"pip install {source.library}" for source in able))
         raise DownloadError(f"No client library for it is installed. Run: {commands}")
 
     def close(self) -> None:
         for source in self._all.values():
             source.close()
 
-    def _named(self, word: str) -> list[Source]:
+    def _find_named(self, word: str) -> list[Vendor]:
         found = [source for source in self._all.values() if word.lower() in (source.name, source.library)]
         if not found:
             raise reject_name("source", word, _CHOICES)
         library = found[0].library
         if not is_installed(library):
-            raise SettingError(f"--source {word} needs {library}, which is missing. Run: {how_to_install(library)}")
-        if isinstance(found[0], Tushare) and not token():
+            raise SettingError(f"--source {word} needs {library}, which is missing. Run: pip install {library}")
+        if isinstance(found[0], Tushare) and not get_token():
             raise SettingError(f"--source {word} needs your token. Put it in the variable {TOKEN_VARIABLE}.")
         return found

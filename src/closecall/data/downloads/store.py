@@ -45,13 +45,13 @@ class Folder:
     path: Path
 
     def read(self, name: str) -> Saved | None:
-        """None if there is no such file. One that is not exactly as closecall left it is refused."""
+        """Return None if there is no such file. One that is not exactly as closecall left it is refused."""
         file = self.path / name
         with writing_to(file):
             if not file.exists():
                 return None
             found = Saved(file.read_bytes())
-            versions = self._versions(name)
+            versions = self._read_versions(name)
         if found.digest not in versions:
             why = "has been changed since closecall wrote it" if versions else "exists and closecall did not write it"
             raise OutputError(f"{file} {why}, so it will not be replaced. Move it, or choose another --out.")
@@ -60,19 +60,19 @@ class Folder:
     def write(self, name: str, saved: Saved) -> None:
         # The record goes in first and knows both versions, so that a run killed in between still owns its file.
         versions = {each.digest: each.start for each in (self.read(name), saved) if each}
-        record, file = self._record(name), self.path / name
+        record, file = self._locate_record(name), self.path / name
         with writing_to(file):
             for path in (record, file):
                 path.parent.mkdir(parents=True, exist_ok=True)
         text = json.dumps({"format": FORMAT, "versions": versions}, default=str)
         write_atomically({record: text.encode(), file: saved.content}, is_locked=True)
 
-    def _record(self, name: str) -> Path:
+    def _locate_record(self, name: str) -> Path:
         return self.path / RECORDS / f"{name}.json"
 
-    def _versions(self, name: str) -> dict[str, date | None]:
+    def _read_versions(self, name: str) -> dict[str, date | None]:
         try:
-            record = json.loads(self._record(name).read_bytes())
+            record = json.loads(self._locate_record(name).read_bytes())
             if record["format"] != FORMAT:
                 raise OutputError(
                     f"{self.path / name} was fetched in format {record['format']!r}, and this closecall reads "

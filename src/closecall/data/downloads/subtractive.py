@@ -19,7 +19,7 @@ _WIDEST_SLOPES = 1.25
 
 
 @dataclass(frozen=True)
-class _Line:
+class _Segment:
     """The lines through a stretch's first close that pass within rounding of all its prices."""
 
     first: int
@@ -28,7 +28,7 @@ class _Line:
     least: float = 0.0
     most: float = math.inf
 
-    def through(self, traded: list[float], adjusted: list[float], slack: float) -> "_Line | None":
+    def extend(self, traded: list[float], adjusted: list[float], slack: float) -> "_Segment | None":
         least, most = self.least, self.most
         for x, y in zip(traded, adjusted, strict=True):
             run, rise = x - self.traded, y - self.adjusted
@@ -41,37 +41,37 @@ class _Line:
                 return None
         return replace(self, least=least, most=most) if least <= most else None
 
-    def slope(self, earlier: float) -> float:
+    def estimate_slope(self, earlier: float) -> float:
         """A cash dividend leaves the slope as it was, so a stretch too short to tell keeps it, if that fits."""
         if self.most < _WIDEST_SLOPES * self.least:
             return (self.least + self.most) / 2
         return earlier if self.least <= earlier <= self.most < math.inf else math.nan
 
 
-def previous_closes(traded: pd.DataFrame, adjusted: pd.DataFrame) -> np.ndarray:
+def derive_previous_closes(traded: pd.DataFrame, adjusted: pd.DataFrame) -> np.ndarray:
     """Both tables hold the same days' prices, oldest first, with the close last. NaN means not known."""
     prices, shifted = traded.to_numpy(float), adjusted.to_numpy(float)
-    lines = _lines(prices.tolist(), shifted.tolist(), slack=1.001 * 10.0 ** -_decimals(shifted))
-    if len(lines) > 3 + len(prices) / 10:
+    segments = _fit_segments(prices.tolist(), shifted.tolist(), slack=1.001 * 10.0 ** -_count_decimals(shifted))
+    if len(segments) > 3 + len(prices) / 10:
         raise DownloadError("its adjusted prices do not follow from its traded ones")
     previous = np.concatenate([[np.nan], prices[:-1, -1]])
-    slope = lines[0].slope(math.nan)
-    for line in lines[1:]:
-        slope = line.slope(slope)
-        previous[line.first] = line.traded - (line.adjusted - shifted[line.first - 1, -1]) / slope
-    return previous.round(_decimals(prices))
+    slope = segments[0].estimate_slope(math.nan)
+    for segment in segments[1:]:
+        slope = segment.estimate_slope(slope)
+        previous[segment.first] = segment.traded - (segment.adjusted - shifted[segment.first - 1, -1]) / slope
+    return previous.round(_count_decimals(prices))
 
 
-def _lines(traded: list[list[float]], adjusted: list[list[float]], slack: float) -> list[_Line]:
-    lines: list[_Line] = []
+def _fit_segments(traded: list[list[float]], adjusted: list[list[float]], slack: float) -> list[_Segment]:
+    segments: list[_Segment] = []
     for at, day in enumerate(zip(traded, adjusted, strict=True)):
-        if lines and (longer := lines[-1].through(*day, slack)):
-            lines[-1] = longer
+        if segments and (longer := segments[-1].extend(*day, slack)):
+            segments[-1] = longer
         else:
-            line = _Line(at, day[0][-1], day[1][-1])
-            lines.append(line.through(*day, slack) or line)
-    return lines
+            segment = _Segment(at, day[0][-1], day[1][-1])
+            segments.append(segment.extend(*day, slack) or segment)
+    return segments
 
 
-def _decimals(prices: np.ndarray) -> int:
+def _count_decimals(prices: np.ndarray) -> int:
     return 3 if (abs(prices - prices.round(2)) > 1e-6).any() else 2

@@ -9,9 +9,9 @@ from pathlib import Path
 from closecall.core.errors import SettingError
 from closecall.core.settings import split_list
 from closecall.data.downloads.macro import SERIES
-from closecall.data.parsing.columns import meaning
+from closecall.data.parsing.columns import parse_header
 from closecall.data.readers import limits
-from closecall.data.readers.text import decoded
+from closecall.data.readers.text import decode
 from closecall.markets.instruments import Instrument, parse_instruments
 
 # Every 000 code is both a Shenzhen stock and a Shanghai index. Only these indices are known by their digits.
@@ -21,7 +21,6 @@ _COMMENT = re.compile(r"(^|\s)#.*")
 
 
 def parse_target(word: str) -> Instrument | str:
-    """The instrument that a word means, or the name of an economic series."""
     if word.lower() in SERIES:
         return word.lower()
     found = parse_instruments(word.upper())
@@ -42,7 +41,7 @@ def list_symbols(arguments: Iterable[str | os.PathLike[str]]) -> list[str]:
         # A file that happens to be called AAPL does not turn the symbol into a watchlist.
         is_file = os.path.isfile(path) and not parse_instruments(path)  # noqa: PTH113 (Path.is_file can raise)
         if is_file or isinstance(argument, os.PathLike) or _LIKE_A_FILE.search(path):
-            words += _listed(Path(path))
+            words += _read_watchlist(Path(path))
         else:
             words += [word for part in split_list(path) for word in part.split()]
     if not words:
@@ -50,12 +49,12 @@ def list_symbols(arguments: Iterable[str | os.PathLike[str]]) -> list[str]:
     return words
 
 
-def _listed(path: Path) -> list[str]:
-    lines = [kept for line in _text(path).splitlines() if (kept := _COMMENT.sub("", line)).strip()]
+def _read_watchlist(path: Path) -> list[str]:
+    lines = [kept for line in _read_text(path).splitlines() if (kept := _COMMENT.sub("", line)).strip()]
     if not lines:
         raise SettingError(f"The watchlist {path} is empty. Put one symbol on each line.")
     separator = "\t" if "\t" in lines[0] else ","
-    roles = [meaning(cell).role for cell in lines[0].split(separator)]
+    roles = [parse_header(cell).role for cell in lines[0].split(separator)]
     if "symbol" in roles:
         at = roles.index("symbol")
         cells = (row[at] for row in csv.reader(lines[1:], delimiter=separator) if len(row) > at)
@@ -69,13 +68,13 @@ def _listed(path: Path) -> list[str]:
     return words
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     try:
         limits.check_bytes(str(path), path.stat().st_size)
         content = path.read_bytes()
     except OSError as error:
         raise SettingError(f"Cannot read the watchlist {path}: {error.strerror}. Check the path.") from error
-    text = decoded(content)
+    text = decode(content)
     if text is None or "\0" in text:
         raise SettingError(f"The watchlist {path} is not plain text. Save it as text, with one symbol on each line.")
     return text

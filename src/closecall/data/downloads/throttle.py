@@ -31,18 +31,17 @@ class Throttle:
         self._blocked = ""
 
     def call(self, request: Callable[[], T]) -> T:
-        """The request's result. Whatever goes wrong comes out as a DownloadError."""
         if self._blocked:
             raise BlockedError(f"not asked again after: {self._blocked}")
         retrying = Retrying(
             sleep=sleep,
             stop=stop_after_attempt(TRIES),
-            wait=_wait,
+            wait=_choose_wait,
             retry=retry_if_exception_type(PassingError),
             reraise=True,
         )
         try:
-            result = retrying(self._once, request)
+            result = retrying(self._call_once, request)
         except BlockedError as error:
             self._blocked = str(error)
             raise
@@ -54,7 +53,7 @@ class Throttle:
         self._strikes = 0
         return result
 
-    def _once(self, request: Callable[[], T]) -> T:
+    def _call_once(self, request: Callable[[], T]) -> T:
         if (early := self._free_at - monotonic()) > 0:
             sleep(early)
         try:
@@ -64,13 +63,13 @@ class Throttle:
         except DownloadError:
             raise
         except Exception as error:  # The clients parse whatever comes, so a block can surface as any error.
-            raise PassingError(_reason(error)) from error
+            raise PassingError(_describe_failure(error)) from error
         finally:
             self._free_at = monotonic() + self._pause
 
 
-def within(seconds: float, request: Callable[[], T]) -> T:
-    """A deadline for a client that has none. The thread left behind does not keep the program from ending."""
+def call_with_timeout(seconds: float, request: Callable[[], T]) -> T:
+    """Give a client a deadline. The thread left behind does not keep the program from ending."""
     outcome: Future[T] = Future()
 
     def work() -> None:
@@ -83,17 +82,16 @@ def within(seconds: float, request: Callable[[], T]) -> T:
     return outcome.result(seconds)
 
 
-def quoted(text: object) -> str:
-    """A vendor's own words, short enough for a message."""
+def shorten(text: object) -> str:
     return " ".join(str(text).split())[:_LONGEST_REASON]
 
 
-def _wait(state: RetryCallState) -> float:
+def _choose_wait(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     return max(_FIRST_WAIT * 3 ** (state.attempt_number - 1), getattr(error, "wait", 0))
 
 
-def _reason(error: Exception) -> str:
+def _describe_failure(error: Exception) -> str:
     # requests and curl_cffi each have their own classes, with like names.
     name = type(error).__name__
     if "Timeout" in name:

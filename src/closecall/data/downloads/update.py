@@ -10,9 +10,9 @@ import pandas as pd
 
 from closecall.data.downloads import history
 from closecall.data.downloads.errors import DownloadError
-from closecall.data.downloads.source import MAINLAND_OPENED, Source
-from closecall.data.downloads.sources import best_sources
+from closecall.data.downloads.sources import rank_sources
 from closecall.data.downloads.store import Saved, Store
+from closecall.data.downloads.vendor import MAINLAND_OPENED, Vendor
 from closecall.markets.calendars import find_next_dates
 from closecall.markets.exchanges import HOURS, MAINLAND, Exchange
 from closecall.markets.instruments import Instrument
@@ -40,26 +40,26 @@ class Update:
     problems: tuple[str, ...] = ()
 
 
-def now() -> pd.Timestamp:
+def read_clock() -> pd.Timestamp:
     return pd.Timestamp.now("UTC")
 
 
-def file_name(instrument: Instrument) -> str:
+def name_file(instrument: Instrument) -> str:
     name = f"{instrument.symbol}.csv"
     return f"{instrument.symbol}_US.csv" if PureWindowsPath(name).stem in ("AUX", "CON", "NUL", "PRN") else name
 
 
 def update_bars(
-    instrument: Instrument, sources: Sequence[Source], store: Store, start: date | None, end: date | None
+    instrument: Instrument, sources: Sequence[Vendor], store: Store, start: date | None, end: date | None
 ) -> Update:
     assert instrument.exchange
-    exchange, name = instrument.exchange, file_name(instrument)
+    exchange, name = instrument.exchange, name_file(instrument)
     saved = store.read(name)
-    held = history.from_csv(saved.content) if saved else None
+    held = history.parse_csv(saved.content) if saved else None
     covered = saved.start if saved else None
     usual = MAINLAND_OPENED if exchange in MAINLAND else _EARLIEST
     start = min(filter(None, (start, covered)), default=usual)
-    end = min(end or date.max, _last_closed_day(exchange))
+    end = min(end or date.max, _find_last_closed_day(exchange))
     if start > end and held is None:
         raise DownloadError(f"No session has closed from {start} to {end}. Change --start or --end.")
 
@@ -69,12 +69,12 @@ def update_bars(
     for source in sources:
         if reached and covered == start and not _is_due(exchange, reached, end):
             break
-        trusted = best_sources(instrument, down_to=source.name)
-        first = start if held is None or covered != start else _resume_from(held, trusted, start)
+        trusted = rank_sources(instrument, down_to=source.name)
+        first = start if held is None or covered != start else _find_resume_date(held, trusted, start)
         last = max(end, reached or end)
         try:
             fresh, said = _download(source, instrument, first, last)
-            held = fresh if held is None else history.joined(held, fresh, first, trusted)
+            held = fresh if held is None else history.join(held, fresh, first, trusted)
         except DownloadError as error:
             problems.append(f"{source.name}: {error}")
             continue
@@ -89,28 +89,27 @@ def update_bars(
     return Update(name, len(held), len(held) - rows, oldest, newest, tuple(used), behind, tuple(problems))
 
 
-def _download(source: Source, instrument: Instrument, start: date, end: date) -> tuple[pd.DataFrame, date]:
+def _download(source: Vendor, instrument: Instrument, start: date, end: date) -> tuple[pd.DataFrame, date]:
     try:
-        fresh, reached = history.checked(source.bars(instrument, start, end), instrument, start, end)
+        fresh, reached = history.check_reply(source.fetch_bars(instrument, start, end), instrument, start, end)
     except (LookupError, ValueError, TypeError, AttributeError) as error:  # Vendors and clients change their tables.
         raise DownloadError(f"the reply has an unknown layout ({type(error).__name__})") from error
     return fresh.assign(source=source.name), reached
 
 
-def _resume_from(held: pd.DataFrame, trusted: Sequence[str], start: date) -> date:
+def _find_resume_date(held: pd.DataFrame, trusted: Sequence[str], start: date) -> date:
     """Rows that a worse source stood in for are asked for again."""
     days = held.index[held["source"].isin(trusted)]
     return days[-OVERLAP:][0].date() if len(days) else start
 
 
-def _last_closed_day(exchange: Exchange) -> date:
+def _find_last_closed_day(exchange: Exchange) -> date:
     hours = HOURS[exchange]
-    return (now().tz_convert(hours.zone).tz_localize(None) - hours.close - _SETTLING).date()
+    return (read_clock().tz_convert(hours.zone).tz_localize(None) - hours.close - _SETTLING).date()
 
 
 @cache
 def _is_due(exchange: Exchange, last: date, end: date) -> bool:
-    """Whether the exchange has had a session after `last`, up to `end`."""
     if last >= end:
         return False
     days, _ = find_next_dates(Instrument("", exchange), pd.DatetimeIndex([last]), "daily", 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from closecall.data.bars import Bars
-from closecall.data.parsing.timestamps import days, month_end
+from closecall.data.parsing.timestamps import to_month_end, to_timedelta
 from closecall.markets.calendars import list_sessions
 from closecall.markets.exchanges import HOURS
 
@@ -11,7 +11,7 @@ _CALENDAR_YEARS = (1961, 2048)
 
 
 def compute_earliest_closes(bars: Bars) -> tuple[np.ndarray, str]:
-    """When each bar closed at the earliest, on its exchange's clock, and that clock's zone.
+    """Return when each bar closed at the earliest, on its exchange's clock, and that clock's zone.
 
     A bar may be stamped with its start, so the stamp is as far as one can safely go. An unknown market is given the
     mainland's hours, which end first.
@@ -32,15 +32,15 @@ def compute_earliest_closes(bars: Bars) -> tuple[np.ndarray, str]:
     return dates + (usual if short_days is None else np.fmin(short_days, usual)), hours.zone
 
 
-def latest_closes(bars: Bars) -> np.ndarray:
-    """When each bar closed at the latest, on its exchange's clock: the end of its day, if that is unknown."""
+def compute_latest_closes(bars: Bars) -> np.ndarray:
+    """Return when each bar closed at the latest, on its exchange's clock: the end of its day, if that is unknown."""
     stamps = bars.frame.index.to_numpy("datetime64[s]")
     dates, exchange = stamps.astype("datetime64[D]"), bars.instrument.exchange
-    close = np.timedelta64(HOURS[exchange].close).astype("timedelta64[s]") if exchange else days(1)
+    close = np.timedelta64(HOURS[exchange].close).astype("timedelta64[s]") if exchange else to_timedelta(1)
     if bars.frequency == "weekly":
         dates = np.busday_offset(dates - 1, 0, "forward", weekmask="Fri")
     elif bars.frequency == "monthly":
-        dates = month_end(dates)
+        dates = to_month_end(dates)
     elif bars.frequency == "intraday" and len(stamps) > 1:
         # Only bars that are stamped with their end carry the closing time.
         if (stamps == dates + close).sum() > len(np.unique(dates)) / 2:

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from closecall.core.settings import Settings
 
-Kind = Literal["series", "posts", "bars"]
+FactorKind = Literal["series", "posts", "bars"]
 # What a factor's lag counts from: a stated time, the end of a day, an exchange's close, or the end of a period.
 Dating = Literal["time", "day", "close", "week", "month", "quarter", "year"]
 Days = Annotated[
@@ -40,7 +40,7 @@ class Factor:
 
     name: str
     source: str
-    kind: Kind
+    kind: FactorKind
     dating: Dating
     lag: float
     settings: FactorSettings

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from closecall.data.factors.table import Table
-from closecall.data.parsing.timestamps import Stamps, month_end
+from closecall.data.factors.table import FactorTable
+from closecall.data.parsing.timestamps import Stamps, to_month_end
 
 _FEWEST_CHANGES = 5
 
 
-def without_copies(table: Table, at: int) -> Table:
-    """One row a period, if the column changes only as months or quarters turn. Otherwise the table as it is."""
+def undo_forward_fill(table: FactorTable, at: int) -> FactorTable:
+    """Keep one row a period, if the column changes only as months or quarters turn. Otherwise the table as it is."""
     column = table.described
     if column is None or table.published or not column.dated.all():
         return table
@@ -29,7 +29,7 @@ def without_copies(table: Table, at: int) -> Table:
         periods = months[changes].astype("datetime64[s]")
     elif (turns[changes] | turns[changes + 1]).all():
         # Dated by the month's end and filled forward. An end on a weekend first shows in the next month.
-        periods = month_end(dates[changes] - np.timedelta64(15, "D"))
+        periods = to_month_end(dates[changes] - np.timedelta64(15, "D"))
     else:
         return table
     steps = np.diff(periods.astype("datetime64[M]")).astype(int)

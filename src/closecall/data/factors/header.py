@@ -3,7 +3,7 @@
 import re
 
 from closecall.core.errors import DataError
-from closecall.data.factors.names import DATES, holds_prices, role_of
+from closecall.data.factors.names import DATES, find_role, holds_prices
 from closecall.data.factors.periods import parse_label
 from closecall.data.grid import Grid
 from closecall.data.parsing.headers import Header, HeaderRule, find_header
@@ -34,7 +34,7 @@ def has_figures(grid: Grid) -> bool:
     return any(_is_data([str(cell or "").strip() for cell in row]) for row in rows)
 
 
-def _filled(row: list[str]) -> int:
+def _count_filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
@@ -43,7 +43,7 @@ def _has_value(row: list[str]) -> bool:
     return any(_FIGURE.fullmatch(cell) and not _NUMERIC_NAME.fullmatch(cell) for cell in row)
 
 
-def _find(rows: list[list[str]]) -> Header | None:
+def _find_header(rows: list[list[str]]) -> Header | None:
     prices = find_header(rows)
     if prices and holds_prices(prices.names):
         return prices
@@ -51,13 +51,15 @@ def _find(rows: list[list[str]]) -> Header | None:
     named = [
         at
         for at, row in enumerate(rows)
-        if _filled(row) > 1 and any(role_of(cell) in DATES for cell in row) and not any(map(_DAY.fullmatch, row))
+        if _count_filled(row) > 1
+        and any(find_role(cell) in DATES for cell in row)
+        and not any(map(_DAY.fullmatch, row))
         if next(filter(None, row)).lower() not in _NOTES
     ]
     first = next((at for at in range(named[0] + 1 if named else 0, len(rows)) if _is_data(rows[at])), len(rows))
     if named:
         above = [at for at in named if at < first]
-        at = max(above, key=lambda at: (_filled(rows[at]), not _has_value(rows[at]), at))
+        at = max(above, key=lambda at: (_count_filled(rows[at]), not _has_value(rows[at]), at))
         return Header(rows[at], at + 1, "")
     if first == len(rows):
         return None
@@ -67,7 +69,7 @@ def _find(rows: list[list[str]]) -> Header | None:
     return Header(["time" if re.match(TIME_OF_DAY, cell) else "" for cell in rows[first]], first, "")
 
 
-def no_dates(source: str, rows: list[list[str]]) -> DataError:
+def reject_undated(source: str, rows: list[list[str]]) -> DataError:
     first = next((", ".join(row) for row in rows if "".join(row).strip()), "")
     return DataError(
         f"{source} has no column of dates beside a column of numbers; it begins {first[:80]!r}. A factor needs "
@@ -75,4 +77,4 @@ def no_dates(source: str, rows: list[list[str]]) -> DataError:
     )
 
 
-FACTOR_HEADER = HeaderRule(_find, no_dates)
+FACTOR_HEADER = HeaderRule(_find_header, reject_undated)

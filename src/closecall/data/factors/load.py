@@ -16,8 +16,8 @@ from closecall.data.bars import Bars
 from closecall.data.factors.factor import Factor, FactorSettings
 from closecall.data.factors.header import FACTOR_HEADER, has_figures
 from closecall.data.factors.names import NAMELESS, holds_prices
-from closecall.data.factors.series import factor_of_bars, factor_of_table, in_order, scored_columns
-from closecall.data.factors.table import Table, read_table
+from closecall.data.factors.series import choose_columns, make_bars_factor, make_table_factor, sort_factor
+from closecall.data.factors.table import FactorTable, read_table
 from closecall.data.load import load_bars
 from closecall.data.parsing.symbols import parse_file_name
 from closecall.data.readers.files import list_price_files, read_file
@@ -27,12 +27,12 @@ MOST_FACTORS = 500
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Column:
     """A column of a table, or an instrument's returns or one of its bars' own columns."""
 
     name: str
     stem: str
-    origin: Table | Bars
+    origin: FactorTable | Bars
     column: int | str = "log_return"
 
     @property
@@ -43,14 +43,14 @@ class _Found:
 def load_factors(
     sources: Sequence[str | Path | pd.DataFrame], settings: Mapping[str, Mapping[str, Any]]
 ) -> list[Factor]:
-    """Every factor in the sources. `settings` are keyed by a factor's name or its file's, and the first wins."""
-    by_name: dict[str, list[_Found]] = defaultdict(list)
-    for stem, source in _sources(sources):
+    """Load every factor in the sources. `settings` are keyed by a factor's name or its file's, and the first wins."""
+    by_name: dict[str, list[_Column]] = defaultdict(list)
+    for stem, source in _list_sources(sources):
         for found in _read(source, stem):
             by_name[found.name].append(found)
-    named: dict[str, list[_Found]] = {}
+    named: dict[str, list[_Column]] = {}
     for name, same in by_name.items():
-        parts = _of_different_stocks(same) if len(same) > 1 else same
+        parts = _split_by_stock(same) if len(same) > 1 else same
         for key, group in [(name, parts)] if parts else [(f"{each.stem}:{name}", [each]) for each in same]:
             if named.setdefault(key, group) is not group:
                 raise DataError(
@@ -60,10 +60,10 @@ def load_factors(
         raise DataError(
             f"--factors gives {len(named):,} factors, and the limit is {MOST_FACTORS}. Delete some columns."
         )
-    return [_merged([_factor(name, found, settings) for found in group]) for name, group in named.items()]
+    return [_merge([_make_factor(name, found, settings) for found in group]) for name, group in named.items()]
 
 
-def _sources(sources: Sequence[str | Path | pd.DataFrame]) -> Iterator[tuple[str, Path | pd.DataFrame]]:
+def _list_sources(sources: Sequence[str | Path | pd.DataFrame]) -> Iterator[tuple[str, Path | pd.DataFrame]]:
     seen = set()
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame):
@@ -76,11 +76,10 @@ def _sources(sources: Sequence[str | Path | pd.DataFrame]) -> Iterator[tuple[str
 
 
 def _tidy(name: str) -> str:
-    """A name that can be typed in a list of features, or before the = of a setting."""
     return re.sub(r"[\s,，=]+", "_", name.strip().lstrip("'+-"))[:100]
 
 
-def _read(source: Path | pd.DataFrame, stem: str) -> Iterator[_Found]:
+def _read(source: Path | pd.DataFrame, stem: str) -> Iterator[_Column]:
     if isinstance(source, pd.DataFrame):
         grids = [replace(read_frame(source, f"The factor DataFrame {stem}"), stem=stem)]
     else:
@@ -89,25 +88,25 @@ def _read(source: Path | pd.DataFrame, stem: str) -> Iterator[_Found]:
     if any(holds_prices(grid.headers) for grid in grids):
         for bars in load_bars(source):
             name = stem if bars.symbol == "series" else _tidy(bars.symbol)
-            yield _Found(name, stem, bars)
-            yield from (_Found(f"{name}:{_tidy(own)}", stem, bars, own) for own in bars.own_columns)
+            yield _Column(name, stem, bars)
+            yield from (_Column(f"{name}:{_tidy(own)}", stem, bars, own) for own in bars.own_columns)
     # Beside a sheet of data, one without a row of figures is the notes.
     grids = [grid for grid in grids if has_figures(grid)] or grids[:1]
     tables = [read_table(grid) for grid in grids if not holds_prices(grid.headers)]
     for table in tables:
-        columns, whole = scored_columns(table), _tidy(table.grid.sheet) if len(tables) > 1 else stem
+        columns, whole = choose_columns(table), _tidy(table.grid.sheet) if len(tables) > 1 else stem
         for at in columns:
             header = _tidy(table.grid.headers[at])
             if NAMELESS.fullmatch(header):
                 header = f"{whole}:{header or at + 1}" if len(columns) > 1 else whole
-            yield _Found(header, whole, table, at)
+            yield _Column(header, whole, table, at)
 
 
-def _of_different_stocks(same: list[_Found]) -> list[_Found]:
-    """Columns of one name as the parts of one factor, if each file or sheet describes other stocks. Else none."""
+def _split_by_stock(same: list[_Column]) -> list[_Column]:
+    """Join columns of one name into one factor, if each file or sheet describes other stocks."""
     parts = []
     for found in same:
-        if not isinstance(table := found.origin, Table):
+        if not isinstance(table := found.origin, FactorTable):
             return []
         in_name = [each.symbol for each in parse_file_name(found.stem)[-1:] if each.kind != "index"]
         # A word in capitals, such as CPI, is no proof of a US ticker.
@@ -115,20 +114,20 @@ def _of_different_stocks(same: list[_Found]) -> list[_Found]:
         if not symbols:
             return []
         parts.append(replace(found, origin=replace(table, symbols=symbols)))
-    every = [symbol for part in parts if isinstance(part.origin, Table) for symbol in part.origin.symbols]
+    every = [symbol for part in parts if isinstance(part.origin, FactorTable) for symbol in part.origin.symbols]
     return parts if len(every) == len(set(every)) else []
 
 
-def _factor(name: str, found: _Found, settings: Mapping[str, Mapping[str, Any]]) -> Factor:
+def _make_factor(name: str, found: _Column, settings: Mapping[str, Mapping[str, Any]]) -> Factor:
     given = FactorSettings.parse({**settings.get(found.stem, {}), **settings.get(name, {})}, "factor setting")
-    if isinstance(found.origin, Table):
-        factor = factor_of_table(found.origin, int(found.column), name, given)
+    if isinstance(found.origin, FactorTable):
+        factor = make_table_factor(found.origin, int(found.column), name, given)
     else:
-        factor = factor_of_bars(found.origin, str(found.column), name, given)
+        factor = make_bars_factor(found.origin, str(found.column), name, given)
     return replace(factor, stems=(found.stem,))
 
 
-def _merged(parts: list[Factor]) -> Factor:
+def _merge(parts: list[Factor]) -> Factor:
     if len(parts) == 1:
         return parts[0]
     if odd := next((part for part in parts if part.utc != parts[0].utc), None):
@@ -142,4 +141,4 @@ def _merged(parts: list[Factor]) -> Factor:
         "symbols": tuple(symbol for part in parts for symbol in part.symbols),
         "stock": np.concatenate([part.stock + start for part, start in zip(parts, starts, strict=False)]),
     }
-    return in_order(replace(max(parts, key=lambda part: len(part.values)), **whole))
+    return sort_factor(replace(max(parts, key=lambda part: len(part.values)), **whole))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from closecall.data.parsing.columns import CLOSES, meaning
+from closecall.data.parsing.columns import CLOSES, parse_header
 
 _ON = "(date|dt|time|datetime|timestamp|at|on|day)?(utc|gmt)?"
 # In lower case, without spaces or punctuation. The first that fits wins.
@@ -37,19 +37,19 @@ NAMELESS = re.compile(r"(?i)|\d|values?|obs_value|index|data|close|price|last|ac
 
 
 @lru_cache(maxsize=4096)
-def role_of(header: str) -> str | None:
-    """None for a column that may hold a factor."""
-    if (role := meaning(header).role) in ("date", "time", "symbol", "name"):
+def find_role(header: str) -> str | None:
+    """Return None for a column that may hold a factor."""
+    if (role := parse_header(header).role) in ("date", "time", "symbol", "name"):
         return role
     name = re.sub(r"[(\[].*?[)\]]|[\W_]+", "", unicodedata.normalize("NFKC", header[:200]).lower())
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, name)), None)
 
 
 def holds_prices(headers: list[str]) -> bool:
-    """Whether these are an instrument's bars. A close among other figures is only one more series."""
-    meanings = [meaning(header) for header in headers]
+    """Return whether these are an instrument's bars. A close among other figures is only one more series."""
+    meanings = [parse_header(header) for header in headers]
     roles = {each.role for each in meanings}
     closes = [each.name for each in meanings if each.role in CLOSES]
-    if not closes or "published" in map(role_of, headers):
+    if not closes or "published" in map(find_role, headers):
         return False
     return {"high", "low"} <= roles or (None not in roles and any(re.search("clos|收", name) for name in closes))

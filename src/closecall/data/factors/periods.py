@@ -42,7 +42,7 @@ _WORDS = {
 
 
 def parse_label(cell: str) -> tuple[int, int]:
-    """The period's last month, counted from January 1970, and its length in months. A length of 0 for no label."""
+    """Return the last month of a period, counted from January 1970, and its length in months: 0 for no label."""
     text = re.sub(r"""[\s'"=]|\.0$""", "", unicodedata.normalize("NFKC", cell[:40]).lower())
     for word, short in _WORDS.items():
         text = text.replace(word, short)
@@ -59,7 +59,6 @@ def parse_label(cell: str) -> tuple[int, int]:
 
 
 def parse_labels(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """`parse_label` for every cell."""
     spellings, positions = factorize_texts(column)
     cells = spellings.to_pylist()
     if not any(parse_label(cell)[1] for cell in cells[:60] + cells[-20:]):

@@ -7,9 +7,9 @@ import numpy as np
 
 from closecall.data.factors.factor import Dating, FactorSettings
 from closecall.data.factors.stamps import FLOOR, DateColumn
-from closecall.data.factors.table import Table
-from closecall.data.parsing.columns import meaning
-from closecall.data.parsing.timestamps import days, is_midnight, month_end, to_utc
+from closecall.data.factors.table import FactorTable
+from closecall.data.parsing.columns import parse_header
+from closecall.data.parsing.timestamps import is_midnight, to_month_end, to_timedelta, to_utc
 
 # Days after a period's end. Slow monthly statistics take two months, and annual reports until 30 April.
 # A week may be dated by its first day.
@@ -34,52 +34,54 @@ class Release:
     by_month: bool
 
 
-def release(table: Table, name: str, settings: FactorSettings, *, posts: bool) -> Release:
+def date_releases(table: FactorTable, name: str, settings: FactorSettings, *, posts: bool) -> Release:
     """`table` holds the rows in which this factor has a value."""
     stated = [column for column in table.published if column.role != FLOOR]
     zone = settings.zone or next((column.zone for column in table.dates if column.zone), None)
     utc = bool(zone) or any(column.stamps.offsets is not None for column in table.dates)
     known: np.ndarray = np.full(len(table.stock), np.datetime64("NaT", "s"))
     for column in table.published:
-        known = np.fmax(known, _after(column, zone, utc))
+        known = np.fmax(known, _find_moment_after(column, zone, utc))
     if table.described is None:
         lag = settings.lag or 0
-        return Release(_precision(stated[0]), lag, utc, known + days(lag), stated[0].stamps.wall, by_month=False)
+        return Release(
+            _infer_precision(stated[0]), lag, utc, known + to_timedelta(lag), stated[0].stamps.wall, by_month=False
+        )
 
-    dating, period = (None, table.described.stamps.wall) if posts else _periods(table, table.described)
+    dating, period = (None, table.described.stamps.wall) if posts else _infer_periods(table, table.described)
     prompt = dating in _PROMPT and re.search(_PROMPT[dating], name.lower()) and not table.symbols
     usual = _PROMPT_LAG if prompt else LAGS[dating] if dating else 0
-    ends = _end_of_day(period, zone, utc) if dating else _after(table.described, zone, utc)
+    ends = _to_day_end(period, zone, utc) if dating else _find_moment_after(table.described, zone, utc)
     if stated:
         lag = settings.lag or 0
-        known = np.where(np.isnat(known), ends + days(usual), known) + days(lag)
+        known = np.where(np.isnat(known), ends + to_timedelta(usual), known) + to_timedelta(lag)
     else:
         lag = usual if settings.lag is None else settings.lag
-        known = np.fmax(known, ends + days(lag))
+        known = np.fmax(known, ends + to_timedelta(lag))
     # A row that names no period describes the day when it came out.
     period = np.where(np.isnat(period), known, period)
-    shown = _precision(stated[0]) if stated else dating or _precision(table.described)
+    shown = _infer_precision(stated[0]) if stated else dating or _infer_precision(table.described)
     return Release(shown, lag, utc, known, period, by_month=dating not in (None, "week"))
 
 
-def _timed(column: DateColumn) -> np.ndarray:
+def _has_time(column: DateColumn) -> np.ndarray:
     return column.dated & ~is_midnight(column.stamps.wall)
 
 
-def _precision(column: DateColumn) -> Dating:
-    return "time" if _timed(column).mean() > 0.5 else "day"
+def _infer_precision(column: DateColumn) -> Dating:
+    return "time" if _has_time(column).mean() > 0.5 else "day"
 
 
-def _end_of_day(dates: np.ndarray, zone: str | None, utc: bool) -> np.ndarray:
-    ends = dates.astype("datetime64[D]") + days(1)
+def _to_day_end(dates: np.ndarray, zone: str | None, utc: bool) -> np.ndarray:
+    ends = dates.astype("datetime64[D]") + to_timedelta(1)
     return to_utc(ends, zone or _LAST_ZONE) if utc else ends
 
 
-def _after(column: DateColumn, zone: str | None, utc: bool) -> np.ndarray:
-    """The first moment after each stamp, so that what comes out as the bell rings misses that close."""
+def _find_moment_after(column: DateColumn, zone: str | None, utc: bool) -> np.ndarray:
+    """Return the first moment after each stamp, so that what comes out as the bell rings misses that close."""
     wall, offsets = column.stamps.wall, column.stamps.offsets
-    timed = _timed(column)
-    ends = np.where(column.months > 0, month_end(wall), wall).astype("datetime64[D]") + days(1)
+    timed = _has_time(column)
+    ends = np.where(column.months > 0, to_month_end(wall), wall).astype("datetime64[D]") + to_timedelta(1)
     wall = np.where(timed, wall + np.timedelta64(1, "s"), ends)
     if not utc:
         return wall
@@ -89,8 +91,8 @@ def _after(column: DateColumn, zone: str | None, utc: bool) -> np.ndarray:
     return np.where(np.isnan(offsets), zoneless, wall - np.nan_to_num(offsets).astype("timedelta64[s]"))
 
 
-def _periods(table: Table, column: DateColumn) -> tuple[Dating | None, np.ndarray]:
-    """The kind of period that the dates stand for, if they do, and each one's last day."""
+def _infer_periods(table: FactorTable, column: DateColumn) -> tuple[Dating | None, np.ndarray]:
+    """Return the kind of period that the dates stand for, if they do, and each one's last day."""
     wall = column.stamps.wall
     order = np.lexsort((wall, table.stock))
     order = order[column.dated[order]]
@@ -100,7 +102,7 @@ def _periods(table: Table, column: DateColumn) -> tuple[Dating | None, np.ndarra
     gaps, steps = np.diff(dates).astype(int)[same], np.diff(months).astype(int)[same]
     gaps, steps = gaps[gaps > 0], steps[steps > 0]
     gap = np.median(gaps) if len(gaps) else 0
-    traded = meaning(table.grid.headers[column.at]).name.startswith(("trad", "交易"))
+    traded = parse_header(table.grid.headers[column.at]).name.startswith(("trad", "交易"))
     # Releases fall in mid-month, on days that move with the weekends. Labels keep to a month's ends, or to one day.
     labels = gap >= 26 and (((day <= 5) | (day >= 24)).mean() >= 0.75 or (len(set(day)) == 1 and not traded))
     named = column.role not in ("date", "time") and not 0 < gap < 26
@@ -112,7 +114,7 @@ def _periods(table: Table, column: DateColumn) -> tuple[Dating | None, np.ndarra
     month = wall.astype("datetime64[M]").astype(np.int64)
     last = month // step * step + step - 1
     # A date early in a month that ends no calendar period is the start of a fiscal one.
-    starts = (wall - wall.astype("datetime64[M]") < days(23)) & (month != last) & (column.months <= 1)
+    starts = (wall - wall.astype("datetime64[M]") < to_timedelta(23)) & (month != last) & (column.months <= 1)
     last = np.where(starts, month + step - 1, last)
     dating: Dating = "month" if step == 1 else "year" if step == 12 else "quarter"
-    return dating, np.where(column.dated, month_end(last), wall)
+    return dating, np.where(column.dated, to_month_end(last), wall)

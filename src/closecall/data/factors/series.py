@@ -6,18 +6,18 @@ import numpy as np
 
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
-from closecall.data.factors.closes import latest_closes
+from closecall.data.factors.closes import compute_latest_closes
 from closecall.data.factors.factor import Dating, Factor, FactorSettings
-from closecall.data.factors.forward_filled import without_copies
-from closecall.data.factors.names import NAMELESS, SCORE, role_of
-from closecall.data.factors.releases import LAGS, release
-from closecall.data.factors.table import Table
-from closecall.data.parsing.timestamps import days, to_utc
+from closecall.data.factors.forward_filled import undo_forward_fill
+from closecall.data.factors.names import NAMELESS, SCORE, find_role
+from closecall.data.factors.releases import LAGS, date_releases
+from closecall.data.factors.table import FactorTable
+from closecall.data.parsing.timestamps import to_timedelta, to_utc
 from closecall.markets.exchanges import HOURS
 
 
-def holds_posts(table: Table) -> bool:
-    """Whether each row is one of a day's many items, and not the next value of a series."""
+def holds_posts(table: FactorTable) -> bool:
+    """Return whether each row is one of a day's many items, and not the next value of a series."""
     if table.described and (table.described.role not in ("date", "time") or table.described.months.any()):
         return False
     headers = table.grid.headers
@@ -26,7 +26,7 @@ def holds_posts(table: Table) -> bool:
     wall, same = wall[order], np.diff(table.stock[order]) == 0
     within_days = np.diff(wall)[same & (np.diff(wall.astype("datetime64[D]")) == np.timedelta64(0))]
     scored = any(SCORE.search(headers[at]) for at in table.columns)
-    worded = any(role_of(header) == "text" for at, header in enumerate(headers) if at not in table.columns)
+    worded = any(find_role(header) == "text" for at, header in enumerate(headers) if at not in table.columns)
     if worded and scored:
         return True
     if len(within_days) < max(len(wall) / 5, 1) or (table.published and table.described and not scored):
@@ -37,20 +37,20 @@ def holds_posts(table: Table) -> bool:
     return scored or worded or len(spacings) > 5
 
 
-def scored_columns(table: Table) -> list[int]:
-    """The columns that become factors. Beside a post's score, its views and likes go on growing after its time."""
+def choose_columns(table: FactorTable) -> list[int]:
+    """Of posts, only the scores become factors: their views and likes go on growing after their time."""
     scores = [at for at in table.columns if SCORE.search(table.grid.headers[at])]
     return scores if scores and holds_posts(table) else list(table.columns)
 
 
-def factor_of_table(table: Table, at: int, name: str, settings: FactorSettings) -> Factor:
+def make_table_factor(table: FactorTable, at: int, name: str, settings: FactorSettings) -> Factor:
     posts = settings.kind == "posts" if settings.kind else holds_posts(table)
     header, lone = table.grid.headers[at], len(table.columns) == 1
     table = replace(table, columns={at: table.columns[at]}).take(np.flatnonzero(np.isfinite(table.columns[at])))
-    table = table if posts else without_copies(table, at)
+    table = table if posts else undo_forward_fill(table, at)
     values = table.columns[at]
     # A file's name speaks only for a column that has none of its own, and only if it is the one column.
-    when = release(table, name if lone and NAMELESS.fullmatch(header) else header, settings, posts=posts)
+    when = date_releases(table, name if lone and NAMELESS.fullmatch(header) else header, settings, posts=posts)
     factor = Factor(
         name,
         table.grid.source,
@@ -66,19 +66,19 @@ def factor_of_table(table: Table, at: int, name: str, settings: FactorSettings) 
         values=values,
         by_month=when.by_month,
     )
-    return in_order(factor) if posts else _without_repeats(factor, table)
+    return sort_factor(factor) if posts else _drop_repeats(factor, table)
 
 
-def factor_of_bars(bars: Bars, column: str, name: str, settings: FactorSettings) -> Factor:
+def make_bars_factor(bars: Bars, column: str, name: str, settings: FactorSettings) -> Factor:
     exchange, returns = bars.instrument.exchange, column == "log_return"
     zone = HOURS[exchange].zone if exchange else settings.zone
     dating: Dating = "close" if exchange and returns else "day"
     if bars.frequency == "monthly" and not exchange:
         dating = "month"  # Such "bars" may be a statistic that a charting tool exported.
     lag = LAGS.get(dating, 0) if settings.lag is None else settings.lag
-    known = latest_closes(bars)
+    known = compute_latest_closes(bars)
     if not returns:  # Such figures are worked out after the close.
-        known = np.maximum(known, (known - 1).astype("datetime64[D]") + days(1))
+        known = np.maximum(known, (known - 1).astype("datetime64[D]") + to_timedelta(1))
     values = bars.frame[column].to_numpy()
     rows = np.isfinite(values)
     return Factor(
@@ -91,25 +91,25 @@ def factor_of_bars(bars: Bars, column: str, name: str, settings: FactorSettings)
         utc=bool(zone),
         symbols=(),
         stock=np.zeros(rows.sum(), int),
-        known=(to_utc(known, zone) if zone else known)[rows] + days(lag),
+        known=(to_utc(known, zone) if zone else known)[rows] + to_timedelta(lag),
         period=bars.frame.index.to_numpy("datetime64[s]")[rows],
         values=values[rows],
     )
 
 
-def _taken(factor: Factor, rows: np.ndarray) -> Factor:
+def _take(factor: Factor, rows: np.ndarray) -> Factor:
     return replace(factor, **{key: getattr(factor, key)[rows] for key in ("stock", "known", "period", "values")})
 
 
-def in_order(factor: Factor) -> Factor:
+def sort_factor(factor: Factor) -> Factor:
     # Values settle ties, so that sums do not depend on the order of the file's rows.
-    return _taken(factor, np.lexsort((factor.values, factor.period, factor.known, factor.stock)))
+    return _take(factor, np.lexsort((factor.values, factor.period, factor.known, factor.stock)))
 
 
-def _without_repeats(factor: Factor, table: Table) -> Factor:
-    """One value for each period and moment. A correction that bears the original's date came later, and is dropped."""
+def _drop_repeats(factor: Factor, table: FactorTable) -> Factor:
+    """Keep one value for each period and moment. A correction under the date of the original is dropped."""
     order = np.lexsort((table.corrected, factor.period, factor.known, factor.stock))
-    factor, corrected, rows = _taken(factor, order), table.corrected[order], table.grid.rows[order]
+    factor, corrected, rows = _take(factor, order), table.corrected[order], table.grid.rows[order]
     repeats = np.all([key[1:] == key[:-1] for key in (factor.stock, factor.known, factor.period)], axis=0)
     clashes = repeats & (corrected[1:] == corrected[:-1]) & (np.diff(factor.values) != 0)
     if clashes.any():
@@ -120,4 +120,4 @@ def _without_repeats(factor: Factor, table: Table) -> Factor:
             f"{factor.values[at + 1]:.10g}). Delete one, or tell them apart with an ann_date, an end_date or a symbol "
             f"column. If they are scored posts, pass --set factors.{factor.name}.kind=posts."
         )
-    return _taken(factor, np.flatnonzero(np.r_[True, ~repeats]))
+    return _take(factor, np.flatnonzero(np.r_[True, ~repeats]))

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from closecall.data.factors.header import TIME_OF_DAY, no_dates
-from closecall.data.factors.names import DATES, REVISED, role_of
+from closecall.data.factors.header import TIME_OF_DAY, reject_undated
+from closecall.data.factors.names import DATES, REVISED, find_role
 from closecall.data.factors.periods import parse_labels
 from closecall.data.grid import Grid, is_text, to_mask
 from closecall.data.parsing.dates import parse_dates, read_stamps
-from closecall.data.parsing.numbers import plain
+from closecall.data.parsing.numbers import cast_numbers
 from closecall.data.parsing.timestamps import DAY, Stamps, is_midnight
 from closecall.markets.exchanges import HOURS
 
@@ -43,51 +43,51 @@ class DateColumn:
         return replace(self, stamps=self.stamps.take(rows), months=self.months[rows])
 
 
-def date_columns(grid: Grid) -> tuple[list[DateColumn], DateColumn | None]:
-    """The columns that say when a row was published, and the one that says which day or period it describes."""
-    grid = _with_parts_joined(grid)
-    roles = [role_of(header) for header in grid.headers]
+def find_date_columns(grid: Grid) -> tuple[list[DateColumn], DateColumn | None]:
+    """Return the columns that say when a row was published, and the one that says which day or period it describes."""
+    grid = _join_parts(grid)
+    roles = [find_role(header) for header in grid.headers]
     clocks = [at for at, role in enumerate(roles) if role in ("time", "published", "moment") and _is_clock(grid, at)]
 
-    def parsed(*wanted: str, time: int | None = None) -> list[DateColumn]:
+    def parse(*wanted: str, time: int | None = None) -> list[DateColumn]:
         places = [at for role in wanted for at in range(len(roles)) if roles[at] == role and at not in clocks]
-        return [column for at in places if (column := _parsed(grid, at, str(roles[at]), time)).dated.any()]
+        return [column for at in places if (column := _parse_column(grid, at, str(roles[at]), time)).dated.any()]
 
     time = next(iter(clocks + [at for at, role in enumerate(roles) if role == "time"]), None)
-    days = (parsed("date", time=time) or parsed("time"))[:1]
-    periods = parsed("period", "month", "quarter", "year")[:1]
+    days = (parse("date", time=time) or parse("time"))[:1]
+    periods = parse("period", "month", "quarter", "year")[:1]
     # Beside a column of days, a plain time of day is theirs.
-    published = parsed("published", time=next((at for at in clocks if roles[at] == "published" or not days), None))
+    published = parse("published", time=next((at for at in clocks if roles[at] == "published" or not days), None))
     # One date in every row is the day of the download.
-    others = [column for column in parsed("moment") if holds_dates(grid, column.at) and _distinct(column) > 2]
+    others = [column for column in parse("moment") if holds_dates(grid, column.at) and _count_distinct(column) > 2]
     if published:
         revised = [column for column in others if REVISED.fullmatch(grid.headers[column.at])]
         return published + revised, next(iter(periods + days), None)
     for at in (at for at, role in enumerate(roles) if role == "published" and at not in clocks):
         _refuse_unreadable(grid, at)
-    if periods and days and _distinct(periods[0]) < 0.6 * _distinct(days[0]):
+    if periods and days and _count_distinct(periods[0]) < 0.6 * _count_distinct(days[0]):
         periods = []  # A helper column, such as the year of each day.
-    described = next(iter(periods + days), None) or _unnamed(grid, time if clocks else None)
+    described = next(iter(periods + days), None) or _find_unnamed(grid, time if clocks else None)
     return [replace(column, role=FLOOR) for column in days + others if column.at != described.at], described
 
 
 def holds_dates(grid: Grid, at: int) -> bool:
     """Under a header that does not say, a plain number is more likely a count or a value than a date."""
-    numbers = plain(grid.columns[at])
+    numbers = cast_numbers(grid.columns[at])
     if numbers is not None and not (numbers > 1e7).any():
         return False
-    return bool(_parsed(grid, at, "date", None).dated.sum() > len(grid.columns[at].drop_null()) / 2)
+    return bool(_parse_column(grid, at, "date", None).dated.sum() > len(grid.columns[at].drop_null()) / 2)
 
 
-def _unnamed(grid: Grid, time: int | None) -> DateColumn:
-    roles = [role_of(header) for header in grid.headers]
+def _find_unnamed(grid: Grid, time: int | None) -> DateColumn:
+    roles = [find_role(header) for header in grid.headers]
     for at, role in enumerate(roles):
         labelled = at == 0 and role != "symbol" and parse_labels(grid.columns[at])[1].all()
         if labelled or ((at < 3 or role == "moment") and holds_dates(grid, at)):
-            return _parsed(grid, at, "date", time)
+            return _parse_column(grid, at, "date", time)
     for at in (at for at, role in enumerate(roles) if role in DATES):
         _refuse_unreadable(grid, at)
-    raise no_dates(grid.source, [grid.headers, [str(column[0]) for column in grid.columns]])
+    raise reject_undated(grid.source, [grid.headers, [str(column[0]) for column in grid.columns]])
 
 
 def _refuse_unreadable(grid: Grid, at: int) -> None:
@@ -95,7 +95,7 @@ def _refuse_unreadable(grid: Grid, at: int) -> None:
     grid.refuse(at, filled, "is not a date, nor is any cell below it. Write YYYY-MM-DD, YYYY-MM or 2024Q1.")
 
 
-def _distinct(column: DateColumn) -> int:
+def _count_distinct(column: DateColumn) -> int:
     return len(np.unique(column.stamps.wall[column.dated]))
 
 
@@ -104,9 +104,9 @@ def _is_clock(grid: Grid, at: int) -> bool:
     return is_text(column) and to_mask(pc.match_substring_regex(column, TIME_OF_DAY)).mean() > 0.5
 
 
-def _with_parts_joined(grid: Grid) -> Grid:
+def _join_parts(grid: Grid) -> Grid:
     """With a year in one column and a month's or a quarter's number in another, the second gets the whole label."""
-    roles, columns = [role_of(header) for header in grid.headers], list(grid.columns)
+    roles, columns = [find_role(header) for header in grid.headers], list(grid.columns)
     if "year" not in roles:
         return grid
     whole = columns[roles.index("year")].cast(pa.string())
@@ -120,27 +120,27 @@ def _with_parts_joined(grid: Grid) -> Grid:
     return replace(grid, columns=columns)
 
 
-def _parsed(grid: Grid, at: int, role: str, time: int | None) -> DateColumn:
+def _parse_column(grid: Grid, at: int, role: str, time: int | None) -> DateColumn:
     last, months = parse_labels(grid.columns[at])
     if months.any():
         rest = [pc.if_else(pa.array(months > 0), None, grid.columns[at])]
         days = parse_dates(replace(grid.select([at]), columns=rest), 0).wall
         return DateColumn(at, role, Stamps(np.where(months > 0, last.astype("datetime64[M]"), days)), months)
-    stamps = _as_dates_if_midnight(read_stamps(grid, at, time), role)
+    stamps = _strip_midnight(read_stamps(grid, at, time), role)
     places = [at] if time is None else [at, time]
     words = [str(text).strip().lower() for each in places for text in (grid.headers[each], *grid.columns[each][:20])]
     zone = next((zone for word in words for pattern, zone in _ZONE_WORDS.items() if re.search(pattern, word)), None)
     return DateColumn(at, role, stamps, months, zone)
 
 
-def _as_dates_if_midnight(stamps: Stamps, role: str) -> Stamps:
+def _strip_midnight(stamps: Stamps, role: str) -> Stamps:
     """Midnight shown on another zone's clock is still only a date, and must not pass for an early hour."""
     dated = ~np.isnat(stamps.wall)
     if stamps.offsets is None:
         shifted = role != "published" and (stamps.wall[dated].astype(np.int64) % DAY == 8 * 3600).all()
         return Stamps(stamps.wall.astype("datetime64[D]").astype("datetime64[s]")) if shifted else stamps
     for zone in (None, *dict.fromkeys(hours.zone for hours in HOURS.values())):
-        wall = stamps.local(zone)
+        wall = stamps.to_local(zone)
         if is_midnight(wall[dated]).all():
             return Stamps(wall)
     return stamps

@@ -68,7 +68,7 @@ class Meaning:
 
 
 @lru_cache(maxsize=4096)
-def meaning(header: str) -> Meaning:
+def parse_header(header: str) -> Meaning:
     text = unicodedata.normalize("NFKC", header[:200]).strip().lower()
     name = re.sub(r"^\d\. |[\W_]+", "", _CURRENCY.sub("", _BRACKETS.sub("", text)))
     if not name or re.fullmatch(r"unnamed\d+(level\d)?", name):
@@ -86,13 +86,13 @@ def meaning(header: str) -> Meaning:
     return Meaning(role, name, 2 * rank + bool(note) + bool(_ADJUSTED.search(note)) / 2, unit)
 
 
-def known_roles(headers: Iterable[str]) -> set[str]:
-    return {role for header in headers if (role := meaning(header).role) and role != "unnamed"}
+def collect_roles(headers: Iterable[str]) -> set[str]:
+    return {role for header in headers if (role := parse_header(header).role) and role != "unnamed"}
 
 
 def is_header(cells: list[str]) -> bool:
-    """Whether a row names two kinds of column, one a date or a price; or a close, after pandas' unnamed index."""
-    named = known_roles(cells) - {"unused"}
-    if named & {*CLOSES} and meaning(cells[0]).role in ("unnamed", "unused"):
+    """A header names two kinds of column, one a date or a price; or a close, after pandas' unnamed index."""
+    named = collect_roles(cells) - {"unused"}
+    if named & {*CLOSES} and parse_header(cells[0]).role in ("unnamed", "unused"):
         return True
     return len(named) >= 2 and bool(named & {"date", "time", "open", *CLOSES})

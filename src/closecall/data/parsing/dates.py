@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from closecall.data.grid import Grid, factorize_texts, is_text, to_mask
-from closecall.data.parsing.numbers import plain
-from closecall.data.parsing.timestamps import YEARS, Stamps, compose, from_numbers, parse_times
+from closecall.data.parsing.numbers import cast_numbers
+from closecall.data.parsing.timestamps import YEARS, Stamps, compose_dates, decode_numbers, parse_times
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAY = r"\(?((星期|周|週)[一二三四五六日天]|[一二三四五六]|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?)\)?|,日"
@@ -26,26 +26,25 @@ _REMEDY = "Save the dates as YYYY-MM-DD."
 
 
 def parse_dates(grid: Grid, at: int) -> Stamps:
-    """A column's dates and times; NaT where a cell is not a date."""
+    """Return a column's dates and times; NaT where a cell is not a date."""
     column = grid.columns[at]
     if pa.types.is_temporal(column.type):
-        return _plausible(column)
-    if (numbers := plain(column)) is not None:
-        return from_numbers(numbers)
+        return _keep_plausible(column)
+    if (numbers := cast_numbers(column)) is not None:
+        return decode_numbers(numbers)
     if not is_text(column):
-        return from_numbers(np.full(len(column), np.nan))
+        return decode_numbers(np.full(len(column), np.nan))
     for text in (column, pc.replace_substring(column, "/", "-")) if "/" in str(column[0]) else (column,):
         try:
             text.slice(0, 8).cast(pa.timestamp("s"))
-            return _plausible(text.cast(pa.timestamp("s")))
+            return _keep_plausible(text.cast(pa.timestamp("s")))
         except pa.ArrowInvalid:
             continue
     spellings, positions = factorize_texts(column)
-    return _from_text(spellings, grid, at, positions).take(positions)
+    return _parse_text(spellings, grid, at, positions).take(positions)
 
 
 def read_stamps(grid: Grid, date_at: int, time_at: int | None) -> Stamps:
-    """A column of dates, with the times of day from another."""
     stamps = parse_dates(grid, date_at)
     if time_at is None:
         return stamps
@@ -60,22 +59,22 @@ def read_stamps(grid: Grid, date_at: int, time_at: int | None) -> Stamps:
     return Stamps(stamps.wall.astype("datetime64[D]") + seconds, offsets)
 
 
-def _plausible(column: pa.Array) -> Stamps:
+def _keep_plausible(column: pa.Array) -> Stamps:
     wall = column.to_numpy(zero_copy_only=False).astype("datetime64[s]")
     first, last = (np.datetime64(str(year), "s") for year in YEARS)
     wall[(wall < first) | (wall >= last)] = np.datetime64("NaT", "s")
     return Stamps(wall)
 
 
-def _from_text(text: pa.Array, grid: Grid, at: int, positions: np.ndarray) -> Stamps:
+def _parse_text(text: pa.Array, grid: Grid, at: int, positions: np.ndarray) -> Stamps:
     parts = pc.extract_regex(text, _PARTS)
     odd = to_mask(parts.is_null()) | to_mask(pc.match_substring_regex(text, r"[^-\d/.:+ 年月]."))
     if odd.any():
-        text = pc.replace_with_mask(text, pa.array(odd), _tidied(text.filter(odd)))
+        text = pc.replace_with_mask(text, pa.array(odd), _tidy(text.filter(odd)))
         parts = pc.extract_regex(text, _PARTS)
     first, second, third, time = parts.flatten()
     a, b, c = (part.cast(pa.int64()).fill_null(0).to_numpy() for part in (first, second, third))
-    days = compose(a, b, c)
+    days = compose_dates(a, b, c)
     year_last = to_mask(pc.less(pc.binary_length(first), 3))
     if year_last.any():
         if len(c[~np.isnat(days)]) > 2 and 1 < c[~np.isnat(days)].max() <= 12:
@@ -85,7 +84,7 @@ def _from_text(text: pa.Array, grid: Grid, at: int, positions: np.ndarray) -> St
                 "is text among dates whose day is never above 12, so a spreadsheet has probably swapped their "
                 "days and months. Use the file as the vendor saved it.",
             )
-        days = np.where(year_last, _ordered(a, b, c, year_last, grid, at, positions), days)
+        days = np.where(year_last, _resolve_order(a, b, c, year_last, grid, at, positions), days)
     seconds, offsets = parse_times(time)
     stamps = Stamps(days.astype("datetime64[s]") + seconds, offsets)
     numeric = pc.match_substring_regex(text, r"^\d+([.,]\d+)?$")
@@ -93,11 +92,11 @@ def _from_text(text: pa.Array, grid: Grid, at: int, positions: np.ndarray) -> St
         return stamps
     numbers = pc.replace_substring(pc.if_else(numeric, text, None), ",", ".").cast(pa.float64())
     # The other dates count as zeros, so that one long number among them is no majority for Unix time.
-    others = from_numbers(np.where(np.isnat(days), numbers.to_numpy(zero_copy_only=False), 0))
+    others = decode_numbers(np.where(np.isnat(days), numbers.to_numpy(zero_copy_only=False), 0))
     return Stamps(np.where(to_mask(numeric), others.wall, stamps.wall), others.offsets if offsets is None else offsets)
 
 
-def _tidied(text: pa.Array) -> pa.Array:
+def _tidy(text: pa.Array) -> pa.Array:
     text = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
     text = pc.utf8_trim(pc.replace_substring_regex(text, _WEEKDAY, ""), " \t,'\"=\u200b\u200e\ufeff")
     text = pc.replace_substring_regex(text, r"\p{Pd}", "-")
@@ -109,15 +108,15 @@ def _tidied(text: pa.Array) -> pa.Array:
     return text
 
 
-def _ordered(
+def _resolve_order(
     a: np.ndarray, b: np.ndarray, c: np.ndarray, wanted: np.ndarray, grid: Grid, at: int, positions: np.ndarray
 ) -> np.ndarray:
-    """Dates such as 03/04/2024, in the one order of day and month under which all of them exist."""
-    orders = [compose(_full_year(c), b, a), compose(_full_year(c), a, b)]
+    """Read dates such as 03/04/2024, in the one order of day and month under which all of them exist."""
+    orders = [compose_dates(_expand_year(c), b, a), compose_dates(_expand_year(c), a, b)]
     day_first, month_first = (wanted & ~np.isnat(days) for days in orders)
     if c[wanted].max() < 100:
         # With two-digit years, the year is the end that changes more slowly.
-        year_first = compose(_full_year(a), b, c)
+        year_first = compose_dates(_expand_year(a), b, c)
         if not np.isnat(year_first[wanted]).any() and len(set(a[wanted])) < len(set(c[wanted])):
             return year_first
     only_day, only_month = (day_first & ~month_first)[positions], (month_first & ~day_first)[positions]
@@ -134,5 +133,5 @@ def _ordered(
     return orders[0] if only_day.any() else orders[1]
 
 
-def _full_year(years: np.ndarray) -> np.ndarray:
+def _expand_year(years: np.ndarray) -> np.ndarray:
     return np.where(years >= 100, years, years + np.where(years >= 70, 1900, 2000))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from closecall.core.errors import DataError
-from closecall.data.parsing.columns import CLOSES, is_header, meaning
+from closecall.data.parsing.columns import CLOSES, is_header, parse_header
 
 # Tongdaxin can leave its header out. It then writes these columns, with 时间 second in a file of minute bars.
 _TONGDAXIN = ["日期", "开盘", "最高", "最低", "收盘", "成交量", "成交额"]
@@ -30,27 +30,28 @@ class HeaderRule:
     """How a kind of table's header is found among its first rows, and the error for a source without one."""
 
     find: Callable[[list[list[str]]], Header | None]
-    missing: Callable[[str, list[list[str]]], DataError]
+    reject: Callable[[str, list[list[str]]], DataError]
 
 
 def find_header(rows: list[list[str]]) -> Header | None:
     rows = [[cell.strip() for cell in row] for row in rows]
     for position, row in enumerate(rows):
-        if stacked := _stacked(rows, position):
+        if stacked := _find_stacked(rows, position):
             return stacked
         if is_header(row):
             # Of a title such as "Date,Price list" and the header under it, the header names more.
-            if position + 1 < len(rows) and is_header(rows[position + 1]) and _known(rows[position + 1]) > _known(row):
+            below = rows[position + 1] if position + 1 < len(rows) else []
+            if is_header(below) and _count_known(below) > _count_known(row):
                 continue
-            return Header(row, position + 1, _title(rows[:position]))
-        if position <= 2 and (names := _tongdaxin_names(row)):
+            return Header(row, position + 1, _join_title(rows[:position]))
+        if position <= 2 and (names := _assume_tongdaxin_names(row)):
             if position and sum(map(bool, rows[position - 1])) >= len(names) - 1:
                 return None  # A header with other names, which may well mean other columns.
-            return Header(names, position, _title(rows[:position]), assumed=True)
+            return Header(names, position, _join_title(rows[:position]), assumed=True)
     return None
 
 
-def _no_header(source: str, rows: list[list[str]]) -> DataError:
+def _reject_headerless(source: str, rows: list[list[str]]) -> DataError:
     first = next((", ".join(row) for row in rows if "".join(row).strip()), None)
     if first is None:
         return DataError(f"{source} is empty. Export the prices again.")
@@ -60,34 +61,34 @@ def _no_header(source: str, rows: list[list[str]]) -> DataError:
     )
 
 
-PRICE_HEADER = HeaderRule(find_header, _no_header)
+PRICE_HEADER = HeaderRule(find_header, _reject_headerless)
 
 
-def _known(row: list[str]) -> int:
-    return sum(meaning(cell).role not in (None, "unnamed") for cell in row)
+def _count_known(row: list[str]) -> int:
+    return sum(parse_header(cell).role not in (None, "unnamed") for cell in row)
 
 
-def _title(rows: list[list[str]]) -> str:
+def _join_title(rows: list[list[str]]) -> str:
     return "\n".join(line for row in rows if (line := " ".join(row).strip()))
 
 
-def _stacked(rows: list[list[str]], position: int) -> Header | None:
-    """yfinance's two header rows, one of fields and one of tickers, in either order."""
+def _find_stacked(rows: list[list[str]], position: int) -> Header | None:
     pair = rows[position : position + 2]
     if len(pair) < 2 or len(pair[0]) < 2 or len(pair[0]) != len(pair[1]):
         return None
     for fields, tickers in (pair, pair[::-1]):
-        closes = any(meaning(cell).role in CLOSES for cell in fields[1:])
+        closes = any(parse_header(cell).role in CLOSES for cell in fields[1:])
         below = rows[position + 2] if position + 2 < len(rows) else [""]
         # The index's name has a third row to itself.
-        date_row = bool(below) and meaning(below[0]).role in ("date", "time") and not re.search(r"\d", "".join(below))
+        names_index = bool(below) and parse_header(below[0]).role in ("date", "time")
+        date_row = names_index and not re.search(r"\d", "".join(below))
         if closes and tickers[1] and (tickers[0].lower() == "ticker" or (date_row and not is_header(below))):
-            names, over = _unmerged(fields[1:], tickers[1:]), _unmerged(tickers[1:], fields[1:])
-            return Header(["Date", *names], position + 2 + date_row, _title(rows[:position]), ["", *over])
+            names, over = _fill_merged(fields[1:], tickers[1:]), _fill_merged(tickers[1:], fields[1:])
+            return Header(["Date", *names], position + 2 + date_row, _join_title(rows[:position]), ["", *over])
     return None
 
 
-def _unmerged(cells: list[str], other_row: list[str]) -> list[str]:
+def _fill_merged(cells: list[str], other_row: list[str]) -> list[str]:
     """A merged cell of a workbook has its text in the first of its columns only."""
     filled = cells[:1]
     for cell, other in zip(cells[1:], other_row[1:], strict=True):
@@ -95,7 +96,7 @@ def _unmerged(cells: list[str], other_row: list[str]) -> list[str]:
     return filled
 
 
-def _tongdaxin_names(row: list[str]) -> list[str] | None:
+def _assume_tongdaxin_names(row: list[str]) -> list[str] | None:
     cells = row[:-1] if row and not row[-1] else row
     if len(cells) not in (7, 8) or not _DATE.fullmatch(cells[0]) or not all(map(_NUMBER.fullmatch, cells[-6:])):
         return None

@@ -8,9 +8,9 @@ import numpy as np
 from closecall.core.errors import DataError
 from closecall.data.bars import STANDARD_COLUMNS
 from closecall.data.grid import Grid
-from closecall.data.parsing.columns import CLOSES, meaning
+from closecall.data.parsing.columns import CLOSES, parse_header
 from closecall.data.parsing.dates import parse_dates
-from closecall.data.parsing.numbers import plain
+from closecall.data.parsing.numbers import cast_numbers
 
 # The roles that are not numbers.
 LABELS = ("date", "time", "symbol", "name")
@@ -24,11 +24,11 @@ class Layout:
     own: dict[str, int]
 
 
-def by_ticker(grid: Grid) -> list[tuple[str, Grid]]:
+def split_by_ticker(grid: Grid) -> list[tuple[str, Grid]]:
     """Cut yfinance's wide table into a grid for each ticker. Any other grid stays whole, with no ticker."""
     if not grid.tickers:
         return [("", grid)]
-    closes = [meaning(header).role in CLOSES for header in grid.headers]
+    closes = [parse_header(header).role in CLOSES for header in grid.headers]
     tickers = [over for over, is_close in zip(grid.tickers, closes, strict=True) if over and is_close]
     positions: dict[str, list[int]] = {ticker: [] for ticker in tickers}
     shared: list[int] = []  # The dates, and any column that the user added.
@@ -38,7 +38,7 @@ def by_ticker(grid: Grid) -> list[tuple[str, Grid]]:
 
 
 def find_layout(grid: Grid) -> Layout:
-    meanings = [meaning(header) for header in grid.headers]
+    meanings = [parse_header(header) for header in grid.headers]
     roles: dict[str, int] = {}
     own: dict[str, int] = {}
     for at in sorted(range(len(meanings)), key=lambda at: meanings[at].rank):
@@ -60,37 +60,36 @@ def find_layout(grid: Grid) -> Layout:
     if "time" in roles and "month" in own and "date" in roles and meanings[roles["date"]].name == "day":
         del roles["date"]  # pytdx's day is only the day of the month.
     if "date" not in roles:
-        roles["date"] = roles.pop("time") if "time" in roles else _unnamed_dates(grid)
+        roles["date"] = roles.pop("time") if "time" in roles else _find_unnamed_dates(grid)
     if "close" not in roles:
         if "adjusted_close" not in roles:
-            raise _missing(grid, "close")
+            raise _reject_missing(grid, "close")
         roles["close"] = roles.pop("adjusted_close")
     if "factor" not in roles:
         roles.pop("log_return", None)  # Only closecall's own, which comes with a factor, is known to be right.
     return Layout(roles, {header: at for header, at in sorted(own.items(), key=itemgetter(1)) if at != roles["date"]})
 
 
-def in_standard_units(values: dict[str, np.ndarray], grid: Grid, layout: Layout) -> dict[str, np.ndarray]:
-    """The values with amount in currency and turnover in percent."""
+def convert_units(values: dict[str, np.ndarray], grid: Grid, layout: Layout) -> dict[str, np.ndarray]:
     values = dict(values)
-    names = {role: meaning(grid.headers[at]).name for role, at in layout.roles.items()}
+    names = {role: parse_header(grid.headers[at]).name for role, at in layout.roles.items()}
     if "amount" in values:
         tushare = (names["date"], names.get("volume"), names["amount"]) == ("tradedate", "vol", "amount")
         in_thousands = tushare or names["amount"] == "sdqamount"  # Wind's database.
-        unit = 1000 if in_thousands else meaning(grid.headers[layout.roles["amount"]]).unit
+        unit = 1000 if in_thousands else parse_header(grid.headers[layout.roles["amount"]]).unit
         values["amount"] = values["amount"] * unit
     if names.get("amount") == "amount" and "volume" not in values and _is_tencent(layout):
         values["volume"] = values.pop("amount")
     if names.get("turnover") == "turnover":
         if "amount" not in values and _is_money(values):
             values["amount"] = values.pop("turnover")
-        elif _is_tencent(layout) or any(meaning(header).name == "outstandingshare" for header in grid.headers):
+        elif _is_tencent(layout) or any(parse_header(header).name == "outstandingshare" for header in grid.headers):
             values["turnover"] = values["turnover"] * 100
     return values
 
 
 def _is_tencent(layout: Layout) -> bool:
-    """AKShare's Tencent tables, in which turnover is a fraction, and amount is the volume if no other column is."""
+    """In AKShare's Tencent tables, turnover is a fraction, and amount is the volume if no other column is."""
     order = sorted(layout.roles, key=layout.roles.__getitem__)
     prices = ["date", "open", "close", "high", "low"]
     order = [role for role in order if role not in ("symbol", "name")]
@@ -102,18 +101,18 @@ def _is_money(values: dict[str, np.ndarray]) -> bool:
     return bool((values["turnover"] > 1000).sum() > (values["turnover"] > 0).sum() / 2)
 
 
-def _unnamed_dates(grid: Grid) -> int:
+def _find_unnamed_dates(grid: Grid) -> int:
     """pandas writes an index of dates under no name, and users give it names of their own."""
     for at in range(min(2, len(grid.headers))):
-        if meaning(grid.headers[at]).role in ("unnamed", "unused", None):
+        if parse_header(grid.headers[at]).role in ("unnamed", "unused", None):
             dated = ~np.isnat(parse_dates(grid, at).wall)
             # A count of rows can pass for Excel's count of days.
-            numbers = plain(grid.columns[at])
+            numbers = cast_numbers(grid.columns[at])
             if dated.sum() > len(dated) / 2 and (numbers is None or np.nanmax(numbers) > 1e7):
                 return at
-    raise _missing(grid, "date")
+    raise _reject_missing(grid, "date")
 
 
-def _missing(grid: Grid, role: str) -> DataError:
+def _reject_missing(grid: Grid, role: str) -> DataError:
     found = ", ".join(header[:30] for header in grid.headers[:20] if header) or "none"
     return DataError(f"{grid.source} has no {role} column; its columns are: {found}. Name the right one {role!r}.")

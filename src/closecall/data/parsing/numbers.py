@@ -21,8 +21,8 @@ _NUMBER = r"^[-+]?((\d+|[1-9]\d{0,2}(GROUP\d{2,3})*GROUP\d{3})(MARK\d*)?|MARK\d+
 _SURELY_DECIMAL = r"MARK(\d{1,2}|\d{4,})(\D*$|[eE])|(^|[^\d.,])(0|\d{4,})MARK\d|GROUP\d{3}(MARK|GROUP)\d"
 
 
-def plain(column: pa.Array) -> np.ndarray | None:
-    """A column of ordinary numbers, or None if it needs more work."""
+def cast_numbers(column: pa.Array) -> np.ndarray | None:
+    """Return a column of ordinary numbers, or None if it needs more work."""
     try:
         if is_text(column):
             # A failed cast costs time for every bad cell, so a few cells go first.
@@ -35,7 +35,7 @@ def plain(column: pa.Array) -> np.ndarray | None:
 
 
 def detect_decimal_mark(grid: Grid, prices: list[int], others: list[int]) -> DecimalMark:
-    """The file's decimal mark, from the prices or, failing them, from its other numbers."""
+    """Return the file's decimal mark, from the prices or, failing them, from its other numbers."""
     # The text's bytes are searched first, which is far quicker than searching cell by cell.
     texts = [at for at in prices if is_text(grid.columns[at]) and b"," in bytes(grid.columns[at].buffers()[2] or b"")]
     commas = {at: found for at in texts if (found := to_mask(pc.match_substring(grid.columns[at], ","))).any()}
@@ -44,7 +44,7 @@ def detect_decimal_mark(grid: Grid, prices: list[int], others: list[int]) -> Dec
             _check_points(grid, prices[0])
         return "."
     for at in texts + [at for at in others if is_text(grid.columns[at])]:
-        point, comma = (to_mask(_matches(grid.columns[at], _SURELY_DECIMAL, mark)).sum() for mark in ".,")
+        point, comma = (to_mask(_match(grid.columns[at], _SURELY_DECIMAL, mark)).sum() for mark in ".,")
         if point or comma:
             return "." if point >= comma else ","
     if grid.separator == ",":
@@ -65,22 +65,22 @@ def _check_points(grid: Grid, at: int) -> None:
 
 
 def parse_numbers(column: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, np.ndarray]:
-    """The values, NaN where there is none, and which cells hold something that is not a number."""
+    """Return the values, NaN where there is none, and which cells hold something that is not a number."""
     if not is_text(column) or mark == ".":
-        values = plain(column)
+        values = cast_numbers(column)
         if values is not None:
             return values, np.zeros(len(column), bool)
         if not is_text(column):
             return np.full(len(column), np.nan), to_mask(column.is_valid())
-        if (values := plain(pc.ascii_trim(column, " $%"))) is not None:
+        if (values := cast_numbers(pc.ascii_trim(column, " $%"))) is not None:
             return values, np.zeros(len(column), bool)
-    text, valid = column, _matches(column, _NUMBER, mark)
+    text, valid = column, _match(column, _NUMBER, mark)
     missing = to_mask(column.is_null())
     odd = ~to_mask(valid) & ~missing
     if odd.any():
-        tidied = _tidied(column.filter(odd))
+        tidied = _tidy(column.filter(odd))
         text = pc.replace_with_mask(column, pa.array(odd), tidied)
-        valid = pc.replace_with_mask(valid, pa.array(odd), _matches(tidied, _NUMBER, mark))
+        valid = pc.replace_with_mask(valid, pa.array(odd), _match(tidied, _NUMBER, mark))
         missing[odd] = to_mask(pc.match_substring_regex(tidied, _MISSING))
     text = pc.replace_substring(pc.if_else(valid, text, None), "," if mark == "." else ".", "")
     if mark == ",":
@@ -88,13 +88,12 @@ def parse_numbers(column: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, np.n
     return text.cast(pa.float64()).to_numpy(zero_copy_only=False), ~to_mask(valid) & ~missing
 
 
-def _matches(column: pa.Array, pattern: str, mark: str) -> pa.Array:
+def _match(column: pa.Array, pattern: str, mark: str) -> pa.Array:
     group = "," if mark == "." else "."
     return pc.match_substring_regex(column, pattern.replace("MARK", f"[{mark}]").replace("GROUP", f"[{group}]"))
 
 
-def _tidied(column: pa.Array) -> pa.Array:
-    """Without currency signs or padding, and with each multiplier as an exponent, which loses no precision."""
+def _tidy(column: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(column)).as_py():
         column = pc.replace_substring(pc.utf8_normalize(column, "NFKC"), "−", "-")
     column = pc.replace_substring_regex(column, _DECORATION, "")

@@ -8,11 +8,11 @@ import numpy as np
 from closecall.core.errors import DataError
 from closecall.data.bars import PRICES
 from closecall.data.grid import Grid
-from closecall.data.parsing.columns import meaning
+from closecall.data.parsing.columns import parse_header
 from closecall.data.parsing.dates import read_stamps
-from closecall.data.parsing.layout import LABELS, Layout, by_ticker, find_layout, in_standard_units
+from closecall.data.parsing.layout import LABELS, Layout, convert_units, find_layout, split_by_ticker
 from closecall.data.parsing.numbers import NOT_A_NUMBER, detect_decimal_mark, parse_numbers
-from closecall.data.parsing.rows import NOT_A_DATE, are_figures, are_meant_as_dates, rows_by_symbol, total_rows
+from closecall.data.parsing.rows import NOT_A_DATE, are_figures, are_meant_as_dates, find_totals, group_by_symbol
 from closecall.data.parsing.timestamps import Stamps
 
 
@@ -45,7 +45,7 @@ class Quotes:
 
 
 def read_quotes(grid: Grid) -> list[Quotes]:
-    found = [quotes for ticker, part in by_ticker(grid) for quotes in _read(part, ticker)]
+    found = [quotes for ticker, part in split_by_ticker(grid) for quotes in _read(part, ticker)]
     if not found:
         raise DataError(f"{grid.source} has a header but no bars. Export it again, with a wider range of dates.")
     return found
@@ -54,13 +54,13 @@ def read_quotes(grid: Grid) -> list[Quotes]:
 def _read(grid: Grid, ticker: str) -> list[Quotes]:
     layout = find_layout(grid)
     stamps = read_stamps(grid, layout.roles["date"], layout.roles.get("time"))
-    dateless = np.isnat(stamps.wall) | total_rows(grid)
+    dateless = np.isnat(stamps.wall) | find_totals(grid)
     undated = 0
     if dateless.any():
         undated = _count_undated(grid, layout, dateless)
         dated = np.flatnonzero(~dateless)
         grid, stamps = grid.take(dated), stamps.take(dated)
-    values, own = _numbers(grid, layout)
+    values, own = _parse_columns(grid, layout)
     if ticker:
         # A wide table leaves a ticker's cells empty on the days that only other tickers traded.
         filled = np.flatnonzero(np.isfinite(list(values.values())).any(axis=0))
@@ -73,12 +73,12 @@ def _read(grid: Grid, ticker: str) -> list[Quotes]:
     headers = {role: grid.headers[at] for role, at in layout.roles.items() if role in (*LABELS, *values)}
     whole = Quotes(grid.source, grid.rows, stamps, values, own, headers, ticker, "", grid.title, grid.stem, grid.sheet)
     groups = (
-        rows_by_symbol(grid, layout.roles["symbol"])
+        group_by_symbol(grid, layout.roles["symbol"])
         if "symbol" in layout.roles
         else {ticker: np.arange(len(grid.rows))}
     )
     found = [
-        replace(whole.take(rows) if len(groups) > 1 else whole, code=code, name=_name(grid, layout, stamps, rows))
+        replace(whole.take(rows) if len(groups) > 1 else whole, code=code, name=_find_name(grid, layout, stamps, rows))
         for code, rows in groups.items()
     ]
     return [replace(found[0], undated=undated), *found[1:]]
@@ -90,12 +90,12 @@ def _count_undated(grid: Grid, layout: Layout, undated: np.ndarray) -> int:
     priced = are_figures(grid.columns[layout.roles["close"]].take(positions))
     meant = are_meant_as_dates(grid.columns[at].take(positions))
     at_foot = positions > np.flatnonzero(~undated).max(initial=-1) if not undated.all() else False
-    is_note = at_foot & (~meant | total_rows(grid)[positions])
+    is_note = at_foot & (~meant | find_totals(grid)[positions])
     grid.take(positions).refuse(at, priced & ~is_note, NOT_A_DATE)
     return int(priced.sum())
 
 
-def _numbers(grid: Grid, layout: Layout) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+def _parse_columns(grid: Grid, layout: Layout) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     numeric = {role: at for role, at in layout.roles.items() if role not in LABELS}
     prices = [numeric[role] for role in reversed(PRICES) if role in numeric]
     mark = detect_decimal_mark(grid, prices, [at for at in numeric.values() if at not in prices])
@@ -111,10 +111,10 @@ def _numbers(grid: Grid, layout: Layout) -> tuple[dict[str, np.ndarray], dict[st
         if np.isfinite(column).sum() > wrong.sum():  # Otherwise it is a column of text.
             grid.refuse(at, wrong, NOT_A_NUMBER)
             own[header] = np.where(np.isinf(column), np.nan, column)
-    plain_factor = "factor" in values and meaning(grid.headers[numeric["factor"]]).name == "factor"
+    plain_factor = "factor" in values and parse_header(grid.headers[numeric["factor"]]).name == "factor"
     if plain_factor and "log_return" not in values and not _is_stepwise(values["factor"]):
         own["own_factor"] = values.pop("factor")
-    return in_standard_units(values, grid, layout), own
+    return convert_units(values, grid, layout), own
 
 
 def _is_stepwise(factor: np.ndarray) -> bool:
@@ -135,8 +135,8 @@ def _confirm_order(grid: Grid, values: dict[str, np.ndarray]) -> None:
         )
 
 
-def _name(grid: Grid, layout: Layout, stamps: Stamps, positions: np.ndarray) -> str:
-    """The name on the newest row, since names change."""
+def _find_name(grid: Grid, layout: Layout, stamps: Stamps, positions: np.ndarray) -> str:
+    """Return the name on the newest row, since names change."""
     if "name" not in layout.roles:
         return ""
     name = grid.columns[layout.roles["name"]][int(positions[stamps.wall[positions].argmax()])].as_py()

@@ -13,8 +13,8 @@ NOT_A_DATE = "is not a date. Write it as YYYY-MM-DD, or delete the row."
 _TOTAL = re.compile(r"([Tt]otals?|[Aa]verage|[Mm]ean|Sum|合[计計]|[总總][计計]|平均值?)[:：]?")
 
 
-def total_rows(grid: Grid) -> np.ndarray:
-    """The rows at the foot that are labelled as totals. A sum or a mean of dates can itself look like a date."""
+def find_totals(grid: Grid) -> np.ndarray:
+    """Return the rows at the foot that are labelled as totals. A sum or a mean of dates can itself look like a date."""
     totals = np.zeros(len(grid.rows), bool)
     foot = grid.columns[0][-5:].to_pylist()
     totals[len(totals) - len(foot) :] = [bool(_TOTAL.fullmatch(str(cell).strip())) for cell in foot]
@@ -22,7 +22,6 @@ def total_rows(grid: Grid) -> np.ndarray:
 
 
 def are_figures(cells: pa.Array) -> np.ndarray:
-    """Which cells are numbers, under either decimal mark."""
     return np.asarray(np.isfinite(parse_numbers(cells, ".")[0]) | np.isfinite(parse_numbers(cells, ",")[0]))
 
 
@@ -31,7 +30,7 @@ def are_meant_as_dates(cells: pa.Array) -> np.ndarray:
     return to_mask(pc.match_substring_regex(cells.cast(pa.string()), r"[\d#]"))
 
 
-def rows_by_symbol(grid: Grid, at: int) -> dict[str, np.ndarray]:
+def group_by_symbol(grid: Grid, at: int) -> dict[str, np.ndarray]:
     spellings, positions = factorize_texts(grid.columns[at])
     codes = [re.sub(r"""^(\s|'|=?")+|[\s"]+$|(?<=\d)\.0$""", "", code) for code in spellings.to_pylist()]
     named = sorted(set(codes) - {""})

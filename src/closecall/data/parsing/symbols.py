@@ -33,7 +33,7 @@ _INDEX_AMOUNT = 2e10
 
 
 def parse_symbol(text: str) -> list[Instrument]:
-    """What a code can mean, also when a spreadsheet has taken the zeros off its front."""
+    """Return what a code can mean, also when a spreadsheet has taken the zeros off its front."""
     text = text.strip()
     return parse_instruments(text.zfill(6) if re.fullmatch(r"[1-9]\d{0,3}", text) else text)
 
@@ -58,40 +58,40 @@ def parse_file_name(stem: str) -> list[Instrument]:
     return []
 
 
-def stated(quotes: Quotes) -> list[Instrument]:
-    """What the source's own cells say that it holds. Nothing, if they do not say."""
-    code = quotes.code or _from_title(quotes, "code")
+def read_stated(quotes: Quotes) -> list[Instrument]:
+    """Return what the source's own cells say that it holds. Nothing, if they do not say."""
+    code = quotes.code or _search_title(quotes, "code")
     if not code:
         return []
     inside = parse_symbol(code) or [Instrument(code)]
     # The file's name can add the exchange, or the zeros, that the code lacks.
-    outside = [found for found in parse_file_name(quotes.stem) if _same_digits(found, code)]
+    outside = [found for found in parse_file_name(quotes.stem) if _has_same_digits(found, code)]
     return outside or inside
 
 
-def candidates(quotes: Quotes) -> list[Instrument]:
+def list_candidates(quotes: Quotes) -> list[Instrument]:
     outside = (found for name in (quotes.sheet, quotes.stem) if name and (found := parse_file_name(name)))
-    return stated(quotes) or next(outside, [Instrument(quotes.stem)])
+    return read_stated(quotes) or next(outside, [Instrument(quotes.stem)])
 
 
-def picked(quotes: Quotes, symbol: str) -> list[Instrument]:
-    """Those of the source's candidates that `symbol` can mean."""
+def match_symbol(quotes: Quotes, symbol: str) -> list[Instrument]:
+    """Return those of the source's candidates that `symbol` can mean."""
     symbol = symbol.strip()
     wanted = parse_symbol(symbol)
     found = [
         candidate
-        for candidate in candidates(quotes)
-        if candidate in wanted or candidate.symbol.upper() == symbol.upper() or _same_digits(candidate, symbol)
+        for candidate in list_candidates(quotes)
+        if candidate in wanted or candidate.symbol.upper() == symbol.upper() or _has_same_digits(candidate, symbol)
     ]
     # A code that has lost its zeros may be from Hong Kong, if the user says so.
-    return found or [each for each in wanted if len(quotes.code) < 6 and _same_digits(each, quotes.code)]
+    return found or [each for each in wanted if len(quotes.code) < 6 and _has_same_digits(each, quotes.code)]
 
 
-def named(quotes: Quotes, symbol: str) -> list[Instrument]:
-    """What the user says that a single instrument is, unless its cells say otherwise."""
-    if found := picked(quotes, symbol):
+def assign_symbol(quotes: Quotes, symbol: str) -> list[Instrument]:
+    """Return what the user says that a single instrument is, unless its cells say otherwise."""
+    if found := match_symbol(quotes, symbol):
         return found
-    inside = stated(quotes)
+    inside = read_stated(quotes)
     if inside and inside[0].exchange:
         raise DataError(
             f"{quotes.source} holds {' or '.join(found.symbol for found in inside)}, not {symbol}. "
@@ -100,21 +100,21 @@ def named(quotes: Quotes, symbol: str) -> list[Instrument]:
     return parse_symbol(symbol) or [Instrument(symbol.strip())]
 
 
-def _stated_name(quotes: Quotes) -> str:
-    return quotes.name or _from_title(quotes, "name")
+def _read_stated_name(quotes: Quotes) -> str:
+    return quotes.name or _search_title(quotes, "name")
 
 
-def name_of(quotes: Quotes) -> str:
+def read_name(quotes: Quotes) -> str:
     beside_code = _CODE_AND_NAME.fullmatch(quotes.stem)
-    return _stated_name(quotes) or (beside_code["name"] if beside_code else "")
+    return _read_stated_name(quotes) or (beside_code["name"] if beside_code else "")
 
 
-def settle(quotes: Quotes, options: list[Instrument]) -> Instrument:
+def choose_instrument(quotes: Quotes, options: list[Instrument]) -> Instrument:
     """Choose between the Shanghai index and the Shenzhen stock that share a code."""
     if len(options) == 1:
         return options[0]
     index, stock = options
-    if name := _stated_name(quotes):
+    if name := _read_stated_name(quotes):
         return index if _INDEX_NAME.search(name) else stock
     close, amount = quotes.values["close"], quotes.values.get("amount", np.zeros(1))
     low = (close != 0) & (close < _INDEX_LEVEL) & (quotes.stamps.wall >= np.datetime64("1993-01-01"))
@@ -129,12 +129,12 @@ def settle(quotes: Quotes, options: list[Instrument]) -> Instrument:
     )
 
 
-def _from_title(quotes: Quotes, part: str) -> str:
+def _search_title(quotes: Quotes, part: str) -> str:
     for pattern in _TITLES:
         if (match := pattern.search(quotes.title[:1000])) and parse_instruments(match["code"]):
             return match[part].strip()
     return ""
 
 
-def _same_digits(instrument: Instrument, code: str) -> bool:
+def _has_same_digits(instrument: Instrument, code: str) -> bool:
     return code.isdigit() and instrument.code.lstrip("0") == code.lstrip("0")

@@ -30,8 +30,8 @@ class Stamps:
     def take(self, positions: np.ndarray | slice) -> "Stamps":
         return Stamps(self.wall[positions], None if self.offsets is None else self.offsets[positions])
 
-    def local(self, zone: str | None) -> np.ndarray:
-        """The exchange's clock. Midnight in any zone is a date, and stays one."""
+    def to_local(self, zone: str | None) -> np.ndarray:
+        """Convert to the exchange's clock. Midnight in any zone is a date, and stays one."""
         if self.offsets is None or zone is None:
             return self.wall
         if is_midnight(self.wall).mean() > 0.9:
@@ -46,7 +46,7 @@ def is_midnight(wall: np.ndarray) -> np.ndarray:
     return np.asarray(wall.astype(np.int64) % DAY == 0)
 
 
-def days(count: float) -> np.timedelta64:
+def to_timedelta(count: float) -> np.timedelta64:
     return np.timedelta64(round(count * DAY), "s")
 
 
@@ -56,12 +56,11 @@ def to_utc(wall: np.ndarray, zone: str) -> np.ndarray:
     return local.tz_convert(None).to_numpy("datetime64[s]")
 
 
-def month_end(months: np.ndarray) -> np.ndarray:
+def to_month_end(months: np.ndarray) -> np.ndarray:
     return ((months.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1).astype("datetime64[s]")
 
 
-def compose(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    """Dates from their parts; NaT where there is no such day."""
+def compose_dates(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     dates = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     real = (year >= YEARS[0]) & (year < YEARS[1]) & (month >= 1) & (month <= 12) & (day >= 1)
@@ -70,8 +69,8 @@ def compose(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     return np.where(real, dates, np.datetime64("NaT", "D"))
 
 
-def from_numbers(numbers: np.ndarray) -> Stamps:
-    """YYYYMMDD with or without a time, Excel's count of days, or Unix time. Their sizes tell them apart."""
+def decode_numbers(numbers: np.ndarray) -> Stamps:
+    """Read YYYYMMDD with or without a time, Excel's count of days, or Unix time. Their sizes tell them apart."""
     wall = np.full(len(numbers), _NEVER)
     offsets = np.full(len(numbers), np.nan)
     for extra, per_second in ((0, 0), (4, 0), (6, 1), (9, 1000)):
@@ -79,8 +78,8 @@ def from_numbers(numbers: np.ndarray) -> Stamps:
         if chosen.any():
             date, time = np.divmod(numbers[chosen].astype(np.int64), 10**extra)
             time = np.rint(time / per_second).astype(np.int64) if per_second else time * 100
-            dates = compose(date // 10_000, date // 100 % 100, date % 100)
-            wall[chosen] = dates + _seconds(time // 10_000, time // 100 % 100, time % 100)
+            dates = compose_dates(date // 10_000, date // 100 % 100, date % 100)
+            wall[chosen] = dates + _to_seconds(time // 10_000, time // 100 % 100, time % 100)
     serial = (numbers >= 10_000) & (numbers < 80_000)
     wall[serial] = _EXCEL_EPOCH + np.rint(numbers[serial] * DAY).astype("timedelta64[s]")
     for per_second in (1, 1000):
@@ -92,7 +91,7 @@ def from_numbers(numbers: np.ndarray) -> Stamps:
 
 
 def parse_times(column: pa.Array) -> tuple[np.ndarray, np.ndarray | None]:
-    """The time after midnight (zero for an empty cell, NaT for one that is not a time), and the zone's offsets."""
+    """Return the time after midnight (zero if the cell is empty, NaT if it is no time), and the zone's offsets."""
     text, positions = factorize_texts(column)
     text = pc.utf8_lower(pc.utf8_trim_whitespace(text))
     if pc.all(pc.match_substring_regex(text, r"^\d*$")).as_py():
@@ -102,7 +101,7 @@ def parse_times(column: pa.Array) -> tuple[np.ndarray, np.ndarray | None]:
     matched = pc.extract_regex(text, _TIME)
     parts = dict(zip(matched.type.names, matched.flatten(), strict=True))
 
-    def number(name: str) -> np.ndarray:
+    def get_number(name: str) -> np.ndarray:
         return pc.utf8_lpad(parts[name].fill_null(""), 1, "0").cast(pa.int64()).to_numpy()
 
     def holds(name: str, *values: str) -> np.ndarray:
@@ -110,14 +109,14 @@ def parse_times(column: pa.Array) -> tuple[np.ndarray, np.ndarray | None]:
 
     afternoon = holds("before", "下午") | holds("after", "pm")
     twelve_hours = afternoon | holds("before", "上午") | holds("after", "am")
-    hour = np.where(twelve_hours, number("hour") % 12 + 12 * afternoon, number("hour"))
-    seconds = _seconds(hour, number("minute"), number("second"))
+    hour = np.where(twelve_hours, get_number("hour") % 12 + 12 * afternoon, get_number("hour"))
+    seconds = _to_seconds(hour, get_number("minute"), get_number("second"))
     seconds[to_mask(matched.is_null()) & to_mask(pc.not_equal(text, ""))] = np.timedelta64("NaT")
     zoned = holds("utc", "z", "utc", "gmt") | holds("sign", "+", "-")
-    offsets = np.where(holds("sign", "-"), -1, 1) * (number("hours") * 3600 + number("minutes") * 60)
+    offsets = np.where(holds("sign", "-"), -1, 1) * (get_number("hours") * 3600 + get_number("minutes") * 60)
     return seconds[positions], np.where(zoned, offsets, np.nan)[positions] if zoned.any() else None
 
 
-def _seconds(hour: np.ndarray, minute: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _to_seconds(hour: np.ndarray, minute: np.ndarray, second: np.ndarray) -> np.ndarray:
     seconds = (hour * 3600 + minute * 60 + second).astype("timedelta64[s]")
     return np.where((hour <= 24) & (minute < 60) & (second < 60), seconds, np.timedelta64("NaT", "s"))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from closecall.core.errors import DataError
-from closecall.data.parsing.columns import meaning
+from closecall.data.parsing.columns import parse_header
 from closecall.data.parsing.headers import Header
 from closecall.data.readers.limits import LONGEST_LINE, MOST_RAGGED, check_shape
 
@@ -29,7 +29,6 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def read_cells(content: bytes, separator: str, header: Header, source: str) -> tuple[list[pa.Array], np.ndarray]:
-    """Every cell as text, and each row's line number."""
     if separator == " ":
         content = re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", content)
     check_shape(source, _count_lines(content), len(header.names))
@@ -62,7 +61,7 @@ def read_cells(content: bytes, separator: str, header: Header, source: str) -> t
     # Where rows usually end with an empty cell, a stray comma pushes a figure into it.
     room = len(names) - (table.columns[-1].null_count > table.num_rows / 2)
     bars = {
-        row: _fitted(line, separator, header, room, f"{source}, row {row}")
+        row: _fit_row(line, separator, header, room, f"{source}, row {row}")
         for row, line in ragged.items()
         if _is_bar(line, separator)
     }
@@ -86,7 +85,7 @@ def _check_quotes(body: str, header: Header, source: str) -> None:
 
 
 def _is_bar(line: str, separator: str) -> bool:
-    """Whether a row of the wrong length holds a date and figures, as opposed to being a note or a footer."""
+    """Return whether a row of the wrong length holds a date and figures, as opposed to being a note or a footer."""
     cells = [cell.strip(' "') for cell in re.split(r"\s+" if separator == " " else r"[\t;,|]", line.strip())]
     if cells[0].startswith("#"):
         return False
@@ -95,11 +94,12 @@ def _is_bar(line: str, separator: str) -> bool:
     return figures >= 3 or bool(dated) or (figures == 2 and len(cells) == 3)
 
 
-def _fitted(line: str, separator: str, header: Header, room: int, where: str) -> list[str | None]:
-    """A row with stray empty cells at its end, or without its last few, brought to the header's length."""
+def _fit_row(line: str, separator: str, header: Header, room: int, where: str) -> list[str | None]:
     cells, width = split_line(line, separator), len(header.names)
     optional = (None, "unused", "unnamed", "turnover", "is_st", "log_return")
-    if any(map(str.strip, cells[room:])) or any(meaning(n).role not in optional for n in header.names[len(cells) :]):
+    if any(map(str.strip, cells[room:])) or any(
+        parse_header(n).role not in optional for n in header.names[len(cells) :]
+    ):
         is_short = len(cells) < width
         hint = "if the file was cut short, export it again" if is_short else "a number with a comma in it needs quotes"
         raise DataError(

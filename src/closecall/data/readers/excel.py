@@ -16,7 +16,6 @@ from closecall.data.readers.limits import HEADER_ROWS, check_shape
 
 
 def read_workbook(content: bytes, source: str, rule: HeaderRule) -> list[Grid]:
-    """One grid for each visible sheet that has a header."""
     try:
         if content.startswith(b"PK"):
             check_extents(content, source)
@@ -31,23 +30,25 @@ def read_workbook(content: bytes, source: str, rule: HeaderRule) -> list[Grid]:
             f"{source} is not a workbook that can be opened ({error}). "
             "If it is a zip archive, unpack it; otherwise save it again as .xlsx, without a password."
         ) from error
-    grids = [grid for sheet in sheets if (grid := _grid(sheet, source, rule, len(sheets) > 1))]
+    grids = [grid for sheet in sheets if (grid := _read_sheet(sheet, source, rule, len(sheets) > 1))]
     if not grids:
-        raise rule.missing(source, [row for sheet in sheets[:1] for row in _top(sheet)])
+        raise rule.reject(source, [row for sheet in sheets[:1] for row in _read_top(sheet)])
     return grids
 
 
-def _top(sheet: CalamineSheet) -> list[list[str]]:
-    return [list(map(_cell_text, row)) for row in sheet.to_python(nrows=HEADER_ROWS)]
+def _read_top(sheet: CalamineSheet) -> list[list[str]]:
+    return [list(map(_format_cell, row)) for row in sheet.to_python(nrows=HEADER_ROWS)]
 
 
-def _grid(sheet: CalamineSheet, source: str, rule: HeaderRule, among_several: bool) -> Grid | None:
+def _read_sheet(sheet: CalamineSheet, source: str, rule: HeaderRule, among_several: bool) -> Grid | None:
     check_shape(source, sheet.height, sheet.width, sheet=True)
-    header = rule.find(_top(sheet))
+    header = rule.find(_read_top(sheet))
     if header is None or sheet.start is None:
         return None
     body = sheet.to_python()[header.height :]
-    columns = [pa.array([_cell_text(row[at]) or None for row in body], pa.string()) for at in range(len(header.names))]
+    columns = [
+        pa.array([_format_cell(row[at]) or None for row in body], pa.string()) for at in range(len(header.names))
+    ]
     return Grid(
         f"{source}, sheet {sheet.name!r}" if among_several else source,
         header.names,
@@ -60,6 +61,6 @@ def _grid(sheet: CalamineSheet, source: str, rule: HeaderRule, among_several: bo
     )
 
 
-def _cell_text(cell: object) -> str:
-    """A cell as a CSV would hold it, so that one parser serves columns of mixed types. Floats lose nothing."""
+def _format_cell(cell: object) -> str:
+    """Write a cell as a CSV would hold it, so that one parser serves columns of mixed types. Floats lose nothing."""
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

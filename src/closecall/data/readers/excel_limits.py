@@ -28,14 +28,11 @@ def check_extents(content: bytes, source: str) -> None:
         for cell in _FILLED_CELL.finditer(xml):
             letters.add(cell[1])
             rows.add(cell[2])
-        check_shape(source, max(map(int, rows)), max(map(_column_number, letters)), sheet=True)
+        width = max(sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(name))) for name in letters)
+        check_shape(source, max(map(int, rows)), width, sheet=True)
     # A text is stored once, and copied into every cell that shows it.
     lengths = dict(enumerate(map(len, parts.get("xl/sharedStrings.xml", b"").split(b"</si>"))))
     check_bytes(source, sum(lengths.get(int(cell[1]), 0) for xml in sheets for cell in _SHARED_TEXT.finditer(xml)))
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _check_ods(xml: bytes, source: str) -> None:

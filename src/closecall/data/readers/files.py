@@ -40,7 +40,7 @@ def list_price_files(folder: Path) -> list[Path]:
 
 
 def read_file(path: Path, symbol: str | None, rule: HeaderRule = PRICE_HEADER) -> list[Grid]:
-    source, content = escape_file_name(str(path)), _content(path)
+    source, content = escape_file_name(str(path)), _read_content(path)
     stem, suffix = _split_name(path)
     if not content or content.isspace():
         raise DataError(f"{source} is empty. Export it again.")
@@ -57,17 +57,16 @@ def read_file(path: Path, symbol: str | None, rule: HeaderRule = PRICE_HEADER) -
 
 
 def _split_name(path: Path) -> tuple[str, str]:
-    """The name without its extensions, and the extension if it is one that closecall reads."""
     unpacked = Path(path.stem) if path.suffix.lower() == ".gz" else path
     suffix = unpacked.suffix.lower()
     return (unpacked.stem, suffix) if suffix in SUFFIXES else (unpacked.name, "")
 
 
-def _content(path: Path) -> bytes:
+def _read_content(path: Path) -> bytes:
     try:
         limits.check_bytes(str(path), path.stat().st_size)
         with path.open("rb") as file:
-            content = b"".join(_blocks(file, path))
+            content = b"".join(_read_blocks(file, path))
     except FileNotFoundError as error:
         raise DataError(f"{path} does not exist. Check the name and the folder.") from error
     except OSError as error:
@@ -75,25 +74,24 @@ def _content(path: Path) -> bytes:
             f"Cannot read {path}: {error.strerror or error}. "
             "Close any program that has it open, and check its permissions."
         ) from error
-    return _unpacked(content, path) if content.startswith(b"\x1f\x8b\x08") else content
+    return _unpack(content, path) if content.startswith(b"\x1f\x8b\x08") else content
 
 
-def _unpacked(content: bytes, path: Path) -> bytes:
-    def blocks() -> Iterator[bytes]:
-        return _blocks(pa.CompressedInputStream(pa.BufferReader(content), "gzip"), path)
+def _unpack(content: bytes, path: Path) -> bytes:
+    def read_blocks() -> Iterator[bytes]:
+        return _read_blocks(pa.CompressedInputStream(pa.BufferReader(content), "gzip"), path)
 
     try:
-        if len(first := list(islice(blocks(), _SMALL_MEGABYTES))) < _SMALL_MEGABYTES:
+        if len(first := list(islice(read_blocks(), _SMALL_MEGABYTES))) < _SMALL_MEGABYTES:
             return b"".join(first)
         # gzip does not state its size reliably, so a large file is measured before any of it is kept.
-        deque(blocks(), maxlen=0)
-        return b"".join(blocks())
+        deque(read_blocks(), maxlen=0)
+        return b"".join(read_blocks())
     except OSError as error:
         raise DataError(f"{path} is a damaged gzip file ({error}). Download or pack it again.") from error
 
 
-def _blocks(file: BinaryIO, path: Path) -> Iterator[bytes]:
-    """A megabyte at a time, up to the limit."""
+def _read_blocks(file: BinaryIO, path: Path) -> Iterator[bytes]:
     size = 0
     while block := file.read(2**20):
         size += len(block)

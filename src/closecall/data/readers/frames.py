@@ -9,23 +9,23 @@ import pyarrow.compute as pc
 
 from closecall.core.errors import DataError
 from closecall.data.grid import Grid, is_text
-from closecall.data.parsing.columns import known_roles
+from closecall.data.parsing.columns import collect_roles
 from closecall.data.readers.limits import check_bytes, check_shape
 
 
 def read_frame(frame: pd.DataFrame, source: str) -> Grid:
     check_shape(source, *frame.shape)
-    labels, tickers = _labels(frame.columns)
+    labels, tickers = _split_labels(frame.columns)
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     # An index that a column repeats, or that only counts the rows, says nothing.
     levels = [level for level in levels if level.name not in labels and not isinstance(level, pd.RangeIndex)]
     try:
-        columns = [_column(values) for values in (*levels, *(column for _, column in frame.items()))]
+        columns = [_to_arrow(values) for values in (*levels, *(column for _, column in frame.items()))]
     except UnicodeError as error:
         raise DataError(f"{source} has a cell that is not valid text ({error}). Correct or drop it.") from error
     return Grid(
         source,
-        [_level_name(level, labels, outer=at < len(levels) - 1) for at, level in enumerate(levels)] + labels,
+        [_name_level(level, labels, outer=at < len(levels) - 1) for at, level in enumerate(levels)] + labels,
         columns,
         1 + np.arange(len(frame)),
         tickers=[""] * len(levels) + tickers if tickers else None,
@@ -42,30 +42,29 @@ def read_parquet(content: bytes, source: str) -> Grid:
         # Text stays in its dictionary, where a long value that fills every row takes no room.
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=metadata.schema.names)
         table = file.read()
-        check_bytes(source, sum(_unpacked_size(chunk) for column in table.columns for chunk in column.chunks))
+        check_bytes(source, sum(_measure_unpacked(chunk) for column in table.columns for chunk in column.chunks))
         frame = table.to_pandas()
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise DataError(f"{source} is a damaged Parquet file ({error}). Export it again.") from error
     return read_frame(frame, source)
 
 
-def _unpacked_size(column: pa.Array) -> int:
+def _measure_unpacked(column: pa.Array) -> int:
     if not pa.types.is_dictionary(column.type) or not is_text(column.dictionary):
         return column.nbytes
     return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
 
 
-def _labels(columns: pd.Index) -> tuple[list[str], list[str] | None]:
-    """The field of each column and, for yfinance's two levels, its ticker."""
+def _split_labels(columns: pd.Index) -> tuple[list[str], list[str] | None]:
     levels = [[str(label).strip() for label in columns.get_level_values(at)] for at in range(columns.nlevels)]
-    levels.sort(key=lambda labels: -len(known_roles(labels)))
+    levels.sort(key=lambda labels: -len(collect_roles(labels)))
     return levels[0], levels[1] if len(levels) > 1 else None
 
 
-def _level_name(level: pd.Index, labels: list[str], *, outer: bool) -> str:
+def _name_level(level: pd.Index, labels: list[str], *, outer: bool) -> str:
     if level.name is not None:
         return str(level.name)
-    roles = known_roles(labels)
+    roles = collect_roles(labels)
     if isinstance(level, pd.DatetimeIndex):
         return "" if roles & {"date", "time"} else "date"
     # pd.concat of a dict of frames puts its keys in an unnamed first level.
@@ -73,13 +72,12 @@ def _level_name(level: pd.Index, labels: list[str], *, outer: bool) -> str:
 
 
 def _holds_plain_dates(values: pd.Series | pd.Index) -> bool:
-    """Without a zone, and in years that Python's own dates can show."""
     if values.dtype.kind != "M" or not isinstance(values.dtype, np.dtype):
         return False
     return not (values.min().year < MINYEAR or values.max().year > MAXYEAR)
 
 
-def _column(values: pd.Series | pd.Index) -> pa.Array:
+def _to_arrow(values: pd.Series | pd.Index) -> pa.Array:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = pd.PeriodIndex(values).to_timestamp()
     if isinstance(values.dtype, pd.SparseDtype | np.dtypes.LongDoubleDType) or not getattr(

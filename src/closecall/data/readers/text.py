@@ -9,7 +9,7 @@ from charset_normalizer import from_bytes
 
 from closecall.core.errors import DataError
 from closecall.data.grid import Grid
-from closecall.data.parsing.columns import known_roles
+from closecall.data.parsing.columns import collect_roles
 from closecall.data.parsing.headers import Header, HeaderRule
 from closecall.data.readers.delimited import read_cells, split_line
 from closecall.data.readers.limits import HEADER_ROWS, LONGEST_LINE, check_shape
@@ -20,7 +20,7 @@ _SEPARATORS = "\t;,| "
 _LINE = re.compile(rb'((?:[^\r\n"]++|"[^"]{0,200}+"|")*+)(?:\r\n|\r|\n|$)')
 
 
-def decoded(content: bytes) -> str | None:
+def decode(content: bytes) -> str | None:
     # A table is not prose, and must not be judged as prose. With next to no sample, the first encoding that fits wins.
     match = from_bytes(
         content, steps=1, chunk_size=1, threshold=np.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
@@ -29,13 +29,13 @@ def decoded(content: bytes) -> str | None:
 
 
 def read_text(content: bytes, source: str, rule: HeaderRule) -> Grid:
-    if (text := decoded(content)) is None:
+    if (text := decode(content)) is None:
         raise DataError(f"{source} is not text in UTF-8, GBK or UTF-16. Save it as 'CSV UTF-8', or export it again.")
     content = text.encode()
     if b"\r\r\n" in content[:1000]:  # As Python's csv module writes on Windows.
         content = content.replace(b"\r\r\n", b"\n")
-    lines, starts = _first_lines(content, source)
-    separator, header = _fitted_to_rows(*_header(lines, source, rule), lines)
+    lines, starts = _split_first_lines(content, source)
+    separator, header = _fit_to_rows(*_find_header(lines, source, rule), lines)
     columns, rows = read_cells(content[starts[header.height] :], separator, header, source)
     return Grid(
         source,
@@ -49,7 +49,7 @@ def read_text(content: bytes, source: str, rule: HeaderRule) -> Grid:
     )
 
 
-def _first_lines(content: bytes, source: str) -> tuple[list[str], list[int]]:
+def _split_first_lines(content: bytes, source: str) -> tuple[list[str], list[int]]:
     lines, starts = [], [0]
     for match in _LINE.finditer(content, 0, (HEADER_ROWS + 2) * LONGEST_LINE):
         line = match[1].decode(errors="ignore")
@@ -66,8 +66,7 @@ def _first_lines(content: bytes, source: str) -> tuple[list[str], list[int]]:
     return lines, starts
 
 
-def _header(lines: list[str], source: str, rule: HeaderRule) -> tuple[str, Header]:
-    """The separator under which the most columns are known, and the header that it gives."""
+def _find_header(lines: list[str], source: str, rule: HeaderRule) -> tuple[str, Header]:
     # Most headers are at the very top, and looking there first spares splitting every line four ways.
     # Spaces also part the words of a title, so they are tried last.
     for separators, depth in ((_SEPARATORS[:-1], 4), (_SEPARATORS[:-1], HEADER_ROWS), (" ", HEADER_ROWS)):
@@ -80,11 +79,11 @@ def _header(lines: list[str], source: str, rule: HeaderRule) -> tuple[str, Heade
             and header.height <= depth
         ]
         if found:
-            return max(found, key=lambda pair: (not pair[1].assumed, len(known_roles(pair[1].names))))
-    raise rule.missing(source, [[line] for line in lines])
+            return max(found, key=lambda pair: (not pair[1].assumed, len(collect_roles(pair[1].names))))
+    raise rule.reject(source, [[line] for line in lines])
 
 
-def _fitted_to_rows(separator: str, header: Header, lines: list[str]) -> tuple[str, Header]:
+def _fit_to_rows(separator: str, header: Header, lines: list[str]) -> tuple[str, Header]:
     below = list(islice((line for line in lines[header.height :] if re.search(r"\d", line)), 5))
     if below and all(len(split_line(line, separator)) < len(header.names) for line in below):
         # Tongdaxin writes its header with tabs, whatever separates the rows.

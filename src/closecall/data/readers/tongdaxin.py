@@ -34,7 +34,7 @@ def read_tongdaxin(content: bytes, source: str, suffix: str, instruments: list[I
         volume = np.where(overflowed, volume * 100 + (records["last"] & 0xFF), volume)
     dates = records["date"].astype(np.int64)
     columns = {
-        "date": dates if suffix == ".day" else _minute_stamps(dates),
+        "date": dates if suffix == ".day" else _unpack_minutes(dates),
         **dict(zip(PRICES, quoted.T, strict=True)),
         "volume": volume,
         "amount": records["amount"].astype(float),
@@ -47,8 +47,7 @@ def _has_three_decimals(instrument: Instrument) -> bool:
     return instrument.kind in ("fund", "bond") or (instrument.exchange == "SH" and instrument.code.startswith("900"))
 
 
-def _minute_stamps(packed: np.ndarray) -> np.ndarray:
-    """Unpack a date and the minutes after midnight into the digits YYYYMMDDHHMM."""
+def _unpack_minutes(packed: np.ndarray) -> np.ndarray:
     minutes, date = np.divmod(packed, 2**16)
     year, month_and_day = np.divmod(date, 2048)
     return ((year + 2004) * 10_000 + month_and_day) * 10_000 + minutes // 60 * 100 + minutes % 60

@@ -8,9 +8,9 @@ import pandas as pd
 
 from closecall.data.bars import PRICES
 from closecall.data.downloads.errors import DownloadError
-from closecall.data.downloads.source import LOT, Source
-from closecall.data.downloads.subtractive import previous_closes
-from closecall.data.downloads.throttle import within
+from closecall.data.downloads.subtractive import derive_previous_closes
+from closecall.data.downloads.throttle import call_with_timeout
+from closecall.data.downloads.vendor import LOT, Vendor
 from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
@@ -30,11 +30,11 @@ _COLUMNS = {
 _US_LISTS = (105, 106, 107)
 
 
-def _prefixed(instrument: Instrument) -> str:
+def _format_symbol(instrument: Instrument) -> str:
     return f"{instrument.exchange}{instrument.code}".lower()
 
 
-class Sina(Source):
+class Sina(Vendor):
     name = "sina"
     library = "akshare"
     pause = 2.0
@@ -42,13 +42,12 @@ class Sina(Source):
     def serves(self, instrument: Instrument) -> bool:
         return instrument.board is not None and not instrument.code.startswith(_B_SHARES)
 
-    def bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
+    def fetch_bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
         # Sina sends the whole history whatever the dates. Given a start, AKShare can invent a bar there: it copies
         # the last one to each day on which the number of shares changed, and only then drops the repeats.
-        daily = partial(self.client.stock_zh_a_daily, _prefixed(instrument))
-        table, events = self.line.call(
-            lambda: (within(self.timeout, daily), within(self.timeout, partial(daily, adjust="hfq-factor")))
-        )
+        daily = partial(self.client.stock_zh_a_daily, _format_symbol(instrument))
+        requests = daily, partial(daily, adjust="hfq-factor")
+        table, events = self.throttle.call(lambda: [call_with_timeout(self.timeout, each) for each in requests])
         factors = pd.to_numeric(events.groupby("date")["hfq_factor"].first())
         return table.assign(
             turnover_rate=table["turnover"] * 100,
@@ -56,7 +55,7 @@ class Sina(Source):
         )
 
 
-class Eastmoney(Source):
+class Eastmoney(Vendor):
     name = "eastmoney"
     library = "akshare"
     pause = 3.0
@@ -66,37 +65,37 @@ class Eastmoney(Source):
             return instrument.kind != "index"
         return instrument.kind in ("stock", "fund", "index") and not instrument.code.startswith(_B_SHARES)
 
-    def bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
+    def fetch_bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
         dates = {"start_date": f"{start:%Y%m%d}", "end_date": f"{end:%Y%m%d}"}
-        for function, symbol in self._spellings(instrument):
+        for function, symbol in self._list_requests(instrument):
             request = partial(function, symbol, **dates)
-            if len(table := self._table(request)):
+            if len(table := self._fetch_table(request)):
                 break
         else:
             return table
         if instrument.kind != "index":
             # The raw table's own change is from the raw close before, even on an ex-date.
-            adjusted = self._table(partial(request, adjust="hfq"))
+            adjusted = self._fetch_table(partial(request, adjust="hfq"))
             if adjusted.empty or not adjusted["date"].equals(table["date"]):
                 raise DownloadError("the reply was cut: its adjusted and traded prices have different dates")
-            table["pre_close"] = previous_closes(table[list(PRICES)], adjusted[list(PRICES)])
+            table["pre_close"] = derive_previous_closes(table[list(PRICES)], adjusted[list(PRICES)])
         return table.assign(volume=table["volume"] * (LOT if instrument.exchange in MAINLAND else 1))
 
-    def _spellings(self, instrument: Instrument) -> list[tuple[Callable[..., pd.DataFrame], str]]:
+    def _list_requests(self, instrument: Instrument) -> list[tuple[Callable[..., pd.DataFrame], str]]:
         client, code = self.client, instrument.code
         if instrument.exchange == "US":
             return [(client.stock_us_hist, f"{number}.{code.replace('-', '_')}") for number in _US_LISTS]
         if instrument.exchange == "HK":
             return [(client.stock_hk_hist, code)]
         if instrument.kind == "index":
-            return [(client.stock_zh_index_daily_em, _prefixed(instrument))]
+            return [(client.stock_zh_index_daily_em, _format_symbol(instrument))]
         return [(client.fund_etf_hist_em if instrument.kind == "fund" else client.stock_zh_a_hist, code)]
 
-    def _table(self, request: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    def _fetch_table(self, request: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         def ask() -> pd.DataFrame:
             try:
-                return within(self.timeout, request)
+                return call_with_timeout(self.timeout, request)
             except TypeError:  # Some of the functions trip over the null that stands for an unknown code.
                 return pd.DataFrame()
 
-        return self.line.call(ask).rename(columns=_COLUMNS)
+        return self.throttle.call(ask).rename(columns=_COLUMNS)

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from closecall.data.downloads.errors import BlockedError, DownloadError, PassingError
-from closecall.data.downloads.source import Source
-from closecall.data.downloads.throttle import quoted
+from closecall.data.downloads.throttle import shorten
+from closecall.data.downloads.vendor import Vendor
 from closecall.markets.instruments import Instrument
 
 _INDEX_FIELDS = "date,open,high,low,close,volume,amount"
@@ -32,7 +32,7 @@ class _Socket(socket.socket):
         raise ConnectionResetError
 
 
-class Baostock(Source):
+class Baostock(Vendor):
     name = library = "baostock"
     pause = 0.2
     _socket: _Socket | None = None
@@ -40,11 +40,11 @@ class Baostock(Source):
     def serves(self, instrument: Instrument) -> bool:
         return instrument.exchange in ("SH", "SZ") and instrument.kind in ("stock", "index", None)
 
-    def bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
+    def fetch_bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
         client = self.client
         fields = _INDEX_FIELDS if instrument.kind == "index" else _STOCK_FIELDS
         code = f"{instrument.exchange}.{instrument.code}".lower()
-        table = self.line.call(lambda: self._query(client, code, fields, start, end))
+        table = self.throttle.call(lambda: self._query(client, code, fields, start, end))
         return table.rename(columns={"preclose": "pre_close", "turn": "turnover_rate", "isST": "is_st"})
 
     def close(self) -> None:
@@ -73,13 +73,13 @@ class Baostock(Source):
     def _log_in(self, client: Any) -> None:
         # The client makes its socket and reads from it within one call, so this is the only way to give it ours.
         module = client.util.socketutil
-        module.socket = SimpleNamespace(socket=self._connection, AF_INET=socket.AF_INET, SOCK_STREAM=socket.SOCK_STREAM)
+        module.socket = SimpleNamespace(socket=self._connect, AF_INET=socket.AF_INET, SOCK_STREAM=socket.SOCK_STREAM)
         try:
             _check(client.login())
         finally:
             module.socket = socket
 
-    def _connection(self, family: int, kind: int) -> _Socket:
+    def _connect(self, family: int, kind: int) -> _Socket:
         self._socket = _Socket(family, kind)
         self._socket.settimeout(self.timeout)
         return self._socket
@@ -94,4 +94,4 @@ def _check(reply: Any) -> None:
     code = reply.error_code
     if code != "0":
         kind = BlockedError if code in _BLOCKS else PassingError if code.startswith(_PASSING) else DownloadError
-        raise kind(quoted(f"error {code}, {reply.error_msg}"))
+        raise kind(shorten(f"error {code}, {reply.error_msg}"))

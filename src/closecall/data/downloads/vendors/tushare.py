@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from closecall.data.downloads.errors import BlockedError, DownloadError, PassingError
-from closecall.data.downloads.source import LOT, MAINLAND_OPENED, Source
-from closecall.data.downloads.throttle import quoted
+from closecall.data.downloads.throttle import shorten
+from closecall.data.downloads.vendor import LOT, MAINLAND_OPENED, Vendor
 from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
@@ -20,24 +20,22 @@ _PAGE_DAYS = 2790
 _MINUTE = 61
 
 
-def token() -> str:
+def get_token() -> str:
     return os.environ.get(TOKEN_VARIABLE, "").strip()
 
 
-class Tushare(Source):
+class Tushare(Vendor):
     name = library = "tushare"
     pause = 1.25  # A free account may have only 50 calls a minute.
 
     def serves(self, instrument: Instrument) -> bool:
         return instrument.exchange in MAINLAND and instrument.kind in _CALLS
 
-    def bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
-        api = self.client.pro_api(token(), timeout=self.timeout)
+    def fetch_bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
+        api = self.client.pro_api(get_token(), timeout=self.timeout)
         firsts = pd.date_range(max(start, MAINLAND_OPENED), end, freq=f"{_PAGE_DAYS}D").date
-        pages = [
-            self.line.call(partial(_page, api, instrument, first, min(end, first + timedelta(_PAGE_DAYS - 1))))
-            for first in firsts
-        ]
+        spans = [(first, min(end, first + timedelta(_PAGE_DAYS - 1))) for first in firsts]
+        pages = [self.throttle.call(partial(_fetch_page, api, instrument, *span)) for span in spans]
         filled = [at for at, page in enumerate(pages) if len(page)]
         if not filled:
             return pd.DataFrame()
@@ -51,7 +49,7 @@ class Tushare(Source):
         )
 
 
-def _page(api: Any, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
+def _fetch_page(api: Any, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
     try:
         table = api.query(
             _CALLS[instrument.kind], ts_code=instrument.symbol, start_date=f"{start:%Y%m%d}", end_date=f"{end:%Y%m%d}"
@@ -59,20 +57,20 @@ def _page(api: Any, instrument: Instrument, start: date, end: date) -> pd.DataFr
     except Exception as error:
         if type(error) is not Exception:  # The plain class carries the server's own message.
             raise
-        message = str(error).replace(token(), "***")
+        message = str(error).replace(get_token(), "***")
     else:
         if table.columns.empty:  # A true "no rows" keeps its columns.
             raise PassingError("the server answered with an HTTP error")
         return table
     # Raised out here, so that no traceback shows the original, which may repeat the token.
-    raise _refusal(message)
+    raise _classify_refusal(message)
 
 
-def _refusal(message: str) -> DownloadError:
+def _classify_refusal(message: str) -> DownloadError:
     if "每天最多" in message or "每小时最多" in message:
-        return BlockedError(quoted(message))
+        return BlockedError(shorten(message))
     if "每分钟最多" in message or "频率超限" in message:
-        return PassingError(quoted(message), wait=_MINUTE)
+        return PassingError(shorten(message), wait=_MINUTE)
     if "token" in message.lower():
-        return BlockedError(f"{quoted(message)} (check {TOKEN_VARIABLE})")
-    return DownloadError(quoted(message))
+        return BlockedError(f"{shorten(message)} (check {TOKEN_VARIABLE})")
+    return DownloadError(shorten(message))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from closecall.data.bars import PRICES
 from closecall.data.downloads.errors import PassingError
-from closecall.data.downloads.source import Source
+from closecall.data.downloads.vendor import Vendor
 from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
@@ -17,7 +17,7 @@ _COOLING = 15
 _DEAR = 500
 
 
-class Yahoo(Source):
+class Yahoo(Vendor):
     name = "yahoo"
     library = "yfinance"
     pause = 1.0
@@ -25,9 +25,9 @@ class Yahoo(Source):
     def serves(self, instrument: Instrument) -> bool:
         return instrument.exchange != "BJ" and instrument.kind != "bond"
 
-    def bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
+    def fetch_bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
         client = self.client
-        history = self.line.call(lambda: self._history(client, _ticker(instrument), start))
+        history = self.throttle.call(lambda: self._fetch_history(client, _format_ticker(instrument), start))
         if history.empty:
             return history
         # Even unadjusted, Yahoo divides prices by every later split, and multiplies volumes by it.
@@ -45,7 +45,7 @@ class Yahoo(Source):
             )
         )
 
-    def _history(self, client: Any, ticker: str, start: date) -> pd.DataFrame:
+    def _fetch_history(self, client: Any, ticker: str, start: date) -> pd.DataFrame:
         debug = client.config.debug
         hidden, debug.hide_exceptions = debug.hide_exceptions, False
         try:
@@ -59,7 +59,7 @@ class Yahoo(Source):
             debug.hide_exceptions = hidden
 
 
-def _ticker(instrument: Instrument) -> str:
+def _format_ticker(instrument: Instrument) -> str:
     if instrument.exchange == "HK" and instrument.code.isdigit():
         return f"{int(instrument.code):04}.HK"
     return f"{instrument.code}.SS" if instrument.exchange == "SH" else instrument.symbol

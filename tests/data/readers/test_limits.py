@@ -178,7 +178,7 @@ def outcomes(tmp_path_factory):
         commands[name] = [word.format(inputs / name) for word in command.split()]
     # These allocators would reserve addresses that they never use, and the cap counts addresses.
     modest = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1", "OMP_NUM_THREADS": "1"}
-    program = [sys.executable, Path(__file__).parents[1] / "support" / "capped.py", json.dumps(commands)]
+    program = [sys.executable, Path(__file__).parents[2] / "support" / "capped.py", json.dumps(commands)]
     lines = subprocess.check_output(program, cwd=folder, env=os.environ | modest).splitlines()
     return {name: outcome for line in lines for name, outcome in json.loads(line).items()}
 

@@ -20,20 +20,16 @@ def is_installed(library: str) -> bool:
     return find_spec(library) is not None
 
 
-def how_to_install(library: str) -> str:
-    return f"pip install {library}"
-
-
 def load_client(library: str) -> Any:
     if not is_installed(library):
-        raise DownloadError(f"{library} is not installed. Run: {how_to_install(library)}")
+        raise DownloadError(f"{library} is not installed. Run: pip install {library}")
     try:
         return import_module(library)
     except Exception as error:  # Importing runs a third party's code, which may not suit this Python or pandas.
         raise DownloadError(f"{library} cannot be imported ({error}). Run: pip install -U {library}") from error
 
 
-class Source(ABC):
+class Vendor(ABC):
     # As files and messages name it.
     name: ClassVar[str]
     # The client's module, which is also the extra that installs it and the word for it in --source.
@@ -43,7 +39,7 @@ class Source(ABC):
 
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
-        self.line = Throttle(self.pause)
+        self.throttle = Throttle(self.pause)
 
     @property
     def client(self) -> Any:
@@ -51,11 +47,11 @@ class Source(ABC):
 
     @abstractmethod
     def serves(self, instrument: Instrument) -> bool:
-        """Whether the source has such instruments at all."""
+        """Return whether the source has such instruments at all."""
 
     @abstractmethod
-    def bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
-        """Daily rows that cover at least these dates, both inclusive, in any order. Cells may still be text.
+    def fetch_bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
+        """Return daily rows that cover at least these dates, both inclusive, in any order. Cells may still be text.
 
         The columns are `date`, the traded `open`, `high`, `low` and `close`, `volume` in shares, and if known `amount`
         in currency, `turnover_rate` in percent and `is_st`. Unless it is an index, there is also the ex-rights
