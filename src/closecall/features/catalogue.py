@@ -9,40 +9,15 @@ import pandas as pd
 from closecall.core.errors import SettingError, is_built_in, reject_name
 from closecall.core.settings import split_list
 from closecall.data.bars import FACTOR
-from closecall.features.library import (
-    indicators,  # noqa: F401 (importing them registers their features)
-    prices,  # noqa: F401 (importing them registers their features)
-)
-from closecall.features.library.alphas import TRAITS
+from closecall.features.library import alphas, indicators, prices  # noqa: F401 (they register their features)
+from closecall.features.names import COMMITTEE, FACTORS, OWN, RAW, SETS
 from closecall.features.registry import FEATURES, Feature, Unit
 from closecall.features.validation import vetted_lines
 from closecall.features.volatility import surprise
 
-RAW = "_raw"
-# Marks a column of the user's own, so that no feature's name can ever hide it.
-OWN = "column:"
-
-# With this in a selection, each fit keeps only the inputs that the committee votes for on its training rows.
-COMMITTEE = "committee"
-# Stands for every outside factor.
-FACTORS = "factors"
-
-# The columns of outside factors, under each name that stands for some: `features.factors.aliases`.
+# The columns of outside factors, under each name that stands for some: see `features.factors.list_aliases`.
 Aliases = Mapping[str, Sequence[str]]
 _NO_FACTORS: Aliases = MappingProxyType({})
-
-SETS = {
-    "base": "return,volume,gap,range,position,volatility",
-    "minimal": "return,volume",
-    "technical": "ma,expma,volume_ma,macd,kdj,rsi,boll,dmi,obv,obv6,psy,roc,cci,wr,bias,atr,mfi,trix,aroon",
-    "all": "base,open,high,low,amount,turnover,vwap,technical",
-    "ranking": ",".join(["base", *TRAITS]),
-    "ohlcv": "open_raw,high_raw,low_raw,close_raw,volume_raw",
-    "study2": "ohlcv,ma_raw,macd_bar_raw,pdi_raw,mdi_raw,obv_raw,kdj_raw,volume_ma5_raw,psy_raw,rsi6_raw,boll_raw",
-    "study3": "ohlcv,previous_close_raw,change_raw,percent_change_raw,turnover_raw,amount_raw,vwap_raw",
-    "study4": "ohlcv,previous_close_raw,amount_raw,change_raw,percent_change_raw,ma_raw,macd_raw,kdj_raw,"
-    "obv6_raw,roc6_raw,rsi6_raw,adx_raw,aroon_raw",
-}
 
 
 def _usual_volume(bars: pd.DataFrame) -> pd.Series:

@@ -12,7 +12,8 @@ from closecall.core.errors import DataError
 from closecall.core.splits import find_split_date
 from closecall.data.bars import PRICES, Bars
 from closecall.data.cleaning.validation import NEW_LISTING, describe_constant
-from closecall.features.catalogue import OWN, compute
+from closecall.features.catalogue import compute
+from closecall.features.names import OWN
 from closecall.features.risk import binding_limits, daily_limits, risk_measures
 from closecall.features.volatility import trailing_volatility
 

@@ -14,7 +14,8 @@ from closecall.data.bars import FACTOR, Bars
 from closecall.data.factors.closes import compute_earliest_closes
 from closecall.data.factors.factor import Factor
 from closecall.data.parsing.timestamps import DAY, to_utc
-from closecall.features.catalogue import FACTORS, Aliases
+from closecall.features.catalogue import Aliases
+from closecall.features.names import FACTORS
 from closecall.features.stationary import FEWEST, States, forms_of, states
 
 

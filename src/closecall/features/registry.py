@@ -7,6 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from closecall.core.errors import SettingError, is_built_in
+from closecall.features.names import COMMITTEE, RAW, SETS
 
 # What a line is measured in, which decides how it is made scale-free.
 Unit = Literal[
@@ -28,8 +29,6 @@ FEATURES: dict[str, Feature] = {}
 
 
 def _check_names(names: list[str]) -> None:
-    from closecall.features.catalogue import COMMITTEE, RAW, SETS
-
     built_in = [feature for feature in FEATURES.values() if is_built_in(feature.formula)]
     taken = {COMMITTEE, *SETS, *(name for feature in built_in for name in (feature.name, *feature.lines))}
     for name in names:

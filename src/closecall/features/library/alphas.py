@@ -10,7 +10,6 @@ from closecall.features.registry import register_feature
 from closecall.features.volatility import log_size
 
 Trait = Callable[[pd.DataFrame, int], pd.Series]
-TRAITS: list[str] = []
 
 
 def _trait(name: str, *spans: int) -> Callable[[Trait], Trait]:
@@ -18,7 +17,6 @@ def _trait(name: str, *spans: int) -> Callable[[Trait], Trait]:
 
     def register(trait: Trait) -> Trait:
         register_feature(name, [f"{name}{bars}" for bars in spans])(lambda quotes: [trait(quotes, n) for n in spans])
-        TRAITS.append(name)
         return trait
 
     return register

@@ -8,8 +8,8 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.core.parallel import parallel_map
 from closecall.data.bars import FACTOR
-from closecall.features.catalogue import OWN
 from closecall.features.dataset import Dataset
+from closecall.features.names import OWN
 from closecall.features.selection.effects import find_effects, standardised, tamed
 from closecall.features.selection.scorers import SCORERS
 
