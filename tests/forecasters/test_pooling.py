@@ -8,6 +8,7 @@ import pandas as pd
 import closecall
 from closecall.forecasters.auto.common_move import without_market
 from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges
+from closecall.forecasters.upgrade import upgrade
 from tests.support.samples import bars, dataset
 from tests.support.simulate import RULES, recovery, simulate
 
@@ -112,5 +113,7 @@ def test_misses_are_forgotten_except_by_a_model_of_format_1():
     many = error_quantiles(ranges, data, errors, np.arange(100, 1491))
     np.testing.assert_allclose(many[-1:], error_quantiles(ranges, data, errors, rows))
     del ranges["memory"]
+    old = {"format": 1, "forecasters": [{"name": "auto", "state": {"members": [], "ranges": ranges}}]}
+    ranges = upgrade(old)["forecasters"][0]["state"]["ranges"]
     usual, after_misses = (error_quantiles(ranges, data, each, rows) for each in (errors, missed))
     assert np.ptp(after_misses[0, 2]) > 1.01 * np.ptp(usual[0, 2])

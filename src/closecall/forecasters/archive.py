@@ -3,34 +3,31 @@
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, Field, NaiveDatetime, TypeAdapter
+from pydantic import TypeAdapter
 from safetensors import SafetensorError
 
 from closecall.core.errors import ModelFileError, OutputError, SettingError
 from closecall.core.files import check_writable, write_atomically, writing_to
 from closecall.data.bars import Frequency
-from closecall.data.parsing.timestamps import YEARS
 from closecall.data.readers.limits import read_entry
 from closecall.features.catalogue import is_known
 from closecall.forecasters.forecaster import Forecaster
-from closecall.forecasters.learner import LEVELS
-from closecall.forecasters.registry import NAIVE, list_models, make_learner
+from closecall.forecasters.manifest import Manifest, StoredForecaster, check_agreement
+from closecall.forecasters.registry import list_models, make_learner
 from closecall.forecasters.serialization import extract_arrays, restore_arrays
+from closecall.forecasters.upgrade import FORMAT, upgrade
 
-FORMAT = 2
 _MANIFEST, _ARRAYS = "closecall-model.json", "arrays.safetensors"
 # Unpacked. JSON takes many times its size in memory.
 MAX_BYTES = {_MANIFEST: 256 << 20, _ARRAYS: 1 << 30}
-MAX_INPUTS = 10_000
-_Moment = Annotated[NaiveDatetime, Field(ge=datetime(YEARS[0], 1, 1), le=datetime(YEARS[1], 1, 1))]
 
 
 @dataclass(frozen=True)
@@ -52,51 +49,8 @@ class SavedModel:
     list_record: list[dict[str, Any]] = field(default_factory=list)
 
 
-class _Stored(BaseModel, defer_build=True):
-    name: str
-    settings: dict[str, Any]
-    state: dict[str, Any]
-    calibration: dict[str, Any]
-
-
-class _Score(BaseModel, defer_build=True):
-    """What a row of the record must have for its verdict to be told."""
-
-    symbol: str
-    model: str
-    horizon: int = Field(ge=1, strict=True)
-    n: int = Field(ge=0, strict=True)
-    first_target: _Moment
-    last_target: _Moment
-
-
-class _Manifest(BaseModel, defer_build=True):
-    format: int
-    written_by: str
-    seen_until: _Moment
-    features: str
-    inputs: list[str] = Field(max_length=MAX_INPUTS)
-    needed: list[str] = Field(max_length=MAX_INPUTS)
-    horizon: int = Field(ge=1, le=1000)
-    frequency: Frequency
-    record: list[dict[str, Any]] = Field(min_length=1)
-    factor_settings: dict[str, dict[str, Any]] = {}
-    plugins: list[str] = []
-    list_record: list[dict[str, Any]] = []
-    forecasters: list[_Stored] = Field(min_length=1, max_length=2)
-
-
-_COPIED = (
-    "features",
-    "inputs",
-    "needed",
-    "horizon",
-    "frequency",
-    "record",
-    "list_record",
-    "factor_settings",
-    "plugins",
-)
+# The manifest holds these as they are.
+_COPIED = [each.name for each in fields(SavedModel) if each.name != "forecasters"]
 
 
 def check_model_path(path: Path) -> None:
@@ -114,7 +68,7 @@ def save_model(model: SavedModel, path: Path) -> None:
     check_model_path(path)
     arrays: dict[str, np.ndarray] = {}
     stored = [
-        _Stored(
+        StoredForecaster(
             name=forecaster.name,
             settings=forecaster.learner.settings.model_dump(),
             state=extract_arrays(forecaster.state, f"{forecaster.name}/state", arrays),
@@ -122,7 +76,7 @@ def save_model(model: SavedModel, path: Path) -> None:
         )
         for forecaster in model.forecasters
     ]
-    manifest = _Manifest(
+    manifest = Manifest(
         format=FORMAT,
         written_by=f"closecall {version('closecall')}",
         seen_until=model.forecasters[0].seen_until.astype(datetime),
@@ -181,21 +135,22 @@ def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
-    fields = TypeAdapter(dict[str, Any]).validate_json(_unpacked(archive, _MANIFEST))
-    if fields["format"] > FORMAT:
+    written = TypeAdapter(dict[str, Any]).validate_json(_unpacked(archive, _MANIFEST))
+    if written["format"] > FORMAT:
         raise ModelFileError(
-            f"{path} has format {fields['format']}, and this closecall reads up to {FORMAT}. Upgrade it."
+            f"{path} has format {written['format']}, and this closecall reads up to {FORMAT}. Upgrade it."
         )
-    manifest, arrays = _Manifest.model_validate(fields), safetensors.numpy.load(_unpacked(archive, _ARRAYS))
-    strange = [name for name in manifest.inputs if not is_known(name)]
-    strange += [stored.name for stored in manifest.forecasters if stored.name not in list_models()]
-    if strange and manifest.plugins:
+    manifest = Manifest.model_validate(upgrade(written))
+    arrays = safetensors.numpy.load(_unpacked(archive, _ARRAYS))
+    unknown = [name for name in manifest.inputs if not is_known(name)]
+    unknown += [stored.name for stored in manifest.forecasters if stored.name not in list_models()]
+    if unknown and manifest.plugins:
         raise ModelFileError(
-            f"{path} needs {strange[0]}, from the plugin {' or '.join(manifest.plugins)}. "
+            f"{path} needs {unknown[0]}, from the plugin {' or '.join(manifest.plugins)}. "
             "If you trust that file, pass it with --plugin."
         )
-    if strange:
-        raise ValueError(f"nothing is named {strange[0]!r}")
+    if unknown:
+        raise ValueError(f"nothing is named {unknown[0]!r}")
     forecasters = [
         Forecaster(
             stored.name,
@@ -208,15 +163,5 @@ def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
     ]
     if arrays:
         raise ValueError(f"nothing reads the array {next(iter(arrays))}")
-    _check_agreement(manifest, forecasters)
+    check_agreement(manifest, forecasters)
     return SavedModel(forecasters, **{name: getattr(manifest, name) for name in _COPIED})
-
-
-def _check_agreement(manifest: _Manifest, forecasters: list[Forecaster]) -> None:
-    """Parts that disagree would not always fail: NumPy stretches one horizon's numbers over many."""
-    name, scores = forecasters[0].name, TypeAdapter(list[_Score]).validate_python(manifest.record)
-    if forecasters[-1].name != NAIVE or not any((score.model, score.horizon) == (name, 1) for score in scores):
-        raise ValueError(f"it lacks the record of {name}, or the last close to set beside it")
-    for forecaster in forecasters:
-        if np.shape(forecaster.calibration["offsets"]) != (manifest.horizon, len(LEVELS)):
-            raise ValueError(f"its ranges are not for a horizon of {manifest.horizon}")

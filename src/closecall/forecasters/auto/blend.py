@@ -118,8 +118,7 @@ class Auto(Learner[AutoSettings]):
 def _quick_steps(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
     """(all rows, horizon): the blend without its slow members, at these rows. The ranges learn from its errors."""
     steps = np.zeros(data.future.shape)
-    # In a model of format 1, only the network is slow.
-    quick = [member for member in members if not member.get("is_slow", member["name"] == NETWORK)]
+    quick = [member for member in members if not member["is_slow"]]
     steps[rows] = blended(quick, data, rows)
     return steps
 

@@ -115,14 +115,9 @@ def _own_tails(state: State, data: Dataset, rows: np.ndarray, errors: np.ndarray
     return _widening(correction)
 
 
-def _memory(state: State, data: Dataset) -> int:
-    # A model of format 1 forgets nothing.
-    return state.get("memory", len(data))
-
-
 def recalled_rows(state: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
     """These rows, and the earlier ones whose errors their ranges read."""
-    starts = np.maximum(rows - _memory(state, data) - data.horizon, data.first[rows])
+    starts = np.maximum(rows - state["memory"] - data.horizon, data.first[rows])
     edges = np.bincount(starts, minlength=len(data) + 1) - np.bincount(rows + 1, minlength=len(data) + 1)
     return np.flatnonzero(edges.cumsum())
 
@@ -130,7 +125,9 @@ def recalled_rows(state: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
 def _recent(values: pd.DataFrame, stock: np.ndarray, half_life: float, memory: int) -> np.ndarray:
     """Each stock's decaying mean of its last `memory` values."""
     means = pd.DataFrame(values.groupby(stock).ewm(halflife=half_life, adjust=False).mean().to_numpy())
-    return (means - 0.5 ** (memory / half_life) * means.groupby(stock).shift(memory, fill_value=0.0)).to_numpy()
+    # pandas allocates room for the whole shift.
+    forgotten = means.groupby(stock).shift(min(memory, len(means)), fill_value=0.0)
+    return (means - 0.5 ** (memory / half_life) * forgotten).to_numpy()
 
 
 def error_quantiles(state: State, data: Dataset, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -138,7 +135,7 @@ def error_quantiles(state: State, data: Dataset, errors: np.ndarray, rows: np.nd
     recalled, by_horizon = recalled_rows(state, data, rows), []
     x, stock, wanted = _measures(state, data, recalled), data.stock[recalled], np.searchsorted(recalled, rows)
     usual = np.zeros((data.horizon, len(LEVELS)))
-    tails = np.stack([state.get("tails", {}).get(symbol, usual) for symbol in data.symbols])
+    tails = np.stack([state["tails"].get(symbol, usual) for symbol in data.symbols])
     for horizon, parameters in enumerate(state["parameters"], start=1):
         (width, shift), error = _width_and_shift(parameters, x), errors[recalled, horizon - 1, None]
         shapes = np.sort(np.sort(parameters[: len(LEVELS)]) + tails[:, horizon - 1])
@@ -146,7 +143,7 @@ def error_quantiles(state: State, data: Dataset, errors: np.ndarray, rows: np.nd
         excess = np.where(np.isnan(error), 0, (error <= quantiles) - LEVELS)
         # A forecast's outcome is known `horizon` bars later.
         settled = pd.DataFrame(_widening(excess)).groupby(stock).shift(horizon, fill_value=0.0)
-        recent = _recent(settled, stock, _MISS_HALF_LIFE * horizon, _memory(state, data))[wanted]
+        recent = _recent(settled, stock, _MISS_HALF_LIFE * horizon, state["memory"])[wanted]
         span = quantiles[wanted, _HIGH] - quantiles[wanted, _LOW]
         by_horizon.append(quantiles[wanted] - _MISS_RESPONSE * recent * _STRETCH * span[:, None])
     return np.stack(by_horizon, axis=1)
