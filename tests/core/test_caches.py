@@ -81,18 +81,24 @@ def counting(monkeypatch, owner, name):
 def compiling(place, monkeypatch):
     """The cache's folder, and a function that gives its result and how often it had to work."""
     monkeypatch.setenv("CLOSECALL_CACHE", str(place))
-    cache.enable_compile_cache.__wrapped__()
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     calls = counting(monkeypatch, compiler, "backend_compile_and_load")
 
+    def end_run():
+        reset_cache()
+        jax.config.update("jax_compilation_cache_dir", None)
+        cache.enable_compile_cache.cache_clear()
+
     def work(factor=2):
+        end_run()
         calls.clear()
+        cache.enable_compile_cache()
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         with warnings.catch_warnings(action="error"):
-            return np.asarray(jax.jit(lambda x: x * factor)(np.arange(3))).tolist(), len(calls)
+            compiled = cache.compile_cached(jax.jit(lambda x: x * factor).lower(np.arange(3)), {})
+            return np.asarray(compiled(np.arange(3))).tolist(), len(calls)
 
     yield place / "compiled", work
-    reset_cache()
-    cache.enable_compile_cache.cache_clear()
+    end_run()
 
 
 @pytest.fixture
@@ -138,37 +144,42 @@ def test_the_locks_and_entries_of_jaxs_own_store_do_no_harm(compiling):
     assert [work()[1], work()[1]] == [1, 0]
 
 
+def test_a_cache_that_cannot_be_made_only_costs_time(compiling, place, monkeypatch):
+    (place / "file").write_text("")
+    monkeypatch.setenv("CLOSECALL_CACHE", str(place / "file" / "below"))
+    _, work = compiling
+    assert work() == work() == ([0, 2, 4], 1)
+
+
 def test_both_are_bounded(compiling, fitting, monkeypatch):
     for (folder, work), module in ((compiling, cache), (fitting, fit_cache)):
         work(2)
         room = int(1.5 * sum(path.stat().st_size for path in folder.iterdir()))
         monkeypatch.setattr(module, "MAX_BYTES", room)
-        cache.enable_compile_cache.__wrapped__()
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         assert work(3)[1] and work(4)[1]
         assert 0 < sum(path.stat().st_size for path in folder.iterdir()) <= room
 
 
 def test_the_entry_used_longest_ago_goes_and_no_other_kind_of_file(tmp_path):
-    shelf = DiskCache(tmp_path, ".fit", 2500)
+    store = DiskCache(tmp_path, ".fit", 2500)
     (tmp_path / "notes.txt").write_bytes(bytes(9000))
     for age, key in enumerate("ab"):
-        shelf.put(key, bytes(1000))
+        store.put(key, bytes(1000))
         os.utime(tmp_path / f"{key}.fit", (age, age))
-    assert shelf.get("a") == bytes(1000)
-    shelf.put("c", bytes(1000))
-    shelf.put("too large", bytes(2500))
+    assert store.get("a") == bytes(1000)
+    store.put("c", bytes(1000))
+    store.put("too large", bytes(2500))
     assert {path.name for path in tmp_path.iterdir()} == {"a.fit", "c.fit", "notes.txt"}
 
 
 def test_runs_that_write_and_evict_at_once_never_read_a_wrong_entry(tmp_path):
     def use(seed):
-        shelf, found = DiskCache(tmp_path, ".fit", 35_000), 0
+        store, found = DiskCache(tmp_path, ".fit", 35_000), 0
         for key in map(str, np.random.default_rng(seed).integers(6, size=50)):
-            value = shelf.get(key)
+            value = store.get(key)
             assert value in (None, key.encode() * 10_000)
             found += bool(value)
-            shelf.put(key, key.encode() * 10_000)
+            store.put(key, key.encode() * 10_000)
         return found
 
     with ThreadPoolExecutor(4) as pool:

@@ -13,7 +13,7 @@ from closecall.core.files import write_atomically
 
 @dataclass(frozen=True)
 class DiskCache:
-    """Each entry is one file with a checksum, moved in whole. So runs share a shelf with no lock to go stale."""
+    """Each entry is one file with a checksum, moved in whole. So runs share a cache with no lock to go stale."""
 
     folder: Path
     # Only files that end in this are ever deleted.
@@ -36,22 +36,27 @@ class DiskCache:
         if len(content) > self.max_bytes:
             return
         with suppress(OSError, OutputError):
-            if self.folder.is_file():
-                self.folder.rename(f"{self.folder}.{uuid.uuid4().hex[:8]}.damaged")
-            self.folder.mkdir(parents=True, exist_ok=True)
+            make_cache_folder(self.folder)
             write_atomically({self.folder / (key + self.suffix): content})
-            self._drop_least_used()
+            evict_least_used(self.folder, self.suffix, self.max_bytes)
 
-    def _drop_least_used(self) -> None:
-        entries, room = [], self.max_bytes
-        for path in self.folder.glob(f"*{self.suffix}"):
-            with suppress(OSError):  # Another run may have dropped it.
-                status = path.stat()
-                entries.append((status.st_mtime_ns, status.st_size, path))
-        for _, size, path in sorted(entries, reverse=True):
-            if (room := room - size) < 0:
-                with suppress(OSError):
-                    path.unlink()
+
+def make_cache_folder(folder: Path) -> None:
+    if folder.is_file():
+        folder.rename(f"{folder}.{uuid.uuid4().hex[:8]}.damaged")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def evict_least_used(folder: Path, suffix: str, room: int) -> None:
+    entries = []
+    for path in folder.glob(f"*{suffix}"):
+        with suppress(OSError):  # Another run may have dropped it.
+            status = path.stat()
+            entries.append((max(status.st_atime_ns, status.st_mtime_ns), status.st_size, path))
+    for _, size, path in sorted(entries, reverse=True):
+        if (room := room - size) < 0:
+            with suppress(OSError):
+                path.unlink()
 
 
 def _checksum(key: str, value: bytes) -> bytes:

@@ -1,34 +1,66 @@
-"""Keeping compiled code between runs."""
+"""Keeping compiled code between runs, in JAX's persistent cache.
+
+JAX's own size limit stays off. With it, a read-only cache cannot be read, and one kill can stop all later writes.
+"""
 
 import os
 import warnings
+import zlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import jax
-from jax._src import compilation_cache
 from platformdirs import user_cache_path
 
-from closecall.core.disk_cache import DiskCache
+from closecall.core.disk_cache import evict_least_used, make_cache_folder
 
 MAX_BYTES = 256 << 20
-
-
-class _Store(DiskCache):
-    """JAX's own never replaces a damaged entry, takes no more once a kill has fallen between an entry's two files,
-    and under zstd has no checksum. There is no public way to give it another."""
-
-    @property
-    def _path(self) -> Path:  # JAX's `reset_cache` logs it.
-        return self.folder
+_SUFFIX = "-cache"
+# JAX packs entries with zstd where Python has it, and otherwise with zlib.
+_ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 @cache
-def enable_compile_cache() -> None:
-    """Give JAX's persistent cache our store, unless the user has set their own. JAX's key covers the processor."""
+def enable_compile_cache() -> Path | None:
+    """Return the cache's folder, or None if the user has given JAX their own. JAX's key covers the processor."""
     if jax.config.values["jax_compilation_cache_dir"]:
-        return
+        return None
     folder = Path(os.environ.get("CLOSECALL_CACHE") or user_cache_path("closecall")).absolute() / "compiled"
-    warnings.filterwarnings("ignore", message="Error (reading|writing) persistent compilation cache")
-    compilation_cache._cache = _Store(folder, "-cache", MAX_BYTES)  # type: ignore[assignment]
+    with suppress(OSError):
+        make_cache_folder(folder)
+        _delete_damaged(folder)
+    jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    jax.config.update("jax_persistent_cache_enable_xla_caches", "none")  # They would grow without bound.
+    _ignore_cache_warnings()
+    return folder
+
+
+def compile_cached(lowered: jax.stages.Lowered, options: dict[str, Any]) -> jax.stages.Compiled:
+    if (folder := enable_compile_cache()) is None:
+        return lowered.compile(options)
+    _ignore_cache_warnings()  # The caller may have reset the filters since.
+    compiled = lowered.compile(options)
+    with suppress(OSError):
+        evict_least_used(folder, _SUFFIX, MAX_BYTES)
+    return compiled
+
+
+def _ignore_cache_warnings() -> None:
+    warnings.filterwarnings("ignore", message="Error (reading|writing) persistent compilation cache")
+
+
+def _delete_damaged(folder: Path) -> None:
+    """JAX never replaces an entry that it cannot read. Only those written since the last check are unpacked."""
+    stamp = folder.with_suffix(".checked")
+    since = stamp.stat().st_mtime_ns if stamp.exists() else 0
+    stamp.touch()
+    for path in folder.glob(f"*{_SUFFIX}"):
+        with suppress(OSError):
+            try:
+                if path.stat().st_mtime_ns >= since and not (entry := path.read_bytes()).startswith(_ZSTD):
+                    zlib.decompress(entry)
+            except zlib.error:
+                path.unlink()

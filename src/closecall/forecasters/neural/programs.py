@@ -17,7 +17,7 @@ import optax
 from jax import Array
 
 from closecall.forecasters.learner import LEVELS, pinball_loss
-from closecall.forecasters.neural.cache import enable_compile_cache
+from closecall.forecasters.neural.cache import compile_cached, enable_compile_cache
 from closecall.forecasters.neural.network import Network, Shape
 from closecall.forecasters.neural.sequences import sequence_rows
 from closecall.forecasters.neural.settings import TrainingSettings
@@ -196,7 +196,7 @@ def _compiled_once(function: Any) -> Any:
         shapes = tuple(np.shape(leaf) for leaf in jax.tree.leaves(arguments))
         with lock:
             if shapes not in compiled:
-                compiled[shapes] = jax.jit(function).lower(*arguments).compile(_COMPILER_OPTIONS)
+                compiled[shapes] = compile_cached(jax.jit(function).lower(*arguments), _COMPILER_OPTIONS)
         return compiled[shapes](*arguments)
 
     return call
