@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -13,8 +13,6 @@ from urllib.parse import urlsplit
 from closecall.core.errors import CloseCallError, SettingError
 
 _PATIENCE_SECONDS = 3
-# Ray's head speaks HTTP/2, in which a server answers this greeting with a frame whose fourth byte is 4.
-_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 
 # Sets a worker up for the maps inside its task, given the cluster if they may use it too.
 Setup = Callable[["Cluster | None"], AbstractContextManager[None]]
@@ -94,15 +92,17 @@ def _check_address(address: str) -> None:
         ) from None
     try:
         with socket.create_connection((parts.hostname, parts.port), _PATIENCE_SECONDS) as head:
-            head.sendall(_GREETING)
-            problem = "" if head.recv(9)[3:4] == b"\4" else "something else listens there"
+            # Ray's head speaks first. Redis, whose port it borrows, and web servers wait to be asked.
+            problem = "something else listens there"
+            with suppress(TimeoutError):
+                if head.recv(1):
+                    return
     except (OSError, UnicodeError) as error:
         problem = getattr(error, "strerror", None) or str(error)
-    if problem:
-        raise ClusterError(
-            f"No Ray cluster answers at {address} ({problem}). Start one with `ray start --head`, "
-            "correct the address, or drop --ray to use this machine's threads."
-        )
+    raise ClusterError(
+        f"No Ray cluster answers at {address} ({problem}). Start one with `ray start --head`, "
+        "correct the address, or drop --ray to use this machine's threads."
+    )
 
 
 @contextmanager
