@@ -1,7 +1,5 @@
 """What a search found, as plain data."""
 
-import warnings
-
 import optuna
 import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
@@ -47,7 +45,7 @@ def compute_importance(store: Store) -> dict[str, float]:
     fits = [trial for trial, one in told_trials(store) if trial.state == TrialState.COMPLETE and one.repeats is None]
     if len(fits) < FEWEST_FOR_IMPORTANCE or len({trial.value for trial in fits}) == 1:
         return {}
-    with quietly(), warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+    with quietly():
         study = optuna.create_study()
         study.add_trials(fits)
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)

@@ -1,17 +1,13 @@
-import warnings
-
 import numpy as np
 from pydantic import Field
 from statsmodels.tsa.arima.model import ARIMA
+from statsmodels.tsa.statespace.tools import is_invertible
 
 from closecall.core.parallel import checkpoint
 from closecall.core.settings import Settings
 from closecall.forecasters.learner import Prediction
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.series import SeriesLearner
-
-# Returns are near white noise, where the terms cancel and statsmodels warns of flat likelihoods and poor starts.
-warnings.filterwarnings("ignore", module=r"statsmodels\.|closecall\.forecasters\.baselines\.arima")
 
 
 class ARIMASettings(Settings):
@@ -25,11 +21,20 @@ class ARIMAModel(SeriesLearner[ARIMASettings]):
 
     space = {"p": (0, 1, 2, 3, 5), "q": (0, 1, 2)}
 
-    def _model(self, returns: np.ndarray) -> ARIMA:
-        return ARIMA(returns, order=(self.settings.p, 0, self.settings.q), trend="c")
+    def _model(self, returns: np.ndarray, *, enforce: bool = True) -> ARIMA:
+        order = self.settings.p, 0, self.settings.q
+        return ARIMA(returns, order=order, trend="c", enforce_stationarity=enforce, enforce_invertibility=enforce)
 
+    @np.errstate(all="ignore")
     def estimate(self, returns: np.ndarray) -> np.ndarray:
-        return self._model(returns).fit(return_params=True, method_kwargs={"callback": lambda _: checkpoint()})
+        # Returns are near white noise, where the terms cancel: starts are often unstable, and likelihoods flat.
+        # statsmodels would zero such a start too, but with a warning.
+        start, p = self._model(returns, enforce=False).start_params, self.settings.p
+        for terms, sign in ((start[1 : 1 + p], -1), (start[1 + p : -1], 1)):
+            if len(terms) and not is_invertible(np.r_[1, sign * terms]):
+                terms *= 0
+        options = {"callback": lambda _: checkpoint(), "warn_convergence": False}
+        return self._model(returns).fit(start, return_params=True, method_kwargs=options)
 
     def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Prediction:
         filtered = self._model(returns).filter(parameters, return_ssm=True)

@@ -1,3 +1,5 @@
+from threading import Lock
+
 import numpy as np
 from arch.univariate import ARX, GARCH, StudentsT, ZeroMean
 from pydantic import Field
@@ -8,6 +10,9 @@ from closecall.core.settings import Settings
 from closecall.forecasters.learner import LEVELS, Prediction
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.series import SeriesLearner
+
+# arch swaps the process's warning filters as it works. Two fits at once could leave every warning an error.
+_ARCH_LOCK = Lock()
 
 
 class GARCHSettings(Settings):
@@ -23,10 +28,12 @@ class GARCHModel(SeriesLearner[GARCHSettings]):
     def estimate(self, returns: np.ndarray) -> np.ndarray:
         # Minute bars move too little for arch's optimiser, so the fit is made in units of the returns' deviation.
         unit = returns.std() or 1.0
-        # The mean is fitted first. Fitted jointly, it runs wild on a cheap stock whose close seldom changes.
-        mean = ARX(returns / unit, lags=self.settings.lags).fit(disp="off")
-        model = ZeroMean(mean.resid[self.settings.lags :], volatility=GARCH(1, 1, 1), distribution=StudentsT())
-        *_, alpha, gamma, beta, _ = spread = model.fit(disp="off", show_warning=False).params
+        with _ARCH_LOCK, np.errstate(all="ignore"):
+            # The mean is fitted first. Fitted jointly, it runs wild on a cheap stock whose close seldom changes.
+            mean = ARX(returns / unit, lags=self.settings.lags, rescale=False).fit(disp="off")
+            shocks = mean.resid[self.settings.lags :]
+            model = ZeroMean(shocks, volatility=GARCH(1, 1, 1), distribution=StudentsT(), rescale=False)
+            *_, alpha, gamma, beta, _ = spread = model.fit(disp="off", show_warning=False).params
         if not (
             np.isfinite(spread).all() and alpha + gamma / 2 + beta < 1.01 and min(alpha, alpha + gamma, beta) > -1e-6
         ):
@@ -41,9 +48,8 @@ class GARCHModel(SeriesLearner[GARCHSettings]):
         constant, *slopes, omega, alpha, gamma, beta, freedom, unit = parameters
         scaled, polynomial = returns / unit, [1, *(-slope for slope in slopes)]
         shocks = lfilter(polynomial, 1, scaled) - constant
-        variance = lfilter([1], [1, -beta], omega + np.maximum(alpha + gamma * (shocks < 0), 0) * shocks**2, zi=[beta])[
-            0
-        ]
+        news = omega + np.maximum(alpha + gamma * (shocks < 0), 0) * shocks**2
+        variance, _ = lfilter([1], [1, -beta], news, zi=[beta])
 
         means, variances = [scaled[origins - lag] for lag in reversed(range(len(slopes)))], [variance[origins]]
         for _ in range(horizon):
