@@ -14,9 +14,9 @@ from closecall.search.swarms import DMPSO, PSO, LiteralDMPSO, Swarm
 class ConstrictedPSO(Swarm):
     """A stronger rival than the textbook swarm: inertia 0.729, and both factors 1.494."""
 
-    def _next_points(self, progress):
-        self._accelerate(0.729, self._pull(1.494, self.best) + self._pull(1.494, self._leaders(united=True)))
-        return self._inside(self.position + self.velocity)
+    def _propose_points(self, progress):
+        self._accelerate(0.729, self._pull(1.494, self.best) + self._pull(1.494, self._find_leaders(united=True)))
+        return self._confine(self.position + self.velocity)
 
 
 METHODS = {

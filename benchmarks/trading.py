@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pandas as pd
 
-from closecall.backtest.performance import performance
+from closecall.backtest.performance import measure_performance
 from closecall.backtest.portfolio import backtest_portfolio
 from closecall.backtest.settings import BacktestSettings, PortfolioSettings
 from closecall.backtest.single_stock import backtest_stocks
@@ -39,7 +39,7 @@ def coverage(rng: np.random.Generator, days: int) -> None:
     dates, truth, held = pd.date_range("2020-01-01", periods=days + 1).to_numpy(), 0.05 * np.sqrt(365.25), 0
     for seed in range(RUNS):
         equity = np.cumprod([1, *(1 + 0.01 * (0.05 + rng.standard_t(5, days) * np.sqrt(3 / 5)))])
-        found = performance(dates, equity, equity, 0, seed)
+        found = measure_performance(dates, equity, equity, 0, seed)
         held += found["sharpe_low"] < truth < found["sharpe_high"]
     print(f"{days} days: the 95% interval held the true ratio in {held / RUNS:.1%} of {RUNS} runs")
 

@@ -112,8 +112,8 @@ def test_lots_need_the_traded_price():
 )
 def test_real_adjusted_files_give_the_raw_files_prices_and_moves(name, raw):
     bars = load_bars(real(name))[0]
-    tape = make_execution_prices(bars, BacktestSettings(), "close")
-    mine = pd.DataFrame({"price": tape.price, "move": np.log(tape.worth)}, bars.frame.index)
+    prices = make_execution_prices(bars, BacktestSettings(), "close")
+    mine = pd.DataFrame({"price": prices.price, "move": np.log(prices.worth)}, bars.frame.index)
     both = mine.join(load_bars(real(raw))[0].frame, how="inner").loc["2012":]
     both = both.assign(move=both["move"].diff()).query("abs(move - log_return) < 0.02")
     slopes = both.groupby(both.index.year).apply(lambda year: np.polyfit(year["log_return"], year["move"], 1)[0])

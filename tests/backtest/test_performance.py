@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from closecall.backtest.performance import block_length, performance
+from closecall.backtest.performance import choose_block_length, measure_performance
 
 
 def figures(returns, dates, benchmark=None, risk_free=0.0, seed=0):
     curves = (np.cumprod([1, *(1 + each)]) for each in (returns, returns if benchmark is None else benchmark))
-    return performance(dates.to_numpy("datetime64[s]"), *curves, risk_free, seed)
+    return measure_performance(dates.to_numpy("datetime64[s]"), *curves, risk_free, seed)
 
 
 def sharpe(returns, a_year):
@@ -44,7 +44,7 @@ def test_intervals_agree_with_archs_bootstrap():
     mine = np.convolve(rng.normal(0.0002, 0.005, 902), np.ones(3), "valid")
     theirs = mine + rng.normal(0, 0.003, 900)
     found = figures(mine, pd.date_range("2020-01-01", periods=901), theirs)
-    reference = CircularBlockBootstrap(block_length(900), mine, theirs, seed=1).conf_int(
+    reference = CircularBlockBootstrap(choose_block_length(900), mine, theirs, seed=1).conf_int(
         lambda a, b: np.array([sharpe(a, 365.25), (a - b).mean() * 365.25]), 2000, method="percentile"
     )
     for name, (low, high) in zip(("sharpe", "excess"), reference.T, strict=True):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from closecall.backtest.costs import order_costs
+from closecall.backtest.costs import compute_costs
 from closecall.backtest.settings import BacktestSettings, PortfolioSettings
 from closecall.core.errors import SettingError
 from closecall.markets.fees import get_tariff
@@ -15,7 +15,7 @@ def instrument(symbol):
 
 def cost(symbol, day, side, value, shares, **rates):
     settings = BacktestSettings(**{"slippage": 0} | rates)
-    return sum(order_costs(get_tariff(instrument(symbol), day), settings, value, shares, buying=side == "buy"))
+    return sum(compute_costs(get_tariff(instrument(symbol), day), settings, value, shares, buying=side == "buy"))
 
 
 @pytest.mark.parametrize(

@@ -33,15 +33,15 @@ ENDLESS = """
 import os, numpy
 from closecall.forecasters.neural import programs
 
-def once(function, compile=programs._compiled_once):
+def once(function, compile=programs._compile_once):
     compiled = compile(function)
     def endless(training, table, order, batches, *rest):
         compiled(training, table, order, batches, *rest)
         os.write(1, b"reached\\n")
         return compiled(training, table, order, numpy.int32(1e9), *rest)
-    return endless if function.__name__ == "_epoch" else compiled
+    return endless if function.__name__ == "_run_epoch" else compiled
 
-programs._compiled_once = once
+programs._compile_once = once
 """
 
 

@@ -6,7 +6,7 @@ from closecall.core.errors import DataError
 from closecall.data.factors.load import load_factors
 from closecall.data.load import load_bars
 from closecall.features.factors import join_factors
-from closecall.features.volatility import trailing_volatility
+from closecall.features.volatility import compute_volatility
 from tests.support.factors import first_seen, joined, only, prices
 
 MARCH = pd.bdate_range("2023-03-01", "2023-03-31")
@@ -165,7 +165,7 @@ def test_the_forms_are_as_documented():
     values = pd.Series(np.random.default_rng(0).normal(size=len(days)).cumsum(), days)
     forms = joined(values.to_frame("x"), YEARS)
     for name, moves in {"level": values - values.ewm(halflife=120).mean().shift(), "change": values.diff()}.items():
-        assert np.allclose(forms[name], (moves / trailing_volatility(moves).shift()).shift()[YEARS], atol=1e-5)
+        assert np.allclose(forms[name], (moves / compute_volatility(moves).shift()).shift()[YEARS], atol=1e-5)
 
 
 def test_a_rate_that_never_moved_is_at_zero_until_it_does():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import mutual_info_score
 
-from closecall.features.mic import characteristic_matrix, mic
+from closecall.features.mic import compute_characteristic_matrix, mic
 
 X = np.linspace(0, 1, 1000)
 WAVE = np.sin(10 * np.pi * X) + X
@@ -21,7 +21,7 @@ def asymmetry(matrix):
     [(X, 0 * X, 0, 0), (X, X, 1, 0), (X, np.sin(8 * np.pi * X), 1, 0.875), (10 * X, 2 ** (10 * X), 1, 0)],
 )
 def test_noiseless_relations(x, y, expected, mas):
-    matrix = characteristic_matrix(x, y)
+    matrix = compute_characteristic_matrix(x, y)
     assert np.nanmax(matrix) == pytest.approx(expected, abs=5e-5)
     assert asymmetry(matrix) == pytest.approx(mas, abs=5e-4 if mas else 5e-5)
 
@@ -31,7 +31,7 @@ def test_noiseless_relations(x, y, expected, mas):
     [(0, 1.0, 0.726071574374, 67.6612295532), (1, 0.505716693417, 0.365399904262, 28.7498326953)],
 )
 def test_a_wave_to_every_printed_digit(noise, expected, mas, tic):
-    matrix = characteristic_matrix(X, WAVE + noise * np.random.RandomState(0).uniform(-1, 1, 1000))
+    matrix = compute_characteristic_matrix(X, WAVE + noise * np.random.RandomState(0).uniform(-1, 1, 1000))
     assert (np.nanmax(matrix), asymmetry(matrix), np.nansum(matrix)) == pytest.approx((expected, mas, tic), abs=1e-10)
 
 

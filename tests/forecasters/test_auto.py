@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import closecall
-from closecall.forecasters.auto.evidence import earned_weight
-from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges
+from closecall.forecasters.auto.evidence import estimate_weight
+from closecall.forecasters.auto.ranges import fit_ranges, predict_error_quantiles
 from tests.support.samples import bars, dataset, truth
 from tests.support.simulate import recovery
 
@@ -34,7 +34,7 @@ def test_ranges_widen_after_misses_but_only_once_their_target_dates_have_passed(
     errors = data.future / data.unit
     ranges, rows = fit_ranges(data, data.labelled[:900], errors), np.arange(1000, 1400)
     missed = np.where(np.arange(1500)[:, None] >= 1100, 9.0, errors)
-    usual, after_misses = (error_quantiles(ranges, data, each, rows) for each in (errors, missed))
+    usual, after_misses = (predict_error_quantiles(ranges, data, each, rows) for each in (errors, missed))
     for step in range(3):
         np.testing.assert_array_equal(after_misses[: 101 + step, step], usual[: 101 + step, step])
     assert (np.ptp(after_misses[-1], axis=-1) > 1.3 * np.ptp(usual[-1], axis=-1)).all()
@@ -56,15 +56,15 @@ def test_a_range_stops_at_the_daily_limit():
 def test_weight_follows_the_evidence():
     rng, dates = np.random.default_rng(0), np.arange(4000)
     signal, noise = 0.3 * rng.normal(size=4000), rng.normal(size=4000)
-    assert earned_weight(signal, signal + noise, dates, 0.3) > 0.9
-    assert earned_weight(2 * signal, signal + noise, dates, 0.3) == pytest.approx(0.5, abs=0.06)
-    assert earned_weight(signal, noise, dates, 0.3) == 0
-    assert earned_weight(0 * signal, noise, dates, 1) == 0
+    assert estimate_weight(signal, signal + noise, dates, 0.3) > 0.9
+    assert estimate_weight(2 * signal, signal + noise, dates, 0.3) == pytest.approx(0.5, abs=0.06)
+    assert estimate_weight(signal, noise, dates, 0.3) == 0
+    assert estimate_weight(0 * signal, noise, dates, 1) == 0
 
 
 def test_stocks_that_move_together_are_one_piece_of_evidence():
     signal, noise = np.random.default_rng(1).normal(size=(2, 60)) * [[0.1], [1]]
     noise -= signal * (signal @ noise) / (signal @ signal)
     change, outcome = signal.repeat(100), (signal + noise).repeat(100)
-    assert earned_weight(change, outcome, np.arange(6000), 0.3) > 0.8
-    assert earned_weight(change, outcome, np.arange(60).repeat(100), 0.3) == 0
+    assert estimate_weight(change, outcome, np.arange(6000), 0.3) > 0.8
+    assert estimate_weight(change, outcome, np.arange(60).repeat(100), 0.3) == 0

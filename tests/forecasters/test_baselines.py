@@ -1,5 +1,7 @@
 """The baselines forecast from plain arrays. They must agree with the libraries that fitted them."""
 
+import warnings
+
 import lightgbm
 import numpy as np
 import pytest
@@ -9,10 +11,10 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.svm import SVR
 from statsmodels.tsa.arima.model import ARIMA
 
-from closecall.forecasters.baselines.lightgbm import as_arrays
+from closecall.forecasters.baselines.lightgbm import flatten_tree
 from closecall.forecasters.learner import LEVELS
 from closecall.forecasters.registry import make_learner
-from closecall.forecasters.tabular.trees import pack, sum_of_trees
+from closecall.forecasters.tabular.trees import pack, sum_trees
 from tests.support.samples import bars, dataset
 
 RNG = np.random.default_rng(0)
@@ -37,8 +39,8 @@ def test_svm():
 
 def test_boosted_trees():
     booster = lightgbm.train({"verbosity": -1, "num_threads": 1}, lightgbm.Dataset(X, Y), 20)
-    packed = pack(as_arrays(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"])
-    np.testing.assert_allclose(sum_of_trees(packed, NEW), booster.predict(NEW))
+    packed = pack(flatten_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"])
+    np.testing.assert_allclose(sum_trees(packed, NEW), booster.predict(NEW))
 
 
 def test_ridge():
@@ -59,10 +61,10 @@ def test_garch(lags):
     learner = make_learner("garch", {"lags": lags})
     *fitted, unit = parameters = learner.estimate(RETURNS[:600])
     theirs = arch_model(RETURNS[:801] / unit, mean="AR", lags=lags, o=1, dist="t").fix(fitted).forecast(horizon=3)
-    guess = learner.project(parameters, RETURNS, np.array([800]), 3)
-    np.testing.assert_allclose(guess.mean[0] / unit, theirs.mean.iloc[-1].cumsum())
+    prediction = learner.project(parameters, RETURNS, np.array([800]), 3)
+    np.testing.assert_allclose(prediction.mean[0] / unit, theirs.mean.iloc[-1].cumsum())
     shape = stats.t.ppf(LEVELS, fitted[-1]) * np.sqrt(1 - 2 / fitted[-1])
-    deviation = (guess.quantiles[0, :, -1] - guess.mean[0]) / unit / shape[-1]
+    deviation = (prediction.quantiles[0, :, -1] - prediction.mean[0]) / unit / shape[-1]
     assert deviation[0] ** 2 == pytest.approx(theirs.variance.iloc[-1, 0])
     if not lags:
         np.testing.assert_allclose(deviation**2, theirs.variance.iloc[-1].cumsum())
@@ -75,3 +77,19 @@ def test_drift():
     np.testing.assert_allclose(
         learner.predict(learner.fit(data, 0).state, data, data.last[:1]).mean, [[daily, 2 * daily]]
     )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("p", "q"), [(4, 1), (2, 2), (0, 0)])
+def test_arima_fits_as_statsmodels_does_without_its_warnings(p, q):
+    returns = np.random.default_rng(0).normal(size=(8, 90))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        theirs = [ARIMA(each, order=(p, 0, q), trend="c").fit(return_params=True) for each in returns]
+    assert caught or not p
+    np.testing.assert_array_equal([make_learner("arima", {"p": p, "q": q}).estimate(each) for each in returns], theirs)
+
+
+@pytest.mark.filterwarnings("error")
+def test_garch_does_not_warn_of_the_scale_of_its_shocks():
+    # The mean explains nearly all of these returns.
+    make_learner("garch", {}).estimate(np.resize([1.0, -1.0], 600) + 0.01 * RETURNS[:600])

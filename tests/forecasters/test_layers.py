@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from closecall.forecasters.neural.attention import Block, MultiHead, positions, recent_only
+from closecall.forecasters.neural.attention import Block, MultiHead, encode_positions, make_window_mask
 from closecall.forecasters.neural.cells import GRU, LSTM, Elman
 from closecall.forecasters.neural.convolution import ConvolutionSettings, ConvolvedBiLSTM
 from closecall.forecasters.neural.settings import AttentionSettings
@@ -78,7 +78,7 @@ def test_encoder_layer():
 
 def test_decoder_layer():
     layer = block("decoder", "self_attn", "multihead_attn")
-    assert_as_torch(layer(X, (X, recent_only(5, 5)), (MEMORY, 0), key=None), "decoder")
+    assert_as_torch(layer(X, (X, make_window_mask(5, 5)), (MEMORY, 0), key=None), "decoder")
 
 
 def test_convolution_and_both_lstms():
@@ -96,7 +96,7 @@ def test_convolution_and_both_lstms():
 
 
 def test_position_codes():
-    np.testing.assert_allclose(positions(3, 4)[2], [np.sin(2), np.cos(2), np.sin(0.02), np.cos(0.02)], rtol=1e-6)
+    np.testing.assert_allclose(encode_positions(3, 4)[2], [np.sin(2), np.cos(2), np.sin(0.02), np.cos(0.02)], rtol=1e-6)
 
 
 @pytest.mark.parametrize("kind", [Elman, GRU, LSTM])

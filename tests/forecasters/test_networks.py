@@ -58,11 +58,11 @@ def test_decoders_feed_on_their_earlier_forecasts(name):
 
 def test_fusion_streams_inform_each_other_and_its_gate_follows_the_input():
     network = build("fusion")
-    recurrent, attended, share = network.streams(BARS, None)
+    recurrent, attended, share, _ = network.run_streams(BARS, None)
     assert np.ptp(share) > 0.01
     other_lstm = eqx.tree_at(
         lambda each: each.lstms[0], network, replace_fn=lambda cell: jax.tree.map(np.negative, cell)
     )
     other_embedding = eqx.tree_at(lambda each: each.embed.weight, network, replace_fn=np.negative)
-    assert not np.allclose(other_lstm.streams(BARS, None)[1], attended, atol=1e-3)
-    assert not np.allclose(other_embedding.streams(BARS, None)[0], recurrent, atol=1e-3)
+    assert not np.allclose(other_lstm.run_streams(BARS, None)[1], attended, atol=1e-3)
+    assert not np.allclose(other_embedding.run_streams(BARS, None)[0], recurrent, atol=1e-3)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import closecall
-from closecall.forecasters.auto.common_move import without_market
-from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges
+from closecall.forecasters.auto.common_move import remove_market
+from closecall.forecasters.auto.ranges import fit_ranges, predict_error_quantiles
 from closecall.forecasters.upgrade import upgrade
 from tests.support.samples import bars, dataset
 from tests.support.simulate import RULES, recovery, simulate
@@ -42,9 +42,9 @@ def mean_correlation(data):
 def test_the_common_move_is_taken_out_only_where_there_is_one():
     together, apart = (dataset(long_table(simulated(("none",) * 8, market))) for market in (0.45, 0))
     assert mean_correlation(together) > 0.35
-    assert abs(mean_correlation(without_market(together))) < 0.15
-    assert without_market(apart) is None
-    assert without_market(dataset(bars())) is None
+    assert abs(mean_correlation(remove_market(together))) < 0.15
+    assert remove_market(apart) is None
+    assert remove_market(dataset(bars())) is None
 
 
 def test_a_signal_that_moves_the_whole_market_is_found():
@@ -109,11 +109,11 @@ def test_misses_are_forgotten_except_by_a_model_of_format_1():
     errors = data.future / data.unit
     ranges, rows = fit_ranges(data, data.labelled, errors), np.array([1490])
     missed = np.where(np.arange(1500)[:, None] < 700, 9.0, errors)
-    np.testing.assert_allclose(*(error_quantiles(ranges, data, each, rows) for each in (errors, missed)))
-    many = error_quantiles(ranges, data, errors, np.arange(100, 1491))
-    np.testing.assert_allclose(many[-1:], error_quantiles(ranges, data, errors, rows))
+    np.testing.assert_allclose(*(predict_error_quantiles(ranges, data, each, rows) for each in (errors, missed)))
+    many = predict_error_quantiles(ranges, data, errors, np.arange(100, 1491))
+    np.testing.assert_allclose(many[-1:], predict_error_quantiles(ranges, data, errors, rows))
     del ranges["memory"]
     old = {"format": 1, "forecasters": [{"name": "auto", "state": {"members": [], "ranges": ranges}}]}
     ranges = upgrade(old)["forecasters"][0]["state"]["ranges"]
-    usual, after_misses = (error_quantiles(ranges, data, each, rows) for each in (errors, missed))
+    usual, after_misses = (predict_error_quantiles(ranges, data, each, rows) for each in (errors, missed))
     assert np.ptp(after_misses[0, 2]) > 1.01 * np.ptp(usual[0, 2])

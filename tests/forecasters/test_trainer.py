@@ -6,7 +6,7 @@ import pytest
 
 from closecall.core.errors import SettingError, TrainingError
 from closecall.forecasters.forecaster import fit_forecaster
-from closecall.forecasters.neural.sequences import BLANK, covering_ends, sequence_rows
+from closecall.forecasters.neural.sequences import BLANK, find_ends, find_sequence_rows
 from closecall.forecasters.registry import make_learner
 from tests.support.samples import bars, dataset
 
@@ -27,14 +27,14 @@ def size(result):
 
 
 def test_a_sequence_never_reaches_into_another_stock():
-    rows = sequence_rows(np.array([11, 20]), np.array([10, 10]), 4)
+    rows = find_sequence_rows(np.array([11, 20]), np.array([10, 10]), 4)
     assert rows.tolist() == [[BLANK, BLANK, 10, 11], [17, 18, 19, 20]]
 
 
 @pytest.mark.parametrize("phase", range(4))
 def test_shared_sequences_cover_every_row(phase):
     data = dataset(pd.concat([bars(days=90).assign(symbol="AAA"), bars(days=75, seed=1).assign(symbol="BBB")]))
-    ends = covering_ends(data, data.origins, 4, phase)
+    ends = find_ends(data, data.origins, 4, phase)
     assert set(ends - data.origins) == {0, 1, 2, 3}
     assert (data.stock[ends] == data.stock[data.origins]).all()
 
@@ -50,13 +50,13 @@ def test_a_forecast_reads_a_fixed_number_of_bars(within_window, bars_read):
     settings = {"units": 8, "window": 6, "within_window": within_window}
     learner, state, row = make_learner("lstm", settings), fit(**settings).state, DATA.last[:1]
 
-    def guess_without(age):
+    def predict_without(age):
         matrix = DATA.matrix.copy()
         matrix[: row[0] - age + 1] = 3
         return learner.predict(state, replace(DATA, matrix=matrix), row).quantiles
 
-    assert (guess_without(bars_read) == learner.predict(state, DATA, row).quantiles).all()
-    assert (guess_without(bars_read - 1) != guess_without(bars_read)).any()
+    assert (predict_without(bars_read) == learner.predict(state, DATA, row).quantiles).all()
+    assert (predict_without(bars_read - 1) != predict_without(bars_read)).any()
 
 
 def test_it_stops_after_its_patience_and_keeps_the_best_epoch():
@@ -65,7 +65,7 @@ def test_it_stops_after_its_patience_and_keeps_the_best_epoch():
     best = int(np.argmin(losses(stopped))) + 1
     assert len(stopped.history) == best + 3 < 200
     at_best = fit(noise, epochs=best, stop_on="last", learning_rate=0.05)
-    np.testing.assert_array_equal(stopped.held_guess.mean, at_best.held_guess.mean)
+    np.testing.assert_array_equal(stopped.held_prediction.mean, at_best.held_prediction.mean)
 
 
 @pytest.mark.parametrize(("score", "power"), [("mae", 1), ("mse", 2)])
@@ -74,7 +74,7 @@ def test_the_chosen_score_picks_the_epoch(score, power):
 
     def error(result):
         rows = result.held_rows
-        return np.mean(np.abs((noise.future[rows] - result.held_guess.mean) / noise.unit[rows]) ** power)
+        return np.mean(np.abs((noise.future[rows] - result.held_prediction.mean) / noise.unit[rows]) ** power)
 
     rough = {"data": noise, "learning_rate": 0.1, "averaging": 0, "patience": 0, "l2": 0}
     by_epoch = [error(fit(epochs=epochs, stop_on="last", **rough)) for epochs in range(1, 9)]
@@ -117,7 +117,7 @@ def test_the_studies_price_target_is_scaled_on_training_rows_alone(scaling):
     expected = {"min-max": (40, 20), "z-score": (50, 10 / np.sqrt(2))}[scaling]
     assert (result.state["target"]["centre"], result.state["target"]["scale"]) == pytest.approx(expected, rel=0.03)
     outcome = data.future[result.held_rows][:-1]
-    assert np.mean((outcome - result.held_guess.mean[:-1]) ** 2) < 0.5 * np.mean(outcome**2)
+    assert np.mean((outcome - result.held_prediction.mean[:-1]) ** 2) < 0.5 * np.mean(outcome**2)
 
 
 def test_a_loss_that_is_not_finite_stops_with_its_cause():

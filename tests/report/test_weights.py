@@ -33,7 +33,7 @@ def test_fusion_shows_its_attention_and_its_gate_averaged_over_the_seeds():
     run, data = closecall.compare(bars(days=200), "drift").run, dataset(bars(days=200))
     fusion, scaler = make_learner("fusion", {"window": 5}), fit_scaler(data, data.labelled)
     programs = compile_programs(fusion.network, fusion.settings, Shape(len(scaler["names"]), 1))
-    drawn = programs.named(np.asarray(programs.start(np.random.default_rng(0)).weights))
+    drawn = programs.unflatten(np.asarray(programs.initialize(np.random.default_rng(0)).weights))
     drawn["network.gate.weight"] = 0 * drawn["network.gate.weight"]
     seeds = [drawn | {"network.gate.bias": np.array([bias])} for bias in (np.log(9), 0)]
     fit = replace(run.fits[0], name="fusion", learner=fusion, state={"scaler": scaler, "weights": seeds})
@@ -58,7 +58,7 @@ def test_a_new_listing_shows_the_weights_of_its_last_close():
     run, data = closecall.compare(bars(days=200), "drift").run, dataset(bars(days=200))
     network, scaler = make_learner("fusion", {"window": 5}), fit_scaler(data, data.labelled)
     programs = compile_programs(network.network, network.settings, Shape(len(scaler["names"]), 1))
-    drawn = programs.named(np.asarray(programs.start(np.random.default_rng(0)).weights))
+    drawn = programs.unflatten(np.asarray(programs.initialize(np.random.default_rng(0)).weights))
     fit = replace(run.fits[0], learner=network, state={"scaler": scaler, "weights": [drawn]})
     (found,) = weights.network_weights(replace(run, fits=[fit], stocks=load_bars(bars(days=200)[-12:])))
     assert found.attention.shape == (1, 5)

@@ -181,6 +181,15 @@ def test_importance_finds_the_setting_that_matters():
     assert summary.compute_importance(search("random", trials=5)) == {}
 
 
+@pytest.mark.filterwarnings("error")
+def test_importance_is_shared_equally_when_nearly_all_fits_tie():
+    losses = itertools.chain([0.0], itertools.repeat(1.0))
+    with open_store(None, {}) as store:
+        method = Method("random", make_distributions({name: {"low": 0.0, "high": 1.0} for name in "ab"}), 12, 0)
+        run_search(store, method, lambda _: next(losses), Budget(12))
+    assert summary.compute_importance(store) == {"a": 0.5, "b": 0.5}
+
+
 def test_optuna_itself_opens_the_saved_search(tmp_path):
     best, path = summary.find_best_trial(search("hyperband", folder=tmp_path)), str(tmp_path / JOURNAL)
     storage = JournalStorage(JournalFileBackend(path, JournalFileOpenLock(path)))

@@ -6,7 +6,7 @@ import pytest
 
 from closecall.search.functions import FUNCTIONS, minimize
 from closecall.search.samplers import SwarmSampler
-from closecall.search.swarms import DMPSO, PSO, LiteralDMPSO, swarm_size
+from closecall.search.swarms import DMPSO, PSO, LiteralDMPSO, choose_swarm_size
 
 
 def median(kind, name, shifted):
@@ -37,8 +37,8 @@ def test_moving_the_whole_problem_moves_the_flight_with_it(kind, same):
 
 
 def test_any_budget_from_twenty_up_gives_ten_iterations():
-    assert all(trials // swarm_size(trials) >= 10 for trials in range(20, 4000))
-    assert [swarm_size(trials) for trials in (1, 30, 100, 3000)] == [2, 3, 10, 24]
+    assert all(trials // choose_swarm_size(trials) >= 10 for trials in range(20, 4000))
+    assert [choose_swarm_size(trials) for trials in (1, 30, 100, 3000)] == [2, 3, 10, 24]
 
 
 def mixed(trial):

@@ -13,7 +13,7 @@ class Costs(NamedTuple):
     slippage: float
 
 
-def order_costs(tariff: Tariff, settings: TradingSettings, value: float, shares: float, *, buying: bool) -> Costs:
+def compute_costs(tariff: Tariff, settings: TradingSettings, value: float, shares: float, *, buying: bool) -> Costs:
     rate = tariff.commission.buy if settings.commission is None else settings.commission
     minimum = tariff.commission.minimum if settings.minimum_commission is None else settings.minimum_commission
     duty, levies = settings.stamp_duty_buy if buying else settings.stamp_duty_sell, settings.levies

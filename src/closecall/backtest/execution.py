@@ -39,7 +39,7 @@ class ExecutionPrices:
 
 
 def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> ExecutionPrices | None:
-    """A bar without an open fills at its close. None if the file cannot show what a holding earned."""
+    """Return None if the file cannot show what a holding earned. A bar without an open fills at its close."""
     frame, adjustment = bars.frame, estimate_offset_and_scale(bars)
     if adjustment is None and bars.adjustment == "subtractive":
         return None
@@ -66,17 +66,17 @@ def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> 
         dates,
         days,
         "open" if at_open.any() else "close",
-        _lot(bars, settings, priced=adjustment is not None),
+        _choose_lot(bars, settings, priced=adjustment is not None),
         worth,
         fill_worth,
         (quote + offset) * scale,
-        np.where(judged & _at_limit(bars, dates, move, one_price), np.sign(move), 0),
+        np.where(judged & _is_at_limit(bars, dates, move, one_price), np.sign(move), 0),
         (volume == 0) & one_price & np.maximum.accumulate(volume > 0),
         is_t_plus_one(bars.instrument, days),
     )
 
 
-def _at_limit(bars: Bars, dates: np.ndarray, move: np.ndarray, one_price: np.ndarray) -> np.ndarray:
+def _is_at_limit(bars: Bars, dates: np.ndarray, move: np.ndarray, one_price: np.ndarray) -> np.ndarray:
     limits = get_price_limits(bars.instrument, dates, bars.frame["is_st"].to_numpy())
     if bars.frequency == "daily":
         # Most files do not flag ST days, but a whole day at one price, that far from the last, was a locked one.
@@ -84,7 +84,7 @@ def _at_limit(bars: Bars, dates: np.ndarray, move: np.ndarray, one_price: np.nda
     return abs(move) >= limits - _SLACK
 
 
-def _lot(bars: Bars, settings: TradingSettings, *, priced: bool) -> Lot | None:
+def _choose_lot(bars: Bars, settings: TradingSettings, *, priced: bool) -> Lot | None:
     """Whole lots need the traded price. Quotes are that price if ex-dates show in them."""
     if settings.lot is not None:
         return Lot(settings.lot, settings.lot) if settings.lot else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closecall.backtest.costs import Costs, order_costs
+from closecall.backtest.costs import Costs, compute_costs
 from closecall.backtest.execution import ExecutionPrices
 from closecall.backtest.settings import TradingSettings
 from closecall.markets.fees import get_tariff
@@ -38,8 +38,8 @@ class Holding:
     since: np.datetime64
 
 
-def interest(rate: float, dates: np.ndarray) -> np.ndarray:
-    """What a yearly rate earns from the date before to each date."""
+def compute_interest(rate: float, dates: np.ndarray) -> np.ndarray:
+    """Return what a yearly rate earns from the date before to each date."""
     return (1 + rate) ** (np.diff(dates, prepend=dates[0]) / YEAR) - 1
 
 
@@ -53,56 +53,54 @@ class Ledger:
         self.trades: list[Trade] = []
         self.blocked: Counter[str] = Counter()
 
-    def costs(self, tape: ExecutionPrices, bar: int, value: float, *, buying: bool) -> Costs:
-        charges = get_tariff(tape.instrument, str(tape.days[bar]))
-        return order_costs(charges, self.settings, value, value / tape.price[bar], buying=buying)
+    def estimate_costs(self, prices: ExecutionPrices, bar: int, value: float, *, buying: bool) -> Costs:
+        charges = get_tariff(prices.instrument, str(prices.days[bar]))
+        return compute_costs(charges, self.settings, value, value / prices.price[bar], buying=buying)
 
     def open(
-        self, tape: ExecutionPrices, bar: int, as_of: np.datetime64, budget: float, *, short: bool = False
+        self, prices: ExecutionPrices, bar: int, as_of: np.datetime64, budget: float, *, short: bool = False
     ) -> None:
         """Take as large a position as the budget pays for, costs included."""
-        if self._stopped(tape, bar, buying=not short):
+        if self._is_blocked(prices, bar, buying=not short):
             return
-        shares = (budget - sum(self.costs(tape, bar, budget, buying=not short))) / tape.price[bar]
-        if tape.lot:
-            shares = tape.lot.within(shares)
+        shares = (budget - sum(self.estimate_costs(prices, bar, budget, buying=not short))) / prices.price[bar]
+        if prices.lot:
+            shares = prices.lot.within(shares)
         if shares <= 0:
             self.blocked["lot"] += 1
             return
-        value = shares * tape.price[bar]
-        self.holdings[tape.instrument.symbol] = Holding(
-            (-value if short else value) / tape.fill_worth[bar], tape.days[bar]
-        )
-        self._fill(tape, bar, as_of, value, "short" if short else "buy")
+        value = shares * prices.price[bar]
+        units = (-value if short else value) / prices.fill_worth[bar]
+        self.holdings[prices.instrument.symbol] = Holding(units, prices.days[bar])
+        self._fill(prices, bar, as_of, value, "short" if short else "buy")
 
-    def close(self, tape: ExecutionPrices, bar: int, as_of: np.datetime64) -> None:
+    def close(self, prices: ExecutionPrices, bar: int, as_of: np.datetime64) -> None:
         """Give up the whole position, odd shares included."""
-        holding = self.holdings[tape.instrument.symbol]
-        if tape.overnight[bar] and holding.since == tape.days[bar]:
+        holding = self.holdings[prices.instrument.symbol]
+        if prices.overnight[bar] and holding.since == prices.days[bar]:
             self.blocked["same_day"] += 1
-        elif not self._stopped(tape, bar, buying=holding.units < 0):
-            del self.holdings[tape.instrument.symbol]
-            value = abs(holding.units) * tape.fill_worth[bar]
-            self._fill(tape, bar, as_of, value, "cover" if holding.units < 0 else "sell")
+        elif not self._is_blocked(prices, bar, buying=holding.units < 0):
+            del self.holdings[prices.instrument.symbol]
+            value = abs(holding.units) * prices.fill_worth[bar]
+            self._fill(prices, bar, as_of, value, "cover" if holding.units < 0 else "sell")
 
-    def write_off(self, tape: ExecutionPrices, last_bar: int, date: np.datetime64, recovery: float) -> None:
+    def write_off(self, prices: ExecutionPrices, last_bar: int, date: np.datetime64, recovery: float) -> None:
         """Turn a stock that no longer trades into a share of its last value."""
-        symbol, price = tape.instrument.symbol, tape.price[last_bar]
-        shares = self.holdings.pop(symbol).units * tape.fill_worth[last_bar] / price
+        symbol, price = prices.instrument.symbol, prices.price[last_bar]
+        shares = self.holdings.pop(symbol).units * prices.fill_worth[last_bar] / price
         value = shares * price * recovery
         self.cash += value
         self.trades.append(Trade(symbol, date, date, WRITE_OFF, shares, price * recovery, value, 0, 0, 0, 0, self.cash))
 
-    def _stopped(self, tape: ExecutionPrices, bar: int, *, buying: bool) -> bool:
-        reason = "suspended" if tape.idle[bar] else "limit" if tape.locked[bar] == (1 if buying else -1) else None
+    def _is_blocked(self, prices: ExecutionPrices, bar: int, *, buying: bool) -> bool:
+        reason = "suspended" if prices.idle[bar] else "limit" if prices.locked[bar] == (1 if buying else -1) else None
         if reason:
             self.blocked[reason] += 1
         return reason is not None
 
-    def _fill(self, tape: ExecutionPrices, bar: int, as_of: np.datetime64, value: float, side: str) -> None:
-        buying, price = side in ("buy", "cover"), tape.price[bar]
-        costs = self.costs(tape, bar, value, buying=buying)
+    def _fill(self, prices: ExecutionPrices, bar: int, as_of: np.datetime64, value: float, side: str) -> None:
+        buying, price = side in ("buy", "cover"), prices.price[bar]
+        costs = self.estimate_costs(prices, bar, value, buying=buying)
         self.cash += (-value if buying else value) - sum(costs)
-        self.trades.append(
-            Trade(tape.instrument.symbol, as_of, tape.dates[bar], side, value / price, price, value, *costs, self.cash)
-        )
+        symbol, date = prices.instrument.symbol, prices.dates[bar]
+        self.trades.append(Trade(symbol, as_of, date, side, value / price, price, value, *costs, self.cash))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from closecall.backtest.ledger import YEAR, interest
+from closecall.backtest.ledger import YEAR, compute_interest
 
 # With fewer returns than this, a ratio and its interval mean nothing.
 FEWEST = 20
@@ -17,7 +17,7 @@ _OWN = ("total_return", "annual_return", "max_drawdown", "sharpe", "sharpe_low",
 FIGURES = (*_OWN, *(f"benchmark_{name}" for name in _OWN), "excess", "excess_low", "excess_high")
 
 
-def block_length(count: int) -> int:
+def choose_block_length(count: int) -> int:
     return math.ceil(count ** (1 / 3))
 
 
@@ -25,35 +25,35 @@ class _Bootstrap:
     """The circular block bootstrap. Only means are needed, so it draws each block's sum, not its values."""
 
     def __init__(self, count: int, seed: int) -> None:
-        self.length = block_length(count)
+        self.length = choose_block_length(count)
         self.starts = np.random.default_rng(seed).integers(count, size=(_RESAMPLES, round(count / self.length)))
 
-    def means(self, values: np.ndarray) -> np.ndarray:
-        """The mean of the values themselves, and then of each resample."""
+    def resample_means(self, values: np.ndarray) -> np.ndarray:
+        """Return the mean of the values themselves, and then of each resample."""
         blocks = np.convolve(np.concatenate([values, values[: self.length - 1]]), np.ones(self.length), "valid")
         return np.concatenate([[values.mean()], blocks[self.starts].mean(axis=1) / self.length])
 
 
-def _with_interval(name: str, draws: np.ndarray) -> dict[str, float]:
+def _add_interval(name: str, draws: np.ndarray) -> dict[str, float]:
     low, high = np.quantile(draws[1:], _INTERVAL)
     return {name: draws[0], f"{name}_low": low, f"{name}_high": high}
 
 
-def _returns(equity: np.ndarray) -> np.ndarray:
+def _compute_returns(equity: np.ndarray) -> np.ndarray:
     """An account that has lost everything has no further returns."""
     return np.divide(np.diff(equity), equity[:-1], out=np.zeros(len(equity) - 1), where=equity[:-1] > 0)
 
 
-def _sharpe(excess: np.ndarray, bootstrap: _Bootstrap, a_year: float) -> dict[str, float]:
+def _estimate_sharpe(excess: np.ndarray, bootstrap: _Bootstrap, a_year: float) -> dict[str, float]:
     if excess.std() < _FLAT:
         return {}
-    mean = bootstrap.means(excess)
-    variance = (bootstrap.means(excess**2) - mean**2) * len(excess) / (len(excess) - 1)
+    mean = bootstrap.resample_means(excess)
+    variance = (bootstrap.resample_means(excess**2) - mean**2) * len(excess) / (len(excess) - 1)
     spread = np.sqrt(np.where(variance > _FLAT**2, variance, np.inf))
-    return _with_interval("sharpe", mean / spread * np.sqrt(a_year))
+    return _add_interval("sharpe", mean / spread * np.sqrt(a_year))
 
 
-def _growth(equity: np.ndarray, years: float) -> dict[str, float]:
+def _measure_growth(equity: np.ndarray, years: float) -> dict[str, float]:
     growth = equity[-1] / equity[0]
     return {
         "total_return": growth - 1,
@@ -63,20 +63,20 @@ def _growth(equity: np.ndarray, years: float) -> dict[str, float]:
     }
 
 
-def performance(
+def measure_performance(
     dates: np.ndarray, equity: np.ndarray, benchmark: np.ndarray, risk_free: float, seed: int
 ) -> dict[str, float]:
-    """FIGURES, with NaN for those that cannot be told. `excess` is the yearly mean return above the benchmark's."""
+    """Return FIGURES, NaN where unknown. `excess` is the yearly mean return above the benchmark's."""
     years = (dates[-1] - dates[0]) / YEAR
-    own, other = _growth(equity, years), _growth(benchmark, years)
+    own, other = _measure_growth(equity, years), _measure_growth(benchmark, years)
     # Intraday bars are judged day by day, since a night and a minute are not returns of one kind.
     days = dates.astype("datetime64[D]")
     ends = np.concatenate([[True], days[1:-1] != days[2:], [True]])
     count, compared = int(ends.sum()) - 1, {}
     if count >= FEWEST:
-        bootstrap, cash = _Bootstrap(count, seed), interest(risk_free, dates[ends])[1:]
-        mine, theirs = _returns(equity[ends]), _returns(benchmark[ends])
-        own |= _sharpe(mine - cash, bootstrap, count / years)
-        other |= _sharpe(theirs - cash, bootstrap, count / years)
-        compared = _with_interval("excess", bootstrap.means(mine - theirs) * count / years)
+        bootstrap, cash = _Bootstrap(count, seed), compute_interest(risk_free, dates[ends])[1:]
+        mine, theirs = _compute_returns(equity[ends]), _compute_returns(benchmark[ends])
+        own |= _estimate_sharpe(mine - cash, bootstrap, count / years)
+        other |= _estimate_sharpe(theirs - cash, bootstrap, count / years)
+        compared = _add_interval("excess", bootstrap.resample_means(mine - theirs) * count / years)
     return dict.fromkeys(FIGURES, np.nan) | own | {f"benchmark_{name}": other[name] for name in other} | compared

@@ -10,7 +10,7 @@ import pandas as pd
 from closecall.backtest.costs import Costs
 from closecall.backtest.execution import ExecutionPrices
 from closecall.backtest.ledger import BLOCKS, WRITE_OFF, YEAR, Ledger, Trade
-from closecall.backtest.performance import FIGURES, performance
+from closecall.backtest.performance import FIGURES, measure_performance
 from closecall.backtest.settings import TradingSettings
 from closecall.data.bars import Bars
 from closecall.markets.instruments import get_market
@@ -49,7 +49,7 @@ class Account:
     benchmark: np.ndarray
 
 
-def _summary(account: Account, seed: int) -> dict[str, Any]:
+def _summarize(account: Account, seed: int) -> dict[str, Any]:
     ledger, dates, equity = account.ledger, account.dates, account.equity
     trades = [trade for trade in ledger.trades if trade.side != WRITE_OFF]
     solvent = equity > 0
@@ -58,7 +58,7 @@ def _summary(account: Account, seed: int) -> dict[str, Any]:
         **account.labels,
         "first_date": dates[0],
         "last_date": dates[-1],
-        **performance(dates, equity, account.benchmark, ledger.settings.risk_free, seed),
+        **measure_performance(dates, equity, account.benchmark, ledger.settings.risk_free, seed),
         "exposure": np.mean(abs(equity - account.cash)[solvent] / equity[solvent]),
         "turnover": sum(trade.value for trade in trades) / 2 / equity[solvent].mean() / years,
         "trades": len(trades),
@@ -68,19 +68,21 @@ def _summary(account: Account, seed: int) -> dict[str, Any]:
     }
 
 
-def _terms(bars: Bars, tape: ExecutionPrices | None, settings: TradingSettings, order: float) -> dict[str, Any]:
+def _describe_terms(
+    bars: Bars, prices: ExecutionPrices | None, settings: TradingSettings, order: float
+) -> dict[str, Any]:
     terms = {"symbol": bars.symbol, "market": get_market(bars.instrument), "adjustment": bars.adjustment}
-    if tape is None:
+    if prices is None:
         return terms | {"traded": False}
-    buy, sell = (sum(Ledger(settings).costs(tape, -1, order, buying=side)) / order for side in (True, False))
-    lot = tape.lot.minimum if tape.lot else 0
-    return terms | {"traded": True, "fill": tape.fill, "lot": lot, "buy_cost": buy, "sell_cost": sell}
+    buy, sell = (sum(Ledger(settings).estimate_costs(prices, -1, order, buying=side)) / order for side in (True, False))
+    lot = prices.lot.minimum if prices.lot else 0
+    return terms | {"traded": True, "fill": prices.fill, "lot": lot, "buy_cost": buy, "sell_cost": sell}
 
 
 def tabulate(
     accounts: Sequence[Account],
     labels: Sequence[str],
-    tapes: Sequence[tuple[Bars, ExecutionPrices | None]],
+    priced: Sequence[tuple[Bars, ExecutionPrices | None]],
     settings: S,
     order: float,
     seed: int,
@@ -95,11 +97,11 @@ def tabulate(
         for each in accounts
     ]
     trades = [(trade.symbol, each.labels["model"], *trade[1:]) for each in accounts for trade in each.ledger.trades]
-    summary = pd.DataFrame([_summary(each, seed) for each in accounts], columns=[*labels, *_SUMMARY])
+    summary = pd.DataFrame([_summarize(each, seed) for each in accounts], columns=[*labels, *_SUMMARY])
     return Backtest(
         settings,
         summary.astype(dict.fromkeys(FIGURES, float)),
         pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=[*names, *_CURVES]),
         pd.DataFrame(trades, columns=["symbol", "model", *Trade._fields[1:]]),
-        pd.DataFrame([_terms(bars, tape, settings, order) for bars, tape in tapes], columns=_TERMS),
+        pd.DataFrame([_describe_terms(bars, prices, settings, order) for bars, prices in priced], columns=_TERMS),
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.backtest.execution import ExecutionPrices, make_execution_prices
-from closecall.backtest.ledger import Ledger, interest
+from closecall.backtest.ledger import Ledger, compute_interest
 from closecall.backtest.result import Account, Backtest, tabulate
 from closecall.backtest.settings import BacktestSettings
 from closecall.core.errors import SettingError
@@ -18,10 +18,10 @@ from closecall.evaluation.predictions import log_returns
 _MARGIN = 0.3
 
 
-def _wanted(
-    ledger: Ledger, tape: ExecutionPrices, bar: int, edge: float, held: float, settings: BacktestSettings
+def _choose_side(
+    ledger: Ledger, prices: ExecutionPrices, bar: int, edge: float, held: float, settings: BacktestSettings
 ) -> int:
-    """Long (1), in cash (0) or short (-1), judged at this bar's close. `held` is the position's value there."""
+    """Go long (1), to cash (0) or short (-1), judged at this bar's close. `held` is the position's value there."""
     side, equity = (1 if held > 0 else -1 if held < 0 else 0), ledger.cash + held
     if equity <= 0 or equity < -held * _MARGIN:
         return 0
@@ -34,56 +34,57 @@ def _wanted(
         return side
     threshold = settings.threshold
     if threshold is None:
-        round_trip = sum(ledger.costs(tape, bar, equity, buying=True) + ledger.costs(tape, bar, equity, buying=False))
-        threshold = round_trip / equity / 2
+        buy, sell = (ledger.estimate_costs(prices, bar, equity, buying=buying) for buying in (True, False))
+        threshold = sum(buy + sell) / equity / 2
     return favoured if abs(edge) > threshold else side
 
 
 def _trade(
-    tape: ExecutionPrices, first: int, edges: np.ndarray, settings: BacktestSettings
+    prices: ExecutionPrices, first: int, edges: np.ndarray, settings: BacktestSettings
 ) -> tuple[Ledger, np.ndarray, np.ndarray]:
-    """The ledger, and equity and cash at each close from bar `first`.
+    """Return the ledger, and equity and cash at each close from bar `first`.
 
     `edges` has, for each close but the last, the return expected above cash. NaN is no forecast, and changes nothing.
     """
-    ledger, symbol = Ledger(settings), tape.instrument.symbol
+    ledger, symbol = Ledger(settings), prices.instrument.symbol
     span = slice(first, first + len(edges) + 1)
-    earned, owed = (interest(rate, tape.dates[span]).tolist() for rate in (settings.risk_free, settings.borrow_rate))
-    worth = tape.worth[span].tolist()
+    earned = compute_interest(settings.risk_free, prices.dates[span]).tolist()
+    owed = compute_interest(settings.borrow_rate, prices.dates[span]).tolist()
+    worth = prices.worth[span].tolist()
     held, equity, cash = 0.0, [ledger.cash], [ledger.cash]
     for step, edge in enumerate(edges.tolist(), 1):
         bar = first + step
-        wanted = _wanted(ledger, tape, bar - 1, edge, held, settings)
+        wanted = _choose_side(ledger, prices, bar - 1, edge, held, settings)
         borrowed = max(-held, 0)
         ledger.cash += (ledger.cash - borrowed) * earned[step] - borrowed * owed[step]
         if held and wanted * held <= 0:
-            ledger.close(tape, bar, tape.dates[bar - 1])
+            ledger.close(prices, bar, prices.dates[bar - 1])
         if wanted and not ledger.holdings and ledger.cash > 0:
-            ledger.open(tape, bar, tape.dates[bar - 1], ledger.cash, short=wanted < 0)
+            ledger.open(prices, bar, prices.dates[bar - 1], ledger.cash, short=wanted < 0)
         held = float(ledger.holdings[symbol].units) * worth[step] if ledger.holdings else 0.0
         equity.append(ledger.cash + held)
         cash.append(ledger.cash)
     return ledger, np.array(equity), np.array(cash)
 
 
-def _accounts(tape: ExecutionPrices, predictions: pd.DataFrame, settings: BacktestSettings) -> Iterator[Account]:
-    """One for each model, from its first forecast's close to its last one's target."""
+def _run_accounts(prices: ExecutionPrices, predictions: pd.DataFrame, settings: BacktestSettings) -> Iterator[Account]:
+    """Yield an account for each model, from its first forecast's close to its last one's target."""
     bought_and_held: dict[tuple[int, int], np.ndarray] = {}
-    for model, table in predictions[predictions["as_of"] >= tape.dates[0]].groupby("model", sort=False):
-        origins = find_latest(tape.dates, table["as_of"].to_numpy())
-        first, last = origins.min(), min(origins.max() + settings.horizon, len(tape.dates) - 1)
+    for model, table in predictions[predictions["as_of"] >= prices.dates[0]].groupby("model", sort=False):
+        origins = find_latest(prices.dates, table["as_of"].to_numpy())
+        first, last = origins.min(), min(origins.max() + settings.horizon, len(prices.dates) - 1)
         if first == last:
             continue
-        dates = tape.dates[first : last + 1]
+        dates = prices.dates[first : last + 1]
         expected = np.full(len(dates), np.nan)
         expected[origins - first] = np.expm1(log_returns(table, "forecast"))
         # What cash would earn meanwhile, at the pace of the bars so far: the next bar's date is not yet known.
-        pace = interest(settings.risk_free, tape.dates[: last + 1]).cumsum() / np.arange(last + 1).clip(min=1)
+        pace = compute_interest(settings.risk_free, prices.dates[: last + 1]).cumsum() / np.arange(last + 1).clip(min=1)
         edges = (expected - pace[first:] * settings.horizon)[:-1]
         if (first, last) not in bought_and_held:
-            bought_and_held[first, last] = _trade(tape, first, np.full(len(edges), np.inf), settings)[1]
-        ledger, equity, cash = _trade(tape, first, edges, settings)
-        labels = {"symbol": tape.instrument.symbol, "model": model, "horizon": settings.horizon}
+            bought_and_held[first, last] = _trade(prices, first, np.full(len(edges), np.inf), settings)[1]
+        ledger, equity, cash = _trade(prices, first, edges, settings)
+        labels = {"symbol": prices.instrument.symbol, "model": model, "horizon": settings.horizon}
         yield Account(labels, ledger, dates, equity, cash, bought_and_held[first, last])
 
 
@@ -99,6 +100,8 @@ def backtest_stocks(
             f"Set it to one of those, or pass --horizon {settings.horizon}."
         )
     tables = dict(iter(used[["symbol", "model", "as_of", "last_close", "forecast"]].groupby("symbol")))
-    tapes = [(bars, make_execution_prices(bars, settings, "open")) for bars in stocks if bars.symbol in tables]
-    accounts = [each for bars, tape in tapes if tape for each in _accounts(tape, tables[bars.symbol], settings)]
-    return tabulate(accounts, ("symbol", "model", "horizon"), tapes, settings, settings.capital, seed)
+    priced = [(bars, make_execution_prices(bars, settings, "open")) for bars in stocks if bars.symbol in tables]
+    accounts = [
+        each for bars, prices in priced if prices for each in _run_accounts(prices, tables[bars.symbol], settings)
+    ]
+    return tabulate(accounts, ("symbol", "model", "horizon"), priced, settings, settings.capital, seed)

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from closecall.core.errors import CloseCallError, SettingError
 
-_PATIENCE_SECONDS = 3
+_TIMEOUT_SECONDS = 3
 
 # Sets a worker up for the maps inside its task, given the cluster if they may use it too.
 Setup = Callable[["Cluster | None"], AbstractContextManager[None]]
@@ -37,10 +37,10 @@ class Cluster:
                 self._sent[id(value)] = value, ray.put(value)
             return self._sent[id(value)][1]
 
-    def finished(
+    def map_unordered(
         self, function: Callable[[Any], Any], items: Sequence[Any], checkpoint: Callable[[], None]
     ) -> Generator[tuple[int, Any]]:
-        """Each item's index and result, as they come. What a `partial` binds, the data, is sent only once."""
+        """Yield each item's index and result as they come. What a `partial` binds, the data, is sent only once."""
         import ray
 
         parts = (
@@ -62,8 +62,8 @@ class Cluster:
             if isinstance(cause, CloseCallError):
                 raise cause from None
             raise ClusterError(
-                f"The Ray cluster could not finish a fit ({_last_line(cause)}). Check that its machines are up, have "
-                "memory to spare and run this version of closecall, or drop --ray."
+                f"The Ray cluster could not finish a fit ({_describe_error(cause)}). Check that its machines are up, "
+                "have memory to spare and run this version of closecall, or drop --ray."
             ) from error
         finally:
             for reference in pending:
@@ -75,7 +75,7 @@ def _run(setup: Setup, cores: int, item: Any, function: Callable[..., Any], *bou
         return function(*bound, item)
 
 
-def _last_line(error: BaseException) -> str:
+def _describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[-1][:200]}"
 
 
@@ -91,7 +91,7 @@ def _check_address(address: str) -> None:
             "as in 127.0.0.1:6379."
         ) from None
     try:
-        with socket.create_connection((parts.hostname, parts.port), _PATIENCE_SECONDS) as head:
+        with socket.create_connection((parts.hostname, parts.port), _TIMEOUT_SECONDS) as head:
             # Ray's head speaks first. Redis, whose port it borrows, and web servers wait to be asked.
             problem = "something else listens there"
             with suppress(TimeoutError):
@@ -106,7 +106,7 @@ def _check_address(address: str) -> None:
 
 
 @contextmanager
-def connected(address: str, setup: Setup) -> Iterator[Cluster]:
+def connect(address: str, setup: Setup) -> Iterator[Cluster]:
     """Join a running cluster. A connection that the caller has made already is used, and left open."""
     if not find_spec("ray"):
         raise SettingError("--ray needs Ray, which is not installed. Run: pip install ray")
@@ -120,7 +120,7 @@ def connected(address: str, setup: Setup) -> Iterator[Cluster]:
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
             except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
                 raise ClusterError(
-                    f"Cannot join the Ray cluster at {address} ({_last_line(error)}). Run closecall on one of its "
+                    f"Cannot join the Ray cluster at {address} ({_describe_error(error)}). Run closecall on one of its "
                     "machines, with the same versions of Python and Ray."
                 ) from error
         elif (joined := ray.get_runtime_context().gcs_address).rpartition(":")[2] != address.rpartition(":")[2]:

@@ -21,18 +21,18 @@ class DiskCache:
     max_bytes: int
 
     def get(self, key: str) -> bytes | None:
-        """None for an entry that is missing or damaged. `put` then replaces it."""
+        """Return None for an entry that is missing or damaged. `put` then replaces it."""
         path = self.folder / (key + self.suffix)
         with suppress(OSError):
             checksum, _, value = path.read_bytes().partition(b"\n")
-            if checksum == _checksum(key, value):
+            if checksum == _compute_checksum(key, value):
                 with suppress(OSError):
                     os.utime(path)
                 return value
         return None
 
     def put(self, key: str, value: bytes) -> None:
-        content = _checksum(key, value) + b"\n" + value
+        content = _compute_checksum(key, value) + b"\n" + value
         if len(content) > self.max_bytes:
             return
         with suppress(OSError, OutputError):
@@ -59,5 +59,5 @@ def evict_least_used(folder: Path, suffix: str, room: int) -> None:
                 path.unlink()
 
 
-def _checksum(key: str, value: bytes) -> bytes:
+def _compute_checksum(key: str, value: bytes) -> bytes:
     return hashlib.sha256(key.encode() + value).hexdigest().encode()

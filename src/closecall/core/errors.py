@@ -31,7 +31,6 @@ class TrainingError(CloseCallError):
 
 
 def reject_name(kind: str, value: str, choices: Iterable[str]) -> SettingError:
-    """The error for a mistyped name, with the nearest valid one."""
     names = list(choices)
     nearest = get_close_matches(value.lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
@@ -39,7 +38,6 @@ def reject_name(kind: str, value: str, choices: Iterable[str]) -> SettingError:
 
 
 def is_built_in(code: object) -> bool:
-    """Whether a function or a class is closecall's, and not a user's."""
     return getattr(code, "__module__", "").partition(".")[0] in ("closecall", "operator")
 
 

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from closecall.core.cluster import Cluster, connected
+from closecall.core.cluster import Cluster, connect
 from closecall.core.progress import track
 
 Item = TypeVar("Item")
@@ -39,14 +39,14 @@ def use_workers(jobs: int | None = None, ray: str | None = None) -> Iterator[Non
     """Give `parallel_map` this many threads; by default, one a core. With `ray`, whole fits go to that cluster."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with (
-        nullcontext() if ray is None else connected(ray, partial(_pooled, 1)) as cluster,
-        _pooled(jobs or cores, cluster),
+        nullcontext() if ray is None else connect(ray, partial(_use_pool, 1)) as cluster,
+        _use_pool(jobs or cores, cluster),
     ):
         yield
 
 
 @contextmanager
-def _pooled(size: int, cluster: Cluster | None) -> Iterator[None]:
+def _use_pool(size: int, cluster: Cluster | None) -> Iterator[None]:
     pool = _Pool(ThreadPoolExecutor(size, thread_name_prefix="closecall"), size, cluster)
     token = _pool.set(pool)
     try:
@@ -63,7 +63,6 @@ def _pooled(size: int, cluster: Cluster | None) -> Iterator[None]:
 
 
 def count_workers() -> int:
-    """How many whole fits can run at once."""
     pool = _pool.get()
     return 1 if pool is None else pool.cluster.cores if pool.cluster else pool.size
 
@@ -119,15 +118,15 @@ def parallel_map(
             for index in range(len(items)):
                 work(index)
         elif label and pool.cluster:
-            with closing(pool.cluster.finished(function, items, checkpoint)) as finished:
+            with closing(pool.cluster.map_unordered(function, items, checkpoint)) as finished:
                 for index, result in finished:
                     finish(index, result)
         else:
-            _on_threads(pool.threads, work, len(items))
+            _run_on_threads(pool.threads, work, len(items))
     return [results[index] for index in range(len(items))]
 
 
-def _on_threads(threads: ThreadPoolExecutor, work: Callable[[int], None], count: int) -> None:
+def _run_on_threads(threads: ThreadPoolExecutor, work: Callable[[int], None], count: int) -> None:
     # A cancelled item stays in the queue until a worker is free. It must not keep the work's arrays alive that long.
     weak = weakref.ref(work)
 

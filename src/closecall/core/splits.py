@@ -8,18 +8,18 @@ TEST_SHARE = 0.15
 
 
 def format_date(moment: np.datetime64) -> str:
-    """A date in ISO form, with its time only if it has one."""
+    """Return a date in ISO form, with its time only if it has one."""
     return str(np.datetime_as_string(moment, unit="s")).removesuffix("T00:00:00").replace("T", " ")
 
 
 def find_split_date(dates: np.ndarray, share: float) -> np.datetime64:
-    """The last date before the final `share` of the distinct dates."""
+    """Return the last date before the final `share` of the distinct dates."""
     distinct = np.unique(dates)
     return distinct[max(len(distinct) - max(round(share * len(distinct)), 1) - 1, 0)]
 
 
 def choose_refit_dates(dates: np.ndarray, test_start: np.datetime64 | None, folds: int) -> list[np.datetime64]:
-    """The last date that each fold's fit may see. Its forecasts are made from that close on."""
+    """Return the last date that each fold's fit may see. Its forecasts are made from that close on."""
     distinct = np.unique(dates)
     if test_start is None:
         first = int(np.searchsorted(distinct, find_split_date(distinct, TEST_SHARE)))
@@ -37,5 +37,5 @@ def choose_refit_dates(dates: np.ndarray, test_start: np.datetime64 | None, fold
 
 
 def find_latest(dates: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    """For each moment, the index of the last of the ascending dates that is not after it; -1 if there is none."""
+    """Return for each moment the index of the last of the ascending dates that is not after it, or -1."""
     return np.searchsorted(dates, moments.astype(dates.dtype), side="right") - 1

@@ -2,5 +2,5 @@
 
 
 def make_printable(text: str) -> str:
-    """With a space for each control code, which a terminal would obey and a document would refuse."""
+    """Put a space for each control code, which a terminal would obey and a document would refuse."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

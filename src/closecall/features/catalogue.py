@@ -12,15 +12,15 @@ from closecall.data.bars import FACTOR
 from closecall.features.library import alphas, indicators, prices  # noqa: F401 (they register their features)
 from closecall.features.names import COMMITTEE, FACTORS, OWN, RAW, SETS
 from closecall.features.registry import FEATURES, Feature, Unit
-from closecall.features.validation import vetted_lines
-from closecall.features.volatility import surprise
+from closecall.features.validation import compute_validated
+from closecall.features.volatility import compute_surprise
 
 # The columns of outside factors, under each name that stands for some: see `features.factors.list_aliases`.
 Aliases = Mapping[str, Sequence[str]]
 _NO_FACTORS: Aliases = MappingProxyType({})
 
 
-def _usual_volume(bars: pd.DataFrame) -> pd.Series:
+def _average_volume(bars: pd.DataFrame) -> pd.Series:
     return bars["volume"].ewm(halflife=60).mean()
 
 
@@ -31,13 +31,13 @@ _SCALE_FREE: dict[Unit, Callable[[pd.Series, pd.DataFrame], pd.Series]] = {
     "price": lambda line, bars: (line / bars["close"] - 1) / bars["volatility"],
     "price change": lambda line, bars: line / bars["close"] / bars["volatility"],
     "percent change": lambda line, bars: line / 100 / bars["volatility"],
-    "size": lambda line, bars: surprise(line),
-    "volume": lambda line, bars: line / _usual_volume(bars),
-    "volume change": lambda line, bars: line.diff(20) / _usual_volume(bars),
+    "size": lambda line, bars: compute_surprise(line),
+    "volume": lambda line, bars: line / _average_volume(bars),
+    "volume change": lambda line, bars: line.diff(20) / _average_volume(bars),
 }
 
 
-def _lines() -> dict[str, Feature]:
+def _index_lines() -> dict[str, Feature]:
     return {line: feature for feature in FEATURES.values() for line in feature.lines}
 
 
@@ -45,7 +45,7 @@ def _expand(name: str, own_columns: Sequence[str], factors: Aliases) -> list[str
     if name.removeprefix(OWN) in own_columns:
         return [OWN + name.removeprefix(OWN)]
     # A factor that shares a feature's name needs its prefix.
-    if name.removeprefix(FACTOR) in factors and name not in (*SETS, *FEATURES, *_lines()):
+    if name.removeprefix(FACTOR) in factors and name not in (*SETS, *FEATURES, *_index_lines()):
         return list(factors[name.removeprefix(FACTOR)])
     return _expand_built_in(name, [*own_columns, *(each for each in factors if FACTOR + each not in factors[FACTORS])])
 
@@ -54,24 +54,24 @@ def _expand_built_in(name: str, own_columns: Sequence[str]) -> list[str]:
     if name.lower() in SETS:
         return [line for part in SETS[name.lower()].split(",") for line in _expand_built_in(part, own_columns)]
     stem = name.lower().removesuffix(RAW)
-    feature = FEATURES.get(stem) or _lines().get(stem)
+    feature = FEATURES.get(stem) or _index_lines().get(stem)
     if feature is None:
         raise reject_name("feature", name, [*own_columns, *SETS, COMMITTEE, *FEATURES])
     suffix = RAW if name.lower().endswith(RAW) and feature.unit != "free" else ""
     return [line + suffix for line in (feature.lines if stem in FEATURES else [stem])]
 
 
-def _parts(selection: str) -> list[str]:
+def _split_selection(selection: str) -> list[str]:
     return [part for part in split_list(selection) if part.lower() != COMMITTEE]
 
 
 def choose_inputs(selection: str, own_columns: Sequence[str] = (), factors: Aliases = _NO_FACTORS) -> list[str]:
-    """The input columns for a selection such as `base,+mine,-rsi`.
+    """Return the input columns for a selection such as `base,+mine,-rsi`.
 
     One that starts with + or - starts from `base`, or from `all` if the committee is to choose among them.
     Every outside factor joins in, unless the selection names those that it wants.
     """
-    parts = _parts(selection)
+    parts = _split_selection(selection)
     start = "all" if len(parts) < len(split_list(selection)) else "base"
     chosen = _expand_built_in(start, ()) if selection.strip(" ,") and (not parts or parts[0][0] in "+-") else []
     expanded = [(part, _expand(part.lstrip("+-").strip(), own_columns, factors)) for part in parts]
@@ -91,8 +91,8 @@ def choose_inputs(selection: str, own_columns: Sequence[str] = (), factors: Alia
 
 
 def list_explicit_inputs(selection: str, own_columns: Sequence[str], factors: Aliases = _NO_FACTORS) -> list[str]:
-    """The chosen columns that a selection asks for by their own name or their feature's, not through a set."""
-    parts = [part.lstrip("+").strip() for part in _parts(selection) if not part.startswith("-")]
+    """Return the chosen columns that a selection asks for by their own name or their feature's, not through a set."""
+    parts = [part.lstrip("+").strip() for part in _split_selection(selection) if not part.startswith("-")]
     asked = {name for part in parts if part.lower() not in SETS for name in _expand(part, own_columns, factors)}
     return [
         name for name in choose_inputs(selection, own_columns, factors) if name in asked and not name.startswith(FACTOR)
@@ -100,12 +100,12 @@ def list_explicit_inputs(selection: str, own_columns: Sequence[str], factors: Al
 
 
 def is_known(name: str) -> bool:
-    return name.startswith((OWN, FACTOR)) or name.removesuffix(RAW) in _lines()
+    return name.startswith((OWN, FACTOR)) or name.removesuffix(RAW) in _index_lines()
 
 
-def compute(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
-    """The named columns for one stock's adjusted bars, NaN where the bars cannot give them."""
-    lines, computed = _lines(), dict[str, pd.Series]()
+def compute_inputs(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
+    """Return the named columns for one stock's adjusted bars, NaN where the bars cannot give them."""
+    lines, computed = _index_lines(), dict[str, pd.Series]()
     matrix = np.full((len(bars), len(names)), np.nan, np.float32)
     for index, name in enumerate(names):
         if name.startswith((OWN, FACTOR)):
@@ -114,7 +114,7 @@ def compute(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
             stem = name.removesuffix(RAW)
             feature = lines[stem]
             if stem not in computed:
-                result = feature.formula(bars) if is_built_in(feature.formula) else vetted_lines(feature, bars)
+                result = feature.formula(bars) if is_built_in(feature.formula) else compute_validated(feature, bars)
                 computed.update(zip(feature.lines, [result] if isinstance(result, pd.Series) else result, strict=True))
             values = computed[stem] if name.endswith(RAW) else _SCALE_FREE[feature.unit](computed[stem], bars)
         with np.errstate(over="ignore"):

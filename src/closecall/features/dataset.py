@@ -12,10 +12,10 @@ from closecall.core.errors import DataError
 from closecall.core.splits import find_split_date
 from closecall.data.bars import PRICES, Bars
 from closecall.data.cleaning.validation import NEW_LISTING, describe_constant
-from closecall.features.catalogue import compute
+from closecall.features.catalogue import compute_inputs
 from closecall.features.names import OWN
-from closecall.features.risk import binding_limits, daily_limits, risk_measures
-from closecall.features.volatility import trailing_volatility
+from closecall.features.risk import compute_risk_measures, find_binding_limits, get_daily_limits
+from closecall.features.volatility import compute_volatility
 
 # A stock's first bars only start its trailing volatility; nothing is learnt or scored from them.
 WARM_UP = 20
@@ -50,10 +50,10 @@ class Dataset:
         return len(self.dates)
 
     def until(self, date: np.datetime64) -> "Dataset":
-        """The dataset as it stood at that date's close."""
+        """Return the dataset as it stood at that date's close."""
         return self.subset(self.dates <= date)
 
-    def only(self, symbol: str) -> "Dataset":
+    def select_stock(self, symbol: str) -> "Dataset":
         index = self.symbols.index(symbol)
         return self.subset(slice(*np.searchsorted(self.stock, [index, index + 1])))
 
@@ -62,13 +62,11 @@ class Dataset:
         return replace(self, **{name: getattr(self, name)[kept] for name in _PER_ROW})
 
     def select_inputs(self, names: Sequence[str]) -> "Dataset":
-        """The dataset with only these inputs."""
         if tuple(names) == self.names:
             return self
         return replace(self, names=tuple(names), matrix=self.matrix[:, [self.names.index(name) for name in names]])
 
     def filled_names(self) -> list[str]:
-        """The inputs that have any value."""
         return [name for name, empty in zip(self.names, np.isnan(self.matrix).all(axis=0), strict=True) if not empty]
 
     def rows_by_symbol(self) -> dict[str, np.ndarray]:
@@ -78,88 +76,85 @@ class Dataset:
 
     @cached_property
     def first(self) -> np.ndarray:
-        """For each row, its stock's first row."""
         return np.searchsorted(self.stock, self.stock, side="left")
 
     @cached_property
     def last(self) -> np.ndarray:
-        """For each row, its stock's last row."""
         return np.searchsorted(self.stock, self.stock, side="right") - 1
 
     @cached_property
     def ahead(self) -> np.ndarray:
-        """(rows, horizon): the row of each target bar, or -1 if it has not come yet."""
-        rows = np.arange(len(self))[:, None] + self.ranking + np.arange(1, self.horizon + 1)
+        """Return (rows, horizon): the row of each target bar, or -1 if it has not come yet."""
+        rows = np.arange(len(self))[:, None] + (1 if self.ranking else 0) + np.arange(1, self.horizon + 1)
         return np.where(rows <= self.last[:, None], rows, -1)
 
     @cached_property
     def steps(self) -> np.ndarray:
-        """(rows, horizon): the log return of each coming bar on its own."""
+        """Return (rows, horizon): the log return of each coming bar on its own."""
         return np.where(self.ahead >= 0, self.returns[self.ahead], np.nan)
 
     @cached_property
     def future(self) -> np.ndarray:
-        """(rows, horizon): the log return from this close to each target's."""
+        """Return (rows, horizon): the log return from this close to each target's."""
         return self.steps.cumsum(axis=1)
 
     @cached_property
     def unit(self) -> np.ndarray:
-        """(rows, horizon): the size of an ordinary move over each horizon."""
+        """Return (rows, horizon): the size of an ordinary move over each horizon."""
         return self.volatility[:, None] * np.sqrt(np.arange(1, self.horizon + 1))
 
     @cached_property
     def origins(self) -> np.ndarray:
-        """The rows whose forecasts are learnt from and scored."""
-        return self._after(WARM_UP)
+        """Return the rows whose forecasts are learnt from and scored."""
+        return self._find_rows_after(WARM_UP)
 
     @cached_property
     def latest(self) -> np.ndarray:
-        """The last row of each stock whose next closes can be forecast."""
-        rows = self._after(NEW_LISTING)
+        """Return the last row of each stock whose next closes can be forecast."""
+        rows = self._find_rows_after(NEW_LISTING)
         return rows[rows == self.last[rows]]
 
-    def _after(self, bars: int) -> np.ndarray:
+    def _find_rows_after(self, bars: int) -> np.ndarray:
         return np.flatnonzero((np.arange(len(self)) - self.first >= bars) & (self.volatility > 0))
 
     @cached_property
     def labelled(self) -> np.ndarray:
-        """The origins whose targets are all known."""
+        """Return the origins whose targets are all known."""
         return self.origins[np.isfinite(self.future[self.origins, -1])]
 
     def split(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-        """Earlier labelled rows and the last `share` of them. The earlier labels end before the later ones begin."""
+        """Return earlier labelled rows and the last `share` of them. Earlier labels end before later ones begin."""
         return self.split_at(rows, find_split_date(self.dates[rows], share))
 
     def split_at(self, rows: np.ndarray, date: np.datetime64) -> tuple[np.ndarray, np.ndarray]:
         return rows[self.dates[self.ahead[rows, -1]] <= date], rows[self.dates[rows] >= date]
 
 
-def _quotes(bars: Bars) -> pd.DataFrame:
-    """What features are computed from: the bars with adjusted prices, and their trailing volatility."""
+def _prepare_quotes(bars: Bars) -> pd.DataFrame:
+    """Return what features read: the bars with adjusted prices, and their trailing volatility."""
     own = bars.own_columns
-    columns = {OWN * (name in own) + name: values.to_numpy() for name, values in bars.frame.items()}
+    columns = {(OWN + name if name in own else name): values.to_numpy() for name, values in bars.frame.items()}
     columns |= {name: columns[name] * columns["factor"] for name in PRICES}
-    columns["volatility"] = trailing_volatility(bars.frame["log_return"]).to_numpy()
+    columns["volatility"] = compute_volatility(bars.frame["log_return"]).to_numpy()
     return pd.DataFrame(columns, bars.frame.index)
 
 
 def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) -> Dataset:
-    """Compute the named inputs for every bar."""
     edges = np.cumsum([0, *(len(bars.frame) for bars in stocks)])
     matrix = np.empty((edges[-1], len(names)), np.float32)
     parts: dict[str, list[np.ndarray]] = {name: [] for name in _PER_ROW if name != "matrix"}
     for index, bars in enumerate(stocks):
-        quotes = _quotes(bars)
-        matrix[edges[index] : edges[index + 1]] = compute(names, quotes)
+        quotes = _prepare_quotes(bars)
+        matrix[edges[index] : edges[index + 1]] = compute_inputs(names, quotes)
         parts["stock"].append(np.full(len(quotes), index, np.int32))
         parts["dates"].append(quotes.index.to_numpy("datetime64[s]"))
         parts["close"].append(bars.frame["close"].to_numpy())
         parts["adjusted"].append(quotes["close"].to_numpy())
         parts["returns"].append(quotes["log_return"].to_numpy())
         parts["volatility"].append(quotes["volatility"].to_numpy())
-        limits = daily_limits(bars)
-        parts["limit"].append(binding_limits(quotes["log_return"], limits))
-        parts["risk"].append(risk_measures(quotes, limits))
+        limits = get_daily_limits(bars)
+        parts["limit"].append(find_binding_limits(quotes["log_return"], limits))
+        parts["risk"].append(compute_risk_measures(quotes, limits))
     arrays: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
     if len(stocks[0].frame) > WARM_UP and not (arrays["volatility"] > 0).any():
         raise DataError(describe_constant(stocks[0]))

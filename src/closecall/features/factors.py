@@ -16,11 +16,11 @@ from closecall.data.factors.factor import Factor
 from closecall.data.parsing.timestamps import DAY, to_utc
 from closecall.features.catalogue import Aliases
 from closecall.features.names import FACTORS
-from closecall.features.stationary import FEWEST, States, forms_of, states
+from closecall.features.stationary import FEWEST, FactorHistory, build_history, list_forms
 
 
 def list_columns(factor: Factor) -> list[str]:
-    return [f"{FACTOR}{factor.name}.{form}" for form in forms_of(factor)]
+    return [f"{FACTOR}{factor.name}.{form}" for form in list_forms(factor)]
 
 
 def parse_factor_name(column: str) -> str:
@@ -28,7 +28,7 @@ def parse_factor_name(column: str) -> str:
 
 
 def list_aliases(factors: Sequence[Factor]) -> Aliases:
-    """The columns that a name in --features stands for: all factors, a file's, one factor's, or one form."""
+    """Return the columns that a name in --features stands for: all factors, a file's, one factor's, or one form."""
     named: dict[str, list[str]] = defaultdict(list)
     for factor in factors:
         for column in list_columns(factor):
@@ -38,7 +38,7 @@ def list_aliases(factors: Sequence[Factor]) -> Aliases:
 
 
 @dataclass(frozen=True)
-class _Market:
+class _CloseTimes:
     """Every moment at which some stock on one clock closed. A factor that all stocks share is looked up once."""
 
     wall: np.ndarray
@@ -48,37 +48,37 @@ class _Market:
     def _utc(self) -> np.ndarray:
         return to_utc(self.wall, self.zone)
 
-    def moments(self, factor: Factor) -> np.ndarray:
+    def get_moments(self, factor: Factor) -> np.ndarray:
         return (self._utc if factor.utc else self.wall).view(np.int64)
 
 
 def join_factors(stocks: Sequence[Bars], factors: Sequence[Factor]) -> list[Bars]:
-    """The bars with a column for each form of each factor, NaN where it is not yet known or has gone stale."""
+    """Return the bars with a column for each form of each factor, NaN where it is not yet known or has gone stale."""
     if not factors:
         return list(stocks)
-    prepared = [states(factor) for factor in factors]
+    prepared = [build_history(factor) for factor in factors]
     names = pd.Index([column for factor in factors for column in list_columns(factor)])
-    edges = np.cumsum([0, *(len(forms_of(factor)) for factor in factors)])
+    edges = np.cumsum([0, *(len(list_forms(factor)) for factor in factors)])
     by_zone: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
     for index, bars in enumerate(stocks):
         wall, zone = compute_earliest_closes(bars)
         by_zone[zone][index] = wall
     joined, filled = list(stocks), np.zeros(len(names), bool)
-    for zone, members in by_zone.items():
-        market = _Market(np.unique(np.concatenate(list(members.values()))), zone)
+    for zone, closes in by_zone.items():
+        market = _CloseTimes(np.unique(np.concatenate(list(closes.values()))), zone)
         shared = [
-            None if factor.symbols else _as_of(each, 0, market.moments(factor), factor)
+            None if factor.symbols else _look_up(each, 0, market.get_moments(factor), factor)
             for factor, each in zip(factors, prepared, strict=True)
         ]
-        for index, wall in members.items():
+        for index, wall in closes.items():
             bars, rows = stocks[index], np.searchsorted(market.wall, wall)
             matrix = np.full((len(names), len(rows)), np.nan, np.float32)
             for factor, each, common, start, stop in zip(factors, prepared, shared, edges, edges[1:], strict=False):
                 if common is not None:
-                    matrix[start:stop] = _per_bar(factor, common.take(rows, axis=1), wall)
+                    matrix[start:stop] = _assign_to_bars(factor, common.take(rows, axis=1), wall)
                 elif bars.symbol in factor.symbols:
-                    own = _as_of(each, factor.symbols.index(bars.symbol), market.moments(factor)[rows], factor)
-                    matrix[start:stop] = _per_bar(factor, own, wall)
+                    own = _look_up(each, factor.symbols.index(bars.symbol), market.get_moments(factor)[rows], factor)
+                    matrix[start:stop] = _assign_to_bars(factor, own, wall)
             if not filled.all():
                 filled |= ~np.isnan(matrix).all(axis=1)
             added = pd.DataFrame(matrix.T, bars.frame.index, names, copy=False)
@@ -87,11 +87,11 @@ def join_factors(stocks: Sequence[Bars], factors: Sequence[Factor]) -> list[Bars
     return joined
 
 
-def _as_of(each: States, stock: int, moments: np.ndarray, factor: Factor) -> np.ndarray:
-    """A series' forms at each moment; or the running total and count, and whether they are fresh."""
+def _look_up(each: FactorHistory, stock: int, moments: np.ndarray, factor: Factor) -> np.ndarray:
+    """Return a series' forms at each moment; or the running total and count, and whether they are fresh."""
     start, stop = np.searchsorted(each.stock, [stock, stock + 1])
     if start == stop:
-        return np.full((len(each.values) + (factor.kind != "series"), len(moments)), np.nan)
+        return np.full((len(each.values) + (0 if factor.kind == "series" else 1), len(moments)), np.nan)
     seen = np.searchsorted(each.known[start:stop], moments, side="right")
     latest = start + np.maximum(seen - 1, 0)
     fresh, values = (seen > 0) & (moments <= each.stale[latest]), each.values.take(latest, axis=1)
@@ -100,7 +100,7 @@ def _as_of(each: States, stock: int, moments: np.ndarray, factor: Factor) -> np.
     return np.vstack([values * (seen > 0), np.where(fresh & (values[1] > 0), 1, np.nan)])
 
 
-def _per_bar(factor: Factor, known: np.ndarray, wall: np.ndarray) -> np.ndarray:
+def _assign_to_bars(factor: Factor, known: np.ndarray, wall: np.ndarray) -> np.ndarray:
     """Bars and posts count for the first close after them, and for that one only."""
     if factor.kind == "series":
         return known
@@ -118,15 +118,15 @@ def _check_overlap(stocks: Sequence[Bars], factors: Sequence[Factor], filled: np
     useful = {factor.source for factor, any_value in zip(factors, filled, strict=True) if any_value}
     if idle := [factor for factor in factors if factor.source not in useful]:
         factor = max((each for each in idle if each.source == idle[0].source), key=lambda each: len(each.values))
-        raise DataError(f"{factor.source} has no overlap with the bars: {_cause(stocks, factor)}")
+        raise DataError(f"{factor.source} has no overlap with the bars: {_explain_no_overlap(stocks, factor)}")
 
 
-def _cause(stocks: Sequence[Bars], factor: Factor) -> str:
+def _explain_no_overlap(stocks: Sequence[Bars], factor: Factor) -> str:
     symbols = [bars.symbol for bars in stocks]
     if factor.symbols and not set(factor.symbols) & set(symbols):
         return (
-            f"it describes {_some(factor.symbols)}, and the bars are of {_some(symbols)}. Give the right file, name "
-            "the stock with --symbol, or delete the file's symbol column to use it for every stock."
+            f"it describes {_abbreviate(factor.symbols)}, and the bars are of {_abbreviate(symbols)}. Give the right "
+            "file, name the stock with --symbol, or delete the file's symbol column to use it for every stock."
         )
     if len(factor.values) <= FEWEST and factor.kind != "posts":
         return f"it has {len(factor.values)} values of {factor.name}, and needs {FEWEST + 1}. Give a longer history."
@@ -140,5 +140,5 @@ def _cause(stocks: Sequence[Bars], factor: Factor) -> str:
     )
 
 
-def _some(symbols: Sequence[str]) -> str:
+def _abbreviate(symbols: Sequence[str]) -> str:
     return ", ".join(symbols[:3]) + (f" and {len(symbols) - 3} more" if len(symbols) > 3 else "")

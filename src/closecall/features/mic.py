@@ -13,13 +13,12 @@ from scipy.special import xlogy
 Estimator = Literal["approximate", "equicharacteristic"]
 
 
-def _run_edges(values: np.ndarray) -> np.ndarray:
-    """Where each run of equal values starts, and where the last one ends."""
+def _find_run_edges(values: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
 
 
-def _equal_parts(edges: np.ndarray, parts: int) -> np.ndarray:
-    """The edges of at most `parts` parts, as equal in count as they can be without splitting a run."""
+def _equipartition(edges: np.ndarray, parts: int) -> np.ndarray:
+    """Return the edges of at most `parts` parts, as equal in count as they can be without splitting a run."""
     # A run joins a part if that brings the part nearer to its fair share, which is if its middle lies within it.
     middles, chosen = (edges[:-1] + edges[1:]) / 2, [0]
     while chosen[-1] < len(middles):
@@ -29,23 +28,23 @@ def _equal_parts(edges: np.ndarray, parts: int) -> np.ndarray:
     return edges[chosen]
 
 
-def _clump_edges(rows: np.ndarray, ties: np.ndarray) -> np.ndarray:
-    """The only cuts worth trying: never inside a stretch of one row, and never between tied points."""
+def _find_clump_edges(rows: np.ndarray, ties: np.ndarray) -> np.ndarray:
+    """Return the only cuts worth trying: never inside a stretch of one row, and never between tied points."""
     lowest, highest = np.minimum.reduceat(rows, ties[:-1]), np.maximum.reduceat(rows, ties[:-1])
-    return ties[_run_edges(np.where(lowest == highest, lowest, -1 - np.arange(len(lowest))))]
+    return ties[_find_run_edges(np.where(lowest == highest, lowest, -1 - np.arange(len(lowest))))]
 
 
-def _best_information(rows: np.ndarray, cuts: np.ndarray, columns: int) -> np.ndarray:
-    """The most mutual information with `rows` that 2, 3, ... `columns` columns between `cuts` can have."""
+def _maximize_information(rows: np.ndarray, cuts: np.ndarray, columns: int) -> np.ndarray:
+    """Return the most mutual information with `rows` that 2, 3, ... `columns` columns between `cuts` can have."""
     counts = np.zeros((rows.max() + 1, len(cuts)), int)
     np.add.at(counts, (rows, np.repeat(np.arange(1, len(cuts)), np.diff(cuts))), 1)
     count_log_count = xlogy(np.arange(len(rows) + 1), np.arange(len(rows) + 1))
 
-    def between(totals: np.ndarray) -> np.ndarray:
+    def pair_up(totals: np.ndarray) -> np.ndarray:
         return count_log_count[np.abs(totals[:, None] - totals)]
 
     # A column's count times its entropy. These add up over columns, so the least total is a shortest path.
-    cost = between(cuts) - sum(map(between, counts.cumsum(axis=1)))
+    cost = pair_up(cuts) - sum(map(pair_up, counts.cumsum(axis=1)))
     cost[np.triu_indices(len(cuts), 1)] = np.inf
     least, information = cost[:, 0], []
     for _ in range(columns - 1):
@@ -54,34 +53,34 @@ def _best_information(rows: np.ndarray, cuts: np.ndarray, columns: int) -> np.nd
     return np.array(information)
 
 
-def _one_way(x: np.ndarray, y: np.ndarray, cells: float, clumps: int, estimator: Estimator) -> np.ndarray:
-    """The normalised scores with equal counts on y, indexed by (rows - 2, columns - 2)."""
+def _score_grids(x: np.ndarray, y: np.ndarray, cells: float, clumps: int, estimator: Estimator) -> np.ndarray:
+    """Return the normalised scores with equal counts on y, indexed by (rows - 2, columns - 2)."""
     by_x, by_y = np.argsort(x), np.argsort(y)
-    x_ties, y_ties, y_ranks = _run_edges(x[by_x]), _run_edges(y[by_y]), np.argsort(by_y)[by_x]
+    x_ties, y_ties, y_ranks = _find_run_edges(x[by_x]), _find_run_edges(y[by_y]), np.argsort(by_y)[by_x]
     most = int(cells / 2)
     scores = np.full((most - 1, most - 1), np.nan)
     for parts in range(2, most + 1):
-        sizes, columns = np.diff(_equal_parts(y_ties, parts)), int(cells / parts)
+        sizes, columns = np.diff(_equipartition(y_ties, parts)), int(cells / parts)
         rows = np.repeat(np.arange(len(sizes)), sizes)[y_ranks]
-        cuts = _clump_edges(rows, x_ties)
+        cuts = _find_clump_edges(rows, x_ties)
         if len(cuts) - 1 > clumps * columns:
-            cuts = _equal_parts(cuts, clumps * columns)
+            cuts = _equipartition(cuts, clumps * columns)
         if estimator == "equicharacteristic":
             columns = min(columns, parts)
         ceiling = np.log(np.minimum(np.arange(2, columns + 1), max(len(sizes), 2)))
-        scores[parts - 2, : columns - 1] = _best_information(rows, cuts, columns) / ceiling
+        scores[parts - 2, : columns - 1] = _maximize_information(rows, cuts, columns) / ceiling
     return scores
 
 
-def characteristic_matrix(
+def compute_characteristic_matrix(
     x: np.ndarray, y: np.ndarray, cells: float | None = None, clumps: int = 15, estimator: Estimator = "approximate"
 ) -> np.ndarray:
-    """The score of each grid of at most `cells` cells (by default n^0.6), NaN for larger grids.
+    """Return the score of each grid of at most `cells` cells (by default n^0.6), NaN for larger grids.
 
     For each column allowed, at most `clumps` places to cut are tried.
     """
     cells = max(min(cells, len(x)) if cells else len(x) ** 0.6, 4)
-    even_y, even_x = _one_way(x, y, cells, clumps, estimator), _one_way(y, x, cells, clumps, estimator).T
+    even_y, even_x = _score_grids(x, y, cells, clumps, estimator), _score_grids(y, x, cells, clumps, estimator).T
     if estimator == "equicharacteristic":
         # Each grid is scored one way only, and a square one has its equal counts on x.
         np.fill_diagonal(even_y, np.nan)
@@ -91,5 +90,5 @@ def characteristic_matrix(
 def mic(
     x: np.ndarray, y: np.ndarray, cells: float | None = None, clumps: int = 15, estimator: Estimator = "approximate"
 ) -> float:
-    """From 0 for no relation to 1 for a noiseless one of any shape."""
-    return float(np.nanmax(characteristic_matrix(x, y, cells, clumps, estimator)))
+    """Score a relation from 0 for none to 1 for a noiseless one of any shape."""
+    return float(np.nanmax(compute_characteristic_matrix(x, y, cells, clumps, estimator)))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.data.bars import PRICES, Bars
-from closecall.features.volatility import log_size, surprise
+from closecall.features.volatility import compute_surprise, to_log_size
 from closecall.markets.limits import get_price_limits
 
 _ROUNDING = 0.005
@@ -28,33 +28,33 @@ MEASURES = (
 )
 
 
-def daily_limits(bars: Bars) -> np.ndarray:
+def get_daily_limits(bars: Bars) -> np.ndarray:
     limits = get_price_limits(bars.instrument, bars.frame.index.to_numpy(), bars.frame["is_st"].to_numpy())
     return limits if bars.frequency == "daily" else np.full(len(limits), np.nan)
 
 
-def binding_limits(returns: pd.Series, limits: np.ndarray) -> np.ndarray:
-    """The limits, with room for rounding, wherever the past year kept to them. Subtractive adjustment does not."""
+def find_binding_limits(returns: pd.Series, limits: np.ndarray) -> np.ndarray:
+    """Return the limits, with room for rounding, where the past year kept to them. Subtractive prices do not."""
     bars = np.arange(len(limits))
     broken = np.maximum.accumulate(np.where(np.abs(np.expm1(returns.to_numpy())) > limits + _ROUNDING, bars, -_YEAR))
     return np.where(bars - broken < _YEAR, np.nan, limits + _ROUNDING)
 
 
-def _decayed(values: np.ndarray, half_life: float) -> np.ndarray:
+def _smooth(values: np.ndarray, half_life: float) -> np.ndarray:
     return pd.Series(values).ewm(halflife=half_life).mean().to_numpy()
 
 
-def _usual_next(sizes: np.ndarray, time_of_day: np.ndarray) -> np.ndarray:
-    """How large the next bar's size was at this time of day, on earlier days."""
+def _estimate_next_size(sizes: np.ndarray, time_of_day: np.ndarray) -> np.ndarray:
+    """Return how large the next bar's size was at this time of day, on earlier days."""
     usual = np.full(len(sizes), np.nan)
     for rows in pd.Series(sizes).groupby(time_of_day).indices.values():
-        usual[rows[1:]] = _decayed(sizes[rows[:-1] + 1], 30)
+        usual[rows[1:]] = _smooth(sizes[rows[:-1] + 1], 30)
     return usual
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def risk_measures(quotes: pd.DataFrame, limits: np.ndarray) -> np.ndarray:
-    """(bars, MEASURES), relative to trailing volatility. NaN where the file cannot give one."""
+def compute_risk_measures(quotes: pd.DataFrame, limits: np.ndarray) -> np.ndarray:
+    """Return (bars, MEASURES), relative to trailing volatility, with NaN where the file cannot give one."""
     # On arrays, since with fifty stocks the cost of each call on a Series adds up.
     returns, volatility, opening, high, low, close = (
         quotes[name].to_numpy() for name in ("log_return", "volatility", *PRICES)
@@ -66,25 +66,25 @@ def risk_measures(quotes: pd.DataFrame, limits: np.ndarray) -> np.ndarray:
     swing = np.sqrt(within + (returns - body) ** 2)
     swing = np.where(np.isnan(swing), np.abs(returns), swing)
     at_limit = np.sign(returns) * (np.abs(np.abs(np.expm1(returns)) - limits) < _ROUNDING)
-    log_volume, stamps = log_size(quotes["volume"]).to_numpy(), quotes.index.to_numpy()
+    log_volume, stamps = to_log_size(quotes["volume"]).to_numpy(), quotes.index.to_numpy()
     time_of_day = (stamps - stamps.astype("datetime64[D]")).astype(np.int64)
 
-    def relative(size: np.ndarray) -> np.ndarray:
+    def normalize(size: np.ndarray) -> np.ndarray:
         return np.log(size / volatility + 0.1)
 
     measures = {
         "at_limit": at_limit,
         "at_extreme": np.abs(move) * ((close >= high).astype(int) - (close <= low)),
-        "swing": relative(swing),
-        **{f"swing_{bars}": relative(_decayed(swing, bars)) for bars in _HALF_LIVES},
-        "long_run": relative(_decayed(np.abs(returns), _YEAR)),
+        "swing": normalize(swing),
+        **{f"swing_{bars}": normalize(_smooth(swing, bars)) for bars in _HALF_LIVES},
+        "long_run": normalize(_smooth(np.abs(returns), _YEAR)),
         "move": move,
-        "week": _decayed(move, 3),
-        "month": _decayed(move, 15),
-        "volume": surprise(quotes["volume"]),
-        "volume_rise": log_volume - _decayed(log_volume, 5),
+        "week": _smooth(move, 3),
+        "month": _smooth(move, 15),
+        "volume": compute_surprise(quotes["volume"]),
+        "volume_rise": log_volume - _smooth(log_volume, 5),
         "either_limit": np.abs(at_limit),
         "friday": (quotes.index.day_of_week == 4) & (time_of_day == 0),
-        "time_of_day": np.log(_usual_next(np.abs(move), time_of_day) + 0.1),
+        "time_of_day": np.log(_estimate_next_size(np.abs(move), time_of_day) + 0.1),
     }
     return np.column_stack([np.asarray(measures[name], np.float32) for name in MEASURES])

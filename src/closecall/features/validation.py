@@ -10,7 +10,7 @@ from closecall.features.registry import Feature
 _CUTS, _JUMPS, _SHORTEST = 16, 6, 20
 
 
-def _lines(feature: Feature, bars: pd.DataFrame) -> np.ndarray:
+def _run_formula(feature: Feature, bars: pd.DataFrame) -> np.ndarray:
     with blame_user_code(f"The feature {feature.name}", feature.formula.__code__.co_filename):
         result = feature.formula(bars.copy())
         lines = [result] if isinstance(result, pd.Series) else list(result)
@@ -22,19 +22,19 @@ def _lines(feature: Feature, bars: pd.DataFrame) -> np.ndarray:
     )
 
 
-def _cuts(whole: np.ndarray) -> np.ndarray:
-    """Evenly spaced lengths, and those at each line's largest jumps, where a rare event's flag gives itself away."""
+def _choose_cuts(whole: np.ndarray) -> np.ndarray:
+    """Cut at even lengths, and at each line's largest jumps, where a rare event's flag gives itself away."""
     even = np.linspace(len(whole) // 2, len(whole) - 1, _CUTS).astype(int)
     jumps = np.nan_to_num(np.abs(np.diff(whole, axis=0))).argsort(axis=0, kind="stable")[-_JUMPS:].ravel()
     return np.unique(np.concatenate([even, jumps + 1, jumps + 2]).clip(min(_SHORTEST, len(whole)), len(whole)))
 
 
-def vetted_lines(feature: Feature, bars: pd.DataFrame) -> list[pd.Series]:
-    """Its lines, provided that cutting the bars short changes none of their values."""
-    whole = _lines(feature, bars)
-    for length in _cuts(whole):
+def compute_validated(feature: Feature, bars: pd.DataFrame) -> list[pd.Series]:
+    """Return the feature's lines, provided that cutting the bars short changes none of their values."""
+    whole = _run_formula(feature, bars)
+    for length in _choose_cuts(whole):
         changed = ~np.isclose(
-            _lines(feature, bars.iloc[:length]), whole[:length], rtol=1e-9, atol=1e-12, equal_nan=True
+            _run_formula(feature, bars.iloc[:length]), whole[:length], rtol=1e-9, atol=1e-12, equal_nan=True
         )
         if changed.any():
             first, cut = bars.index.to_numpy()[[changed.any(axis=1).argmax(), length - 1]]

@@ -11,26 +11,24 @@ FAST, SLOW = 10, 120
 V = TypeVar("V", np.ndarray, pd.Series)
 
 
-def usual_square(mean_square: Callable[[float], V]) -> V:
-    """From trailing means of squares, by half-life. The slow part keeps it from collapsing in a quiet spell."""
+def blend_variances(mean_square: Callable[[float], V]) -> V:
+    """Blend a fast and a slow mean of squares. The slow one keeps the result from collapsing in a quiet spell."""
     return 0.75 * mean_square(FAST) + 0.25 * mean_square(SLOW)
 
 
-def trailing_volatility(returns: pd.Series) -> pd.Series:
-    """The unit that targets and inputs are measured in."""
+def compute_volatility(returns: pd.Series) -> pd.Series:
     squares = returns**2
-    variance = usual_square(lambda halflife: squares.ewm(halflife=halflife).mean())
+    variance = blend_variances(lambda halflife: squares.ewm(halflife=halflife).mean())
     return np.sqrt(variance.where(variance > 0))
 
 
-def log_size(size: pd.Series) -> pd.Series:
-    """The logarithm of a volume or an amount; unknown where that is not above zero."""
+def to_log_size(size: pd.Series) -> pd.Series:
     return np.log(size.where(size > 0))
 
 
-def surprise(size: pd.Series) -> pd.Series:
-    """How unusual a volume or an amount is, in deviations of its logarithm from the recent past."""
-    logs = log_size(size)
+def compute_surprise(size: pd.Series) -> pd.Series:
+    """Return how unusual a volume or an amount is, in deviations of its logarithm from the recent past."""
+    logs = to_log_size(size)
     past = logs.ewm(halflife=60, min_periods=5)
     deviation = past.std()
     return (logs - past.mean()) / deviation.where(deviation > 1e-6)

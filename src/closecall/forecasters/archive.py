@@ -28,6 +28,8 @@ from closecall.forecasters.upgrade import FORMAT, upgrade
 _MANIFEST, _ARRAYS = "closecall-model.json", "arrays.safetensors"
 # Unpacked. JSON takes many times its size in memory.
 MAX_BYTES = {_MANIFEST: 256 << 20, _ARRAYS: 1 << 30}
+_BAD_BYTES = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, SafetensorError)
+_BAD_CONTENTS = (KeyError, TypeError, ValueError, SettingError)
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,16 @@ def save_model(model: SavedModel, path: Path) -> None:
     with zipfile.ZipFile(content, "w") as archive:
         for name, entry in entries.items():
             if len(entry) > MAX_BYTES[name]:
-                raise OutputError(f"Cannot save {path}: {_too_large(name)}. Use a smaller model or a shorter horizon.")
+                raise OutputError(
+                    f"Cannot save {path}: {_state_limit(name)}. Use a smaller model or a shorter horizon."
+                )
             archive.writestr(zipfile.ZipInfo(name), entry, zipfile.ZIP_DEFLATED)
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically({path: content.getvalue()})
 
 
-def _too_large(name: str) -> str:
+def _state_limit(name: str) -> str:
     return f"its {name} is over the limit of {MAX_BYTES[name] >> 20:,} MB"
 
 
@@ -112,36 +116,25 @@ def load_model(path: Path) -> SavedModel:
             return _read(path, archive)
     except FileNotFoundError as error:
         raise ModelFileError(f"{path} does not exist. Check the path, or train a model with --save.") from error
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-        zipfile.BadZipFile,
-        zlib.error,
-        SafetensorError,
-        SettingError,
-    ) as error:
+    except (*_BAD_BYTES, *_BAD_CONTENTS) as error:
         raise reject_damaged(path, error) from error
 
 
-def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
     entry = archive.getinfo(name)
     if entry.file_size > MAX_BYTES[name]:
-        raise ValueError(_too_large(name))
+        raise ValueError(_state_limit(name))
     return read_entry(archive, entry)
 
 
 def _read(path: Path, archive: zipfile.ZipFile) -> SavedModel:
-    written = TypeAdapter(dict[str, Any]).validate_json(_unpacked(archive, _MANIFEST))
+    written = TypeAdapter(dict[str, Any]).validate_json(_unpack(archive, _MANIFEST))
     if written["format"] > FORMAT:
         raise ModelFileError(
             f"{path} has format {written['format']}, and this closecall reads up to {FORMAT}. Upgrade it."
         )
     manifest = Manifest.model_validate(upgrade(written))
-    arrays = safetensors.numpy.load(_unpacked(archive, _ARRAYS))
+    arrays = safetensors.numpy.load(_unpack(archive, _ARRAYS))
     unknown = [name for name in manifest.inputs if not is_known(name)]
     unknown += [stored.name for stored in manifest.forecasters if stored.name not in list_models()]
     if unknown and manifest.plugins:

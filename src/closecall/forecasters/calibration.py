@@ -11,20 +11,20 @@ _NOISE = 2.0
 
 
 def fit_calibration(data: Dataset, fit: Fit) -> State:
-    """For each horizon and level, the offset to add to a guess, in units of trailing volatility."""
-    rows, guess = fit.held_rows, fit.held_guess
+    """Return for each horizon and level the offset to add to a prediction, in units of trailing volatility."""
+    rows, prediction = fit.held_rows, fit.held_prediction
     unit = data.unit[rows]
     offsets = np.zeros((data.horizon, len(LEVELS)))
-    if guess.quantiles is None:
+    if prediction.quantiles is None:
         # The past's own returns give the shape. They hold the drift already, so the model's is taken out.
         past = data.future[data.labelled] / data.unit[data.labelled]
-        offsets = np.quantile(past, LEVELS, axis=0).T - (guess.mean / unit).mean(axis=0)[:, None]
-    errors = (data.future[rows, :, None] - _centres(guess)) / unit[..., None] - offsets
-    return {"offsets": offsets + proven_correction(errors, len(np.unique(data.dates[rows])))}
+        offsets = np.quantile(past, LEVELS, axis=0).T - (prediction.mean / unit).mean(axis=0)[:, None]
+    errors = (data.future[rows, :, None] - _get_centres(prediction)) / unit[..., None] - offsets
+    return {"offsets": offsets + estimate_correction(errors, len(np.unique(data.dates[rows])))}
 
 
-def proven_correction(errors: np.ndarray, dates: int) -> np.ndarray:
-    """(horizon, LEVELS): what to add to quantiles whose outcomes exceeded them by (rows, horizon, LEVELS) `errors`."""
+def estimate_correction(errors: np.ndarray, dates: int) -> np.ndarray:
+    """Return (horizon, LEVELS) to add to quantiles that outcomes exceeded by (rows, horizon, LEVELS) `errors`."""
     miss = (errors <= 0).mean(axis=0) - LEVELS
     # Overlapping horizons, and stocks on the same day, are not independent evidence.
     independent = dates / np.arange(1, errors.shape[1] + 1)[:, None]
@@ -34,16 +34,16 @@ def proven_correction(errors: np.ndarray, dates: int) -> np.ndarray:
     return trust * correction
 
 
-def _centres(guess: Prediction) -> np.ndarray:
-    return guess.mean[..., None] if guess.quantiles is None else guess.quantiles
+def _get_centres(prediction: Prediction) -> np.ndarray:
+    return prediction.mean[..., None] if prediction.quantiles is None else prediction.quantiles
 
 
-def calibrated_quantiles(calibration: State, guess: Prediction, unit: np.ndarray) -> np.ndarray:
-    return np.sort(_centres(guess) + calibration["offsets"] * unit[..., None], axis=-1)
+def calibrate_quantiles(calibration: State, prediction: Prediction, unit: np.ndarray) -> np.ndarray:
+    return np.sort(_get_centres(prediction) + calibration["offsets"] * unit[..., None], axis=-1)
 
 
-def chance_of_rise(quantiles: np.ndarray) -> np.ndarray:
-    """The probability above zero, interpolating between quantiles as a normal distribution would."""
+def estimate_p_up(quantiles: np.ndarray) -> np.ndarray:
+    """Return the probability above zero, interpolating between quantiles as a normal distribution would."""
     scores = ndtri(LEVELS)
     upper = (quantiles <= 0).sum(axis=-1).clip(1, len(LEVELS) - 1)
     low, high = (np.take_along_axis(quantiles, index[..., None], -1)[..., 0] for index in (upper - 1, upper))
@@ -52,14 +52,14 @@ def chance_of_rise(quantiles: np.ndarray) -> np.ndarray:
     return ndtr(-score).clip(0.005, 0.995)
 
 
-def chance_of_no_change(data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """(rows, horizon), from the past year. It is large for a cheap stock, whose tick is coarse."""
+def estimate_p_unchanged(data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Return (rows, horizon), from the past year. It is large for a cheap stock, whose tick is coarse."""
     unchanged = np.concatenate([[0], np.cumsum(data.returns == 0)])
     start = np.maximum(rows - 249, data.first[rows])
     share = (unchanged[rows + 1] - unchanged[start]) / (rows + 1 - start)
     return share.clip(max=0.99)[:, None] / np.sqrt(np.arange(1, data.horizon + 1))
 
 
-def within_limits(quantiles: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def clip_to_limits(quantiles: np.ndarray, limits: np.ndarray) -> np.ndarray:
     limit, bars = limits[:, None, None], np.arange(1, quantiles.shape[1] + 1)[:, None]
     return np.fmin(np.fmax(quantiles, bars * np.log1p(-limit)), bars * np.log1p(limit))

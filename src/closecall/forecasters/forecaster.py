@@ -8,11 +8,11 @@ import numpy as np
 from closecall.core.errors import TrainingError
 from closecall.features.dataset import Dataset
 from closecall.forecasters.calibration import (
-    calibrated_quantiles,
-    chance_of_no_change,
-    chance_of_rise,
+    calibrate_quantiles,
+    clip_to_limits,
+    estimate_p_unchanged,
+    estimate_p_up,
     fit_calibration,
-    within_limits,
 )
 from closecall.forecasters.learner import Learner, State
 
@@ -39,15 +39,15 @@ class Forecaster:
     history: list[dict[str, float]] = field(default_factory=list)
 
     def predict(self, data: Dataset, rows: np.ndarray) -> CalibratedPrediction:
-        guess = self.learner.predict(self.state, data, rows)
-        quantiles = calibrated_quantiles(self.calibration, guess, data.unit[rows])
-        if not all((abs(returns) < _LARGEST_RETURN).all() for returns in (guess.mean, quantiles)):
+        prediction = self.learner.predict(self.state, data, rows)
+        quantiles = calibrate_quantiles(self.calibration, prediction, data.unit[rows])
+        if not all((abs(returns) < _LARGEST_RETURN).all() for returns in (prediction.mean, quantiles)):
             raise TrainingError(
                 f"{self.name} gave a forecast that is not a number. Its inputs may have left the range that it "
                 "learnt from: use scale-free features, or train it again."
             )
-        p_up = chance_of_rise(quantiles) * (1 - chance_of_no_change(data, rows))
-        return CalibratedPrediction(guess.mean, within_limits(quantiles, data.limit[rows]), p_up)
+        p_up = estimate_p_up(quantiles) * (1 - estimate_p_unchanged(data, rows))
+        return CalibratedPrediction(prediction.mean, clip_to_limits(quantiles, data.limit[rows]), p_up)
 
 
 def fit_forecaster(name: str, learner: Learner[Any], data: Dataset, seed: int) -> Forecaster:

@@ -32,9 +32,9 @@ class Prediction:
 @dataclass(frozen=True)
 class Fit:
     state: State
-    # Late training rows, and the guesses made for them by a fit on earlier rows alone.
+    # Late training rows, and the predictions made for them by a fit on earlier rows alone.
     held_rows: np.ndarray
-    held_guess: Prediction
+    held_prediction: Prediction
     history: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -55,7 +55,7 @@ Space = Mapping[str, Span | Sequence[Any]]
 
 @dataclass(frozen=True)
 class Learner(ABC, Generic[S]):
-    """A method of forecasting, with its settings. It holds no state: `fit` returns that, and `guess` takes it."""
+    """A method of forecasting, with its settings. It holds no state: `fit` returns that, and `predict` takes it."""
 
     settings: S
 
@@ -76,5 +76,5 @@ class Learner(ABC, Generic[S]):
 
 
 def pinball_loss(errors: Any) -> Any:
-    """The quantile loss of outcome minus quantile, for NumPy or JAX arrays with LEVELS on the last axis."""
+    """Return the quantile loss of outcome minus quantile, for NumPy or JAX arrays with LEVELS on the last axis."""
     return errors * (LEVELS - (errors < 0))

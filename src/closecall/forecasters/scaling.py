@@ -14,7 +14,7 @@ CLIP = 4.0
 _ENOUGH_ROWS = 50_000
 
 
-def centre_and_scale(values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
+def fit_centre_and_scale(values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
     values = values.astype(np.float64)
     if scaling == "min-max":
         return np.nanmin(values, axis=0), np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
@@ -23,20 +23,19 @@ def centre_and_scale(values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, 
     return np.nanmean(values, axis=0), np.nanstd(values, axis=0)
 
 
-def varying(values: np.ndarray) -> np.ndarray:
+def find_varying(values: np.ndarray) -> np.ndarray:
     return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
 
 
 def fit_scaler(data: Dataset, rows: np.ndarray, scaling: Scaling = "clipped") -> State:
     """Keep the inputs that vary over these rows. A close-only file thereby loses its volume and range inputs."""
     values = data.matrix[rows[:: 1 + len(rows) // _ENOUGH_ROWS]]
-    varies = varying(values)
-    if not varies.any():
+    if not (varies := find_varying(values)).any():
         raise DataError(
             f"None of the inputs ({', '.join(data.names)}) varies over the training bars. "
             "Choose others with --features; `closecall inspect` shows the columns that the file has."
         )
-    centre, scale = centre_and_scale(values[:, varies], scaling)
+    centre, scale = fit_centre_and_scale(values[:, varies], scaling)
     scale = np.where(scale > 0, scale, np.nanstd(values[:, varies], axis=0))
     return {
         "names": [name for name, kept in zip(data.names, varies, strict=True) if kept],
@@ -48,7 +47,7 @@ def fit_scaler(data: Dataset, rows: np.ndarray, scaling: Scaling = "clipped") ->
 
 
 def scale_inputs(scaler: State, data: Dataset, which: list[int] | slice = slice(None)) -> np.ndarray:
-    """The chosen inputs of every row, or some of them. An unknown value becomes the training mean."""
+    """Return the chosen inputs of every row, or some of them. An unknown value becomes the training mean."""
     scaled = data.matrix[:, np.array([data.names.index(name) for name in scaler["names"]])[which]]
     scaled -= scaler["centre"][which]
     scaled /= scaler["scale"][which]

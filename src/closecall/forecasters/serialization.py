@@ -8,7 +8,7 @@ _ARRAY = "$array"
 
 
 def extract_arrays(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
-    """The value as JSON, with each array moved to `arrays` and its name left in its place."""
+    """Return the value as JSON, with each array moved to `arrays` and its name left in its place."""
     if isinstance(value, np.ndarray):
         arrays[path] = np.ascontiguousarray(value)
         return {_ARRAY: path}
@@ -20,7 +20,7 @@ def extract_arrays(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
 
 
 def restore_arrays(value: Any, arrays: dict[str, np.ndarray]) -> Any:
-    """The way back. Each array is taken out of `arrays`, so a small file cannot describe a huge state by repeats."""
+    """Put the arrays back. Each leaves `arrays`, so a small file cannot describe a huge state by repeats."""
     if isinstance(value, dict) and _ARRAY in value:
         return arrays.pop(value[_ARRAY])
     if isinstance(value, dict):

@@ -20,14 +20,14 @@ class SeriesLearner(Learner[S]):
 
     @abstractmethod
     def estimate(self, returns: np.ndarray) -> np.ndarray:
-        """The parameters, from returns in percent."""
+        """Estimate the parameters from returns in percent."""
 
     @abstractmethod
     def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Prediction:
-        """Forecasts in percent from each origin, an index into `returns`, using no later return."""
+        """Forecast in percent from each origin, an index into `returns`, using no later return."""
 
     def _estimate_all(self, data: Dataset) -> State:
-        series = {symbol: _percent(data, rows)[1:] for symbol, rows in data.rows_by_symbol().items()}
+        series = {symbol: _to_percent(data, rows)[1:] for symbol, rows in data.rows_by_symbol().items()}
         longest = max(series, key=lambda symbol: len(series[symbol]))
         chosen = [symbol for symbol in series if symbol == longest or len(series[symbol]) >= _FEWEST_RETURNS]
         parameters = parallel_map(self.estimate, [series[symbol] for symbol in chosen])
@@ -39,15 +39,16 @@ class SeriesLearner(Learner[S]):
         return Fit(final, held, self.predict(trial, data, held))
 
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
-        guesses = []
+        predictions = []
         for symbol, own in data.rows_by_symbol().items():
             if len(origins := np.intersect1d(rows, own) - own[0]):
                 index = state["symbols"].index(symbol) if symbol in state["symbols"] else state["fallback"]
-                guesses.append(self.project(state["parameters"][index], _percent(data, own), origins, data.horizon))
-        quantiles = [guess.quantiles for guess in guesses if guess.quantiles is not None]
-        mean = np.concatenate([guess.mean for guess in guesses])
+                parameters, returns = state["parameters"][index], _to_percent(data, own)
+                predictions.append(self.project(parameters, returns, origins, data.horizon))
+        quantiles = [prediction.quantiles for prediction in predictions if prediction.quantiles is not None]
+        mean = np.concatenate([prediction.mean for prediction in predictions])
         return Prediction(mean / _PERCENT, np.concatenate(quantiles) / _PERCENT if quantiles else None)
 
 
-def _percent(data: Dataset, rows: np.ndarray) -> np.ndarray:
+def _to_percent(data: Dataset, rows: np.ndarray) -> np.ndarray:
     return _PERCENT * np.nan_to_num(data.returns[rows])

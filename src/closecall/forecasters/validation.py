@@ -21,12 +21,12 @@ def validate_network(name: str, learner: Learner[Any], inputs: int, horizon: int
     from closecall.forecasters.neural.programs import compile_programs
 
     with blame_user_code(f"The network {name}", inspect.unwrap(network.__call__).__code__.co_filename):
-        _vet(name, compile_programs(network, learner.settings, Shape(inputs, horizon)).blueprint)
+        _check_outputs(name, compile_programs(network, learner.settings, Shape(inputs, horizon)).blueprint)
 
 
 # It compiles the network, and the runs that differ only in a seed or a rate have one blueprint.
 @cache
-def _vet(name: str, blueprint: "Blueprint") -> None:
+def _check_outputs(name: str, blueprint: "Blueprint") -> None:
     import equinox as eqx
 
     network, shape, steps, rng = blueprint.network, blueprint.shape, blueprint.steps, np.random.default_rng(0)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from closecall.search.swarms import Swarm, spread, swarm_size
+from closecall.search.swarms import Swarm, choose_swarm_size, sample_strata
 
 # From points, one a row, to their values.
 Function = Callable[[np.ndarray], np.ndarray]
@@ -22,7 +22,7 @@ def rastrigin(x: np.ndarray) -> np.ndarray:
 
 
 def schaffer(x: np.ndarray) -> np.ndarray:
-    """Schaffer's F6, on the distance from the optimum."""
+    """Compute Schaffer's F6 on the distance from the optimum."""
     square = (x**2).sum(axis=1)
     return 0.5 + (np.sin(np.sqrt(square)) ** 2 - 0.5) / (1 + 0.001 * square) ** 2
 
@@ -45,13 +45,14 @@ def minimize(
     dimensions: int = 10,
     evaluations: int = 3000,
 ) -> float:
-    """The lowest value that one run finds; without a `kind`, by random search. A seed fixes the optimum's place."""
+    """Return the lowest value of one run; without a `kind`, of random search. A seed fixes the optimum's place."""
     rng, high = np.random.default_rng(seed), np.full(dimensions, float(reach))
-    optimum = shifted * 0.8 * rng.uniform(-high, high)
+    shift = 0.8 * rng.uniform(-high, high)  # Drawn either way, so that the later draws are the same.
+    optimum = shift if shifted else 0
     if kind is None:
         return float(function(rng.uniform(-high, high, (evaluations, dimensions)) - optimum).min())
-    size = swarm_size(evaluations)
-    start = np.column_stack([2 * spread(size, rng) - 1 for _ in high]) * high
+    size = choose_swarm_size(evaluations)
+    start = np.column_stack([2 * sample_strata(size, rng) - 1 for _ in high]) * high
     swarm = kind(start, -high, high, evaluations // size, rng)
     for _ in range(swarm.iterations):
         swarm.advance(function(swarm.points - optimum))

@@ -10,9 +10,8 @@ import numpy as np
 
 from closecall.core.errors import TrainingError
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import VALIDATION_SHARE, Learner
+from closecall.forecasters.learner import VALIDATION_SHARE
 from closecall.forecasters.registry import Model
-from closecall.search.space import Point
 from closecall.search.trials import Proposal
 
 # A short fit on fewer dates than this, plus ten a step of the horizon, says nothing of a full one.
@@ -42,21 +41,17 @@ class ValidationLoss:
         settings = {**self.fixed, **proposal.point}
         if "epochs" in settings:
             settings["epochs"] = math.ceil(round(settings["epochs"] * proposal.effort, 6))
-        learner = self._learner(settings)
+        learner = self.model.build(self.model.settings.parse(settings, f"{self.model.name} setting"))
+        learner.check(self.data)
         if proposal.effort < 1 and "epochs" not in settings:
-            state = learner.fit(self._first_bars(proposal.effort), self.seed).state
+            state = learner.fit(self._take_first_bars(proposal.effort), self.seed).state
             return self.loss(learner.predict(state, self.data, self.rows).mean)
         fit = learner.fit(self.data, self.seed)
         if not np.isin(self.rows, fit.held_rows).all():
             raise TrainingError(f"{self.model.name} trained on some of the validation rows, so it cannot be scored.")
-        return self.loss(fit.held_guess.mean[np.isin(fit.held_rows, self.rows)])
+        return self.loss(fit.held_prediction.mean[np.isin(fit.held_rows, self.rows)])
 
-    def _learner(self, settings: Point) -> Learner[Any]:
-        learner = self.model.build(self.model.settings.parse(settings, f"{self.model.name} setting"))
-        learner.check(self.data)
-        return learner
-
-    def _first_bars(self, share: float) -> Dataset:
+    def _take_first_bars(self, share: float) -> Dataset:
         """A model without epochs saves its effort by learning from only part of the bars before the validation."""
         dates = np.unique(self.data.dates[self.data.labelled])
         dates = dates[dates <= self.data.dates[self.rows].min()]

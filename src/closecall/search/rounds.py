@@ -58,8 +58,10 @@ class _Search:
 
     def run(self, advance: Callable[[], None]) -> None:
         position = 0
-        while position < self.limit and not self._is_stale(position):
-            proposals = self.method.next_round(self.store.trials[:position])
+        while position < self.limit:
+            if self.limit == math.inf and position - max(self.first.values(), default=0) > _MOST_REPEATS:
+                return
+            proposals = self.method.propose_round(self.store.trials[:position])
             stop = int(min(position + len(proposals), self.limit))
             for proposal in proposals[len(self.store.trials) - position : stop - position]:
                 self.store.add(proposal, self.method.space)
@@ -68,47 +70,44 @@ class _Search:
                 return
             position = stop
 
-    def _is_stale(self, position: int) -> bool:
-        return self.limit == math.inf and position - max(self.first.values(), default=0) > _MOST_REPEATS
-
     def _fit(self, start: int, stop: int, advance: Callable[[], None]) -> None:
         new = [
             trial
             for trial in self.store.trials[start:stop]
-            if self.first.setdefault(Proposal.of(trial).key, trial.number) == trial.number and not Outcome.of(trial)
+            if self.first.setdefault(Proposal.read(trial).key, trial.number) == trial.number and not Outcome.read(trial)
         ]
 
-        def keep(index: int, outcome: Outcome | None) -> None:
+        def save_outcome(index: int, outcome: Outcome | None) -> None:
             if outcome:
-                self.store.keep(new[index].number, outcome)
+                self.store.save_outcome(new[index].number, outcome)
                 self.store.remember("seconds", time.time() - self.started)
                 advance()
 
         # The first trial runs whatever the time, so that there is a result.
-        jobs = [(Proposal.of(trial), self.deadline if trial.number else math.inf) for trial in new]
-        parallel_map(self.work, jobs, "trials", on_result=keep)
+        jobs = [(Proposal.read(trial), self.deadline if trial.number else math.inf) for trial in new]
+        parallel_map(self.work, jobs, "trials", on_result=save_outcome)
 
     def _tell(self, start: int, stop: int, advance: Callable[[], None]) -> bool:
-        """Whether the whole round was told. It is not when the time ran out."""
+        """Return whether the whole round was told. It is not when the time ran out."""
         for trial in self.store.trials[start:stop]:
             if trial.state.is_finished():
                 continue
-            first = self.first[Proposal.of(trial).key]
-            if (outcome := Outcome.of(self.store.trials[first])) is None:
+            first = self.first[Proposal.read(trial).key]
+            if (outcome := Outcome.read(self.store.trials[first])) is None:
                 return False
-            if not Outcome.of(trial):
-                self.store.keep(trial.number, replace(outcome, seconds=0.0, repeats=first))
+            if not Outcome.read(trial):
+                self.store.save_outcome(trial.number, replace(outcome, seconds=0.0, repeats=first))
                 advance()
             self.store.tell(trial, outcome)
         return True
 
 
 @contextmanager
-def _progress(search: _Search) -> Iterator[Callable[[], None]]:
-    """One bar over what is left of the budget. Bars for each round and fit would only flicker under it."""
+def _track_budget(search: _Search) -> Iterator[Callable[[], None]]:
+    """Show one bar over what is left of the budget. Bars for each round and fit would only flicker under it."""
     began, shown = time.time(), 0
     by_time = search.limit == math.inf
-    left = search.deadline - began if by_time else search.limit - sum(map(bool, map(Outcome.of, search.store.trials)))
+    left = search.deadline - began if by_time else search.limit - sum(map(bool, map(Outcome.read, search.store.trials)))
     with progress.track("seconds" if by_time else "trials", max(math.ceil(left), 0)) as step:
 
         def advance() -> None:
@@ -124,5 +123,5 @@ def _progress(search: _Search) -> Iterator[Callable[[], None]]:
 def run_search(store: Store, method: Method, objective: Objective, budget: Budget) -> None:
     """Bring the store's trials up to the budget, fitting none that it has already."""
     search = _Search(store, method, objective, budget)
-    with _progress(search) as advance:
+    with _track_budget(search) as advance:
         search.run(advance)

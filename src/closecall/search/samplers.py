@@ -13,7 +13,7 @@ from optuna.search_space import intersection_search_space
 from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from closecall.search.swarms import DMPSO, Swarm, spread, swarm_size
+from closecall.search.swarms import DMPSO, Swarm, choose_swarm_size, sample_strata
 
 
 class Axis:
@@ -26,22 +26,22 @@ class Axis:
         assert isinstance(distribution, IntDistribution | FloatDistribution)
         self._numbers = distribution
         margin = (distribution.step or 0) / 2
-        self.low, self.high = self._warped(distribution.low - margin), self._warped(distribution.high + margin)
+        self.low, self.high = self._warp(distribution.low - margin), self._warp(distribution.high + margin)
 
-    def _warped(self, number: float) -> float:
+    def _warp(self, number: float) -> float:
         return math.log(number) if self._numbers.log else number
 
-    def place(self, value: Any) -> float:
-        return self._warped(self.distribution.to_internal_repr(value))
+    def to_position(self, value: Any) -> float:
+        return self._warp(self.distribution.to_internal_repr(value))
 
-    def value(self, place: float) -> Any:
-        numbers, number = self._numbers, math.exp(place) if self._numbers.log else float(place)
+    def to_value(self, position: float) -> Any:
+        numbers, number = self._numbers, math.exp(position) if self._numbers.log else float(position)
         if numbers.step:
             number = numbers.low + round((number - numbers.low) / numbers.step) * numbers.step
         return self.distribution.to_external_repr(min(max(number, numbers.low), numbers.high))
 
-    def value_at(self, share: float) -> Any:
-        return self.value(self.low + share * (self.high - self.low))
+    def interpolate(self, share: float) -> Any:
+        return self.to_value(self.low + share * (self.high - self.low))
 
 
 class SwarmSampler(BaseSampler):
@@ -53,7 +53,7 @@ class SwarmSampler(BaseSampler):
     """
 
     def __init__(self, trials: int, kind: type[Swarm] = DMPSO, *, particles: int | None = None, seed: int = 0) -> None:
-        self.particles = swarm_size(trials) if particles is None else particles
+        self.particles = choose_swarm_size(trials) if particles is None else particles
         if trials < 1 or self.particles < 2:
             raise ValueError(f"A swarm needs 1 trial and 2 particles at least, not {trials} and {self.particles}.")
         self._iterations, self._kind, self._seed = -(-trials // self.particles), kind, seed
@@ -85,31 +85,30 @@ class SwarmSampler(BaseSampler):
         if self._swarm is None or not search_space:
             return {}
         point = self._swarm.points[trial.number % self.particles]
-        return {name: axis.value(place) for (name, axis), place in zip(self._axes.items(), point, strict=True)}
+        return {name: axis.to_value(position) for (name, axis), position in zip(self._axes.items(), point, strict=True)}
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
         iteration, particle = divmod(trial.number, self.particles)
         rng = np.random.default_rng([self._seed, iteration, zlib.crc32(param_name.encode())])
-        return Axis(param_distribution).value_at(spread(self.particles, rng)[particle])
+        return Axis(param_distribution).interpolate(sample_strata(self.particles, rng)[particle])
 
     def _catch_up(self, study: Study, iteration: int) -> None:
         if self._caught_up >= iteration:
             return
         trials, sign = study.get_trials(deepcopy=False), -1 if study.direction == StudyDirection.MAXIMIZE else 1
         for past in range(self._caught_up, iteration):
-            flock = trials[past * self.particles : (past + 1) * self.particles]
-            self._swarm = self._swarm or self._take_off(flock, past)
+            batch = trials[past * self.particles : (past + 1) * self.particles]
+            self._swarm = self._swarm or self._start_swarm(batch, past)
             if self._swarm:
-                self._adopt(self._swarm.points, flock)
-                losses = [sign * one.values[0] if one.state == TrialState.COMPLETE else np.inf for one in flock]
+                self._adopt(self._swarm.points, batch)
+                losses = [sign * one.values[0] if one.state == TrialState.COMPLETE else np.inf for one in batch]
                 self._swarm.advance(np.array(losses))
         self._caught_up = iteration
 
-    def _take_off(self, flock: Sequence[FrozenTrial], iteration: int) -> Swarm | None:
-        """A swarm over what the completed trials have in common, once there is any."""
-        shared = intersection_search_space(list(flock))
+    def _start_swarm(self, batch: Sequence[FrozenTrial], iteration: int) -> Swarm | None:
+        shared = intersection_search_space(list(batch))
         self._axes = {name: Axis(distribution) for name, distribution in shared.items() if not distribution.single()}
         if not self._axes:
             return None
@@ -119,10 +118,10 @@ class SwarmSampler(BaseSampler):
             rng.uniform(low, high, (self.particles, len(low))), low, high, self._iterations - iteration, rng
         )
 
-    def _adopt(self, points: np.ndarray, flock: Sequence[FrozenTrial]) -> None:
+    def _adopt(self, points: np.ndarray, batch: Sequence[FrozenTrial]) -> None:
         """Move particles to what was really tried, which differs in the first iteration and for enqueued trials."""
-        for point, trial in zip(points, flock, strict=True):
+        for point, trial in zip(points, batch, strict=True):
             for index, (name, axis) in enumerate(self._axes.items()):
                 is_on_axis = trial.distributions.get(name) == axis.distribution
-                if is_on_axis and trial.params[name] != axis.value(point[index]):
-                    point[index] = axis.place(trial.params[name])
+                if is_on_axis and trial.params[name] != axis.to_value(point[index]):
+                    point[index] = axis.to_position(trial.params[name])

@@ -41,26 +41,26 @@ def get_default_space(model: Model) -> dict[str, Any]:
 
 
 def parse_space(model: Model, written: Mapping[str, Any]) -> dict[str, Any]:
-    """The space in one spelling, so that the order of its lines and values changes no result."""
-    return {name: _checked(model, name, values) for name, values in sorted(written.items())}
+    """Return the space in one spelling, so that the order of its settings and values changes no result."""
+    return {name: _parse_values(model, name, values) for name, values in sorted(written.items())}
 
 
-def _checked(model: Model, name: str, values: Any) -> Any:
+def _parse_values(model: Model, name: str, values: Any) -> Any:
     if name not in model.settings.model_fields:
         raise reject_name(f"{model.name} setting in the space", name, model.settings.model_fields)
     field, kind = model.settings.model_fields[name], f"{model.name} space"
     # Rules between settings are left to each trial: heads = 3 may suit one width and not another.
     alone = create_model("Alone", __base__=Settings, **{name: Annotated[field.annotation, field]})  # type: ignore[call-overload]
 
-    def allowed(value: Any) -> Any:
+    def parse(value: Any) -> Any:
         return getattr(alone.parse({name: value}, f"value in the {kind}:"), name)
 
     if isinstance(values, list | tuple) and values:
-        return sorted({allowed(value) for value in values}, key=lambda value: (value is None, value))
+        return sorted({parse(value) for value in values}, key=lambda value: (value is None, value))
     if not isinstance(values, Mapping) or not {"low", "high"} <= values.keys():
         raise SettingError(f"The {kind} has {name} = {values!r}. Give a list or a range, as in {EXAMPLE}.")
     span = Range.parse(values, f"{name} range option")
-    low, high = allowed(span.low), allowed(span.high)
+    low, high = parse(span.low), parse(span.high)
     if isinstance(low, bool) or (isinstance(low, int) and (span.step or 1) % 1):
         raise SettingError(f"{name} takes whole values, which this range does not give. List them, as in {EXAMPLE}.")
     step = {"step": type(low)(span.step)} if span.step else {}
@@ -68,11 +68,10 @@ def _checked(model: Model, name: str, values: Any) -> Any:
 
 
 def make_distributions(space: Mapping[str, Any]) -> Distributions:
-    """From a checked space."""
-    return {name: _distribution(values) for name, values in space.items()}
+    return {name: _make_distribution(values) for name, values in space.items()}
 
 
-def _distribution(values: Any) -> BaseDistribution:
+def _make_distribution(values: Any) -> BaseDistribution:
     if isinstance(values, list):
         return CategoricalDistribution(values)
     return IntDistribution(**values) if isinstance(values["low"], int) else FloatDistribution(**values)

@@ -55,22 +55,22 @@ class Store:
             create_trial(state=TrialState.RUNNING, params=proposal.point, distributions=space, user_attrs=attributes)
         )
 
-    def keep(self, number: int, outcome: Outcome) -> None:
+    def save_outcome(self, number: int, outcome: Outcome) -> None:
         """Save an outcome at once. It is told later, when the trials before it have theirs."""
         trial_id = self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
         self._storage.set_trial_user_attr(trial_id, "outcome", asdict(outcome))
 
     def tell(self, trial: FrozenTrial, outcome: Outcome) -> None:
-        self.study.tell(trial.number, *_ending(trial, outcome))
+        self.study.tell(trial.number, *_get_ending(trial, outcome))
 
 
-def _ending(trial: FrozenTrial, outcome: Outcome) -> tuple[float | None, TrialState]:
+def _get_ending(trial: FrozenTrial, outcome: Outcome) -> tuple[float | None, TrialState]:
     if outcome.loss is None:
         return None, TrialState.FAIL
-    return (None, TrialState.PRUNED) if Proposal.of(trial).effort < 1 else (outcome.loss, TrialState.COMPLETE)
+    return (None, TrialState.PRUNED) if Proposal.read(trial).effort < 1 else (outcome.loss, TrialState.COMPLETE)
 
 
-class _HeldAlready(JournalFileOpenLock):
+class _NoLock(JournalFileOpenLock):
     """Optuna's own lock is a file that a killed run leaves behind. The one in `open_store` frees itself."""
 
     def acquire(self) -> bool:
@@ -80,11 +80,11 @@ class _HeldAlready(JournalFileOpenLock):
         pass
 
 
-class _WholeLines(JournalFileBackend):
+class _AtomicBackend(JournalFileBackend):
     """A full disk cuts a line short. If room is then found, the next must not be joined to it."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(str(path), _HeldAlready(str(path)))
+        super().__init__(str(path), _NoLock(str(path)))
         self._path = path
 
     def append_logs(self, logs: list[dict[str, Any]]) -> None:
@@ -97,7 +97,7 @@ class _WholeLines(JournalFileBackend):
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def silence_optuna() -> Iterator[None]:
     """Optuna logs each study that it creates."""
     before = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -109,11 +109,11 @@ def quietly() -> Iterator[None]:
 
 @contextmanager
 def open_store(folder: Path | None, identity: Mapping[str, Any], *, fresh: bool = False) -> Iterator[Store]:
-    """The search saved in a folder, or a new one. Without a folder it lives in memory.
+    """Return the search saved in a folder, or a new one. Without a folder it lives in memory.
 
     `identity` holds, by the names that a user knows, all that decides a trial's loss and the choice of the next.
     """
-    with quietly(), ExitStack() as held:
+    with silence_optuna(), ExitStack() as held:
         if folder is None:
             yield Store(InMemoryStorage())
             return
@@ -131,7 +131,7 @@ def open_store(folder: Path | None, identity: Mapping[str, Any], *, fresh: bool 
         with writing_to(path):
             store = _read(path)
             if store.trials:
-                _check(store, identity, path)
+                _check_identity(store, identity, path)
             else:
                 for key, value in {"format": FORMAT, "identity": identity, "paced_for": None, "seconds": 0}.items():
                     store.remember(key, value)
@@ -146,7 +146,7 @@ def _read(path: Path) -> Store:
     try:
         for line in lines[-1:]:
             json.loads(line)  # Optuna would pass over a bad last line, and fail once another followed it.
-        store = Store(JournalStorage(_WholeLines(path)))
+        store = Store(JournalStorage(_AtomicBackend(path)))
         _check_whole(store)
     except (ArithmeticError, AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise OutputError(f"The search saved in {path} is damaged. Restore it, {_START_AGAIN}.") from error
@@ -159,7 +159,7 @@ class _Header(BaseModel, strict=True, defer_build=True):
     seconds: float = Field(gt=-1e12, lt=1e12)
 
 
-class _Kept(BaseModel, strict=True, allow_inf_nan=False, defer_build=True):
+class _StoredOutcome(BaseModel, strict=True, allow_inf_nan=False, defer_build=True):
     effort: float = Field(gt=0, le=1)
     loss: float | None = None
     seconds: float = 0
@@ -175,31 +175,32 @@ def _check_whole(store: Store) -> None:
     if trials and store.recall("format") == FORMAT:
         _Header.model_validate(store.study.user_attrs)
     for trial in trials:
-        outcome = Outcome.of(trial)
-        _Kept(effort=Proposal.of(trial).effort, **asdict(outcome) if outcome else {})
+        outcome = Outcome.read(trial)
+        _StoredOutcome(effort=Proposal.read(trial).effort, **asdict(outcome) if outcome else {})
         create_trial(state=TrialState.RUNNING, params=trial.params, distributions=trial.distributions)
         if (
             trial.user_attrs.get("number", trial.number) != trial.number
             or trial.distributions != trials[0].distributions
         ):
             raise ValueError(f"trial {trial.number} is out of place")
-        if (trial.value, trial.state) not in [(None, TrialState.RUNNING), outcome and _ending(trial, outcome)]:
+        if (trial.value, trial.state) not in [(None, TrialState.RUNNING), outcome and _get_ending(trial, outcome)]:
             raise ValueError(f"trial {trial.number} did not end as its outcome says")
 
 
-def _check(store: Store, identity: Mapping[str, Any], path: Path) -> None:
+def _check_identity(store: Store, identity: Mapping[str, Any], path: Path) -> None:
     if (version := store.recall("format")) != FORMAT:
         raise SettingError(
             f"{path} has format {version!r}, and this closecall reads {FORMAT}. Upgrade, {_START_AGAIN}."
         )
     saved = store.recall("identity")
-    if changes := [_change(name, saved.get(name), now) for name, now in identity.items() if saved.get(name) != now]:
+    changes = [_describe_change(name, saved.get(name), now) for name, now in identity.items() if saved.get(name) != now]
+    if changes:
         raise SettingError(
             f"{path} holds a search that cannot go on, because {'; '.join(changes)}. Undo that, {_START_AGAIN}."
         )
 
 
-def _change(name: str, before: Any, now: Any) -> str:
+def _describe_change(name: str, before: Any, now: Any) -> str:
     if isinstance(before, dict) and isinstance(now, dict):
         key = next(key for key in (*now, *before) if before.get(key) != now.get(key))
         return f"the {name} changed ({key} was {before.get(key, 'absent')}, and is now {now.get(key, 'absent')})"

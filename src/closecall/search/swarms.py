@@ -10,13 +10,13 @@ _GROUP_SIZE, _REGROUP_EVERY = 3, 5
 _TOP_SPEED = 0.2
 
 
-def swarm_size(evaluations: int) -> int:
-    """The most particles that leave ten iterations. It takes two to make a swarm."""
+def choose_swarm_size(evaluations: int) -> int:
+    """Return the most particles that leave ten iterations. It takes two to make a swarm."""
     return min(max(evaluations // FEWEST_ITERATIONS, 2), MOST_PARTICLES)
 
 
-def spread(size: int, rng: np.random.Generator) -> np.ndarray:
-    """One coordinate of the first positions, from 0 to 1: a particle in each of `size` equal slices."""
+def sample_strata(size: int, rng: np.random.Generator) -> np.ndarray:
+    """Return one coordinate of the first positions, from 0 to 1: a particle in each of `size` equal slices."""
     return (rng.permutation(size) + rng.random(size)) / size
 
 
@@ -42,17 +42,16 @@ class Swarm(ABC):
         moved = improved | ~self._scouting
         self.position[moved] = self.points[moved]
         self.iteration += 1
-        self.points = self._next_points(min(self.iteration / max(self.iterations - 1, 1), 1))
+        self.points = self._propose_points(min(self.iteration / max(self.iterations - 1, 1), 1))
         # With nothing found yet there is nowhere to fly to, so these start again.
         lost = np.isinf(self.best_loss)
         self.points[lost] = self.rng.uniform(self.low, self.high, self.points[lost].shape)
 
     @abstractmethod
-    def _next_points(self, progress: float) -> np.ndarray:
+    def _propose_points(self, progress: float) -> np.ndarray:
         """`progress` runs from 0 to 1 over the planned iterations, and stays at 1 beyond them."""
 
-    def _leaders(self, united: bool) -> np.ndarray:
-        """For each particle, the best point of its small group, or of the whole swarm."""
+    def _find_leaders(self, united: bool) -> np.ndarray:
         if united:
             return self.best[np.full(self.size, self.best_loss.argmin())]
         if (self.iteration - 1) % _REGROUP_EVERY == 0:
@@ -68,15 +67,15 @@ class Swarm(ABC):
         velocity = (inertia * self.velocity + pull).clip(-top, top)
         self.velocity = np.where(self._scouting[:, None], self.velocity, velocity)
 
-    def _inside(self, points: np.ndarray) -> np.ndarray:
+    def _confine(self, points: np.ndarray) -> np.ndarray:
         """A coordinate that would leave the box stops halfway to the wall, so that none sticks to it."""
         walled = points.clip(self.low, self.high)
         outside = walled != points
         self.velocity[outside & ~self._scouting[:, None]] = 0
         return np.where(outside, (walled + self.position) / 2, points)
 
-    def _cosine_schedule(self, progress: float) -> tuple[float, float, float]:
-        """The study's inertia, and its factors for the personal and the group best: one falls as the other rises."""
+    def _schedule_factors(self, progress: float) -> tuple[float, float, float]:
+        """Return the study's inertia, and its personal and group factors: one falls as the other rises."""
         angle = np.pi * progress / 2
         return 0.4 + 0.5 * np.cos(angle) + 0.1 * self.rng.beta(1, 3), 2 - 2 * np.sin(angle), 2 * np.sin(angle)
 
@@ -84,17 +83,18 @@ class Swarm(ABC):
 class PSO(Swarm):
     """The textbook swarm: one leader, both learning factors 2, and inertia that falls from 0.9 to 0.4."""
 
-    def _next_points(self, progress: float) -> np.ndarray:
-        self._accelerate(0.9 - 0.5 * progress, self._pull(2, self.best) + self._pull(2, self._leaders(united=True)))
-        return self._inside(self.position + self.velocity)
+    def _propose_points(self, progress: float) -> np.ndarray:
+        pull = self._pull(2, self.best) + self._pull(2, self._find_leaders(united=True))
+        self._accelerate(0.9 - 0.5 * progress, pull)
+        return self._confine(self.position + self.velocity)
 
 
 class LiteralDMPSO(Swarm):
     """The study's update, as far as its text can be reconstructed. It rests only at the origin, and drifts there."""
 
-    def _next_points(self, progress: float) -> np.ndarray:
-        inertia, own, social = self._cosine_schedule(progress)
-        leaders = self._leaders(united=progress >= 0.9)
+    def _propose_points(self, progress: float) -> np.ndarray:
+        inertia, own, social = self._schedule_factors(progress)
+        leaders = self._find_leaders(united=progress >= 0.9)
         pull = self._pull(own, (self.best + leaders) / 2) + self._pull(social, (self.best - leaders) / 2)
         return (inertia * self.position + pull).clip(self.low, self.high)
 
@@ -102,24 +102,24 @@ class LiteralDMPSO(Swarm):
 class DMPSO(Swarm):
     """The study's schedules and regrouped sub-swarms, with moves that depend only on differences between points."""
 
-    def _next_points(self, progress: float) -> np.ndarray:
-        inertia, own, social = self._cosine_schedule(progress)
-        leaders, role = self._leaders(united=progress >= 0.5), self.rng.random(self.size)
+    def _propose_points(self, progress: float) -> np.ndarray:
+        inertia, own, social = self._schedule_factors(progress)
+        leaders, role = self._find_leaders(united=progress >= 0.5), self.rng.random(self.size)
         elite = self.best[np.argsort(self.best_loss, kind="stable")[: self.size // 3]]
         # Early scouts survey the region that the best third covers, which averages ripples away. Two cover none.
-        surveys = role < 0.8 * (1 - progress) * (len(elite) > 2)
+        surveys = role < (0.8 * (1 - progress) if len(elite) > 2 else 0)
         # Late ones jump from the leader along one axis, which frees a coordinate that is stuck in a side valley.
         jumps = role > 1 - 0.2 * progress
         self._scouting = surveys | jumps
         # The floor under the factors keeps a swarm of few iterations from idling through its first ones.
         pull = self._pull(own + 0.5, (self.best + leaders) / 2) + self._pull(social + 0.5, leaders)
         self._accelerate(0.8 * inertia, pull)
-        points = np.where(jumps[:, None], leaders + self._jumps(), self.position + self.velocity)
+        points = np.where(jumps[:, None], leaders + self._draw_jumps(), self.position + self.velocity)
         if surveys.any():
             points[surveys] = self.rng.normal(elite.mean(axis=0), 1.3 * elite.std(axis=0), points[surveys].shape)
-        return self._inside(points)
+        return self._confine(points)
 
-    def _jumps(self) -> np.ndarray:
+    def _draw_jumps(self) -> np.ndarray:
         along = self.rng.integers(len(self.low), size=(self.size, 1)) == np.arange(len(self.low))
         lengths = self.rng.normal(size=(self.size, 1)) * 10 ** self.rng.uniform(-1.8, -0.5, (self.size, 1))
         return along * lengths * (self.high - self.low)

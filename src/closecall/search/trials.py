@@ -15,12 +15,11 @@ class Proposal:
     effort: float = 1.0
 
     @classmethod
-    def of(cls, trial: FrozenTrial) -> "Proposal":
+    def read(cls, trial: FrozenTrial) -> "Proposal":
         return cls(trial.params, trial.user_attrs["effort"])
 
     @property
     def key(self) -> str:
-        """Equal for proposals that are the same fit."""
         return json.dumps([self.point, self.effort], sort_keys=True)
 
 
@@ -35,5 +34,5 @@ class Outcome:
     repeats: int | None = None
 
     @classmethod
-    def of(cls, trial: FrozenTrial) -> "Outcome | None":
+    def read(cls, trial: FrozenTrial) -> "Outcome | None":
         return cls(**trial.user_attrs["outcome"]) if "outcome" in trial.user_attrs else None

@@ -56,17 +56,17 @@ def test_stocks_that_move_together_count_once(monkeypatch):
     assert len(kept) <= 3
 
 
-@pytest.mark.parametrize("member", SCORERS)
-def test_each_member_puts_a_plain_signal_first(member):
+@pytest.mark.parametrize("scorer", SCORERS)
+def test_each_member_puts_a_plain_signal_first(scorer):
     generator = np.random.default_rng(0)
     x = generator.normal(size=(600, 6))
     x[:, 5] = x[:, 4]
-    assert SCORERS[member](x, 0.6 * x[:, 2] + 0.8 * generator.normal(size=600), 0).argmax() == 2
+    assert SCORERS[scorer](x, 0.6 * x[:, 2] + 0.8 * generator.normal(size=600), 0).argmax() == 2
 
 
 def test_grades_go_by_thirds():
     grades = grade(pd.DataFrame({"plain": [6, 5, 4, 3, 2, 1], "tied": [2, 2, 2, 1, 1, 1], "zero": [1, 0, 0, 0, 0, 0]}))
-    assert ["".join(name[0] for name in grades[member]) for member in grades] == ["ssmmww", "ssswww", "swwwww"]
+    assert ["".join(name[0] for name in grades[scorer]) for scorer in grades] == ["ssmmww", "ssswww", "swwwww"]
 
 
 @pytest.mark.parametrize("rule", ["vote", "study"])

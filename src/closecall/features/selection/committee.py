@@ -10,7 +10,7 @@ from closecall.core.parallel import parallel_map
 from closecall.data.bars import FACTOR
 from closecall.features.dataset import Dataset
 from closecall.features.names import OWN
-from closecall.features.selection.effects import find_effects, standardised, tamed
+from closecall.features.selection.effects import find_effects, squash, standardize
 from closecall.features.selection.scorers import SCORERS
 
 # `vote` keeps what wins the vote. `study` does too, but grades against the next close, not the return.
@@ -29,24 +29,20 @@ _MOST_ROWS = 30_000
 _ANCHORS = ("return", "close_raw")
 
 
-def _sample(data: Dataset, seed: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(seed).permutation(data.labelled)[:_MOST_ROWS])
-
-
-def _scores(data: Dataset, rows: np.ndarray, seed: int, rule: Rule) -> pd.DataFrame:
+def _score_inputs(data: Dataset, rows: np.ndarray, seed: int, rule: Rule) -> pd.DataFrame:
     values = data.matrix[rows].astype(float)
     if rule == "study":
         target = data.adjusted[data.ahead[rows, -1]]
-        x = standardised(np.where(np.isnan(values), np.nanmean(values, axis=0), values))
+        x = standardize(np.where(np.isnan(values), np.nanmean(values, axis=0), values))
     else:
         target = (data.future[rows, -1] / data.unit[rows, -1]).clip(-4, 4)
-        x = standardised(np.column_stack([tamed(column, np.arange(len(rows))) for column in values.T]))
-    scores = parallel_map(lambda member: member(x, standardised(target), seed), SCORERS.values())
+        x = standardize(np.column_stack([squash(column, np.arange(len(rows))) for column in values.T]))
+    scores = parallel_map(lambda scorer: scorer(x, standardize(target), seed), SCORERS.values())
     return pd.DataFrame(dict(zip(SCORERS, scores, strict=True)), index=data.names)
 
 
 def grade(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each member's top third is strong, its middle third medium and the rest weak.
+    """Each scorer's top third is strong, its middle third medium and the rest weak.
 
     Ties share a grade, and a score of zero is always weak.
     """
@@ -54,8 +50,7 @@ def grade(scores: pd.DataFrame) -> pd.DataFrame:
     return thirds.map(lambda third: GRADES[int(third)]).where(scores > 0, WEAK)
 
 
-def _tested(data: Dataset, rows: np.ndarray, voted: np.ndarray) -> np.ndarray:
-    """Each input's reason under the rule `evidence`."""
+def _test_inputs(data: Dataset, rows: np.ndarray, voted: np.ndarray) -> np.ndarray:
     effects, names = find_effects(data, rows, np.where(voted, _LEVEL_IF_VOTED, _LEVEL_IF_NOT)), np.array(data.names)
     # Indicators retell the same bars, so each must add something. Outside data need only be informative.
     useful = effects.added | (effects.alone & np.array([name.startswith((OWN, FACTOR)) for name in data.names]))
@@ -70,11 +65,11 @@ def _tested(data: Dataset, rows: np.ndarray, voted: np.ndarray) -> np.ndarray:
 
 
 def vote(data: Dataset, seed: int, rule: Rule = "evidence") -> pd.DataFrame:
-    """For each input: `kept`, `reason`, `votes`, and each member's grade and score. At least one is kept.
+    """Return for each input `kept`, `reason`, `votes`, and each scorer's grade and score. At least one is kept.
 
     It reads all of `data`. Cut that with `Dataset.until` first to keep later bars out.
     """
-    rows = _sample(data, seed)
+    rows = np.sort(np.random.default_rng(seed).permutation(data.labelled)[:_MOST_ROWS])
     lowest, highest = (extreme.reduce(data.matrix[rows], axis=0) for extreme in (np.fmin, np.fmax))
     names = pd.Index(data.names)
     if not (varies := highest > lowest).any():
@@ -83,12 +78,12 @@ def vote(data: Dataset, seed: int, rule: Rule = "evidence") -> pd.DataFrame:
             "Name other inputs with --features."
         )
     usable = data.select_inputs(list(names[varies]))
-    scores = _scores(usable, rows, seed, rule)
+    scores = _score_inputs(usable, rows, seed, rule)
     grades = grade(scores)
     votes = (grades != WEAK).sum(axis=1)
     voted = (votes >= MAJORITY).to_numpy()
     reasons = pd.Series(np.where(np.isnan(highest), "empty", "constant"), names)
-    reasons[varies] = _tested(usable, rows, voted) if rule == "evidence" else np.where(voted, "voted", "outvoted")
+    reasons[varies] = _test_inputs(usable, rows, voted) if rule == "evidence" else np.where(voted, "voted", "outvoted")
     if not reasons.isin(KEEPS).any():
         reasons[scores.rank().sum(axis=1).idxmax()] = "fallback"
     outcome = pd.DataFrame(

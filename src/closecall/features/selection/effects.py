@@ -31,33 +31,32 @@ class Effects:
     added: np.ndarray
 
 
-def standardised(values: np.ndarray) -> np.ndarray:
-    """Columns with mean 0 and deviation 1. A constant one becomes zeros."""
+def standardize(values: np.ndarray) -> np.ndarray:
     centred = values - values.mean(axis=0)
     return centred / np.where(np.ptp(values, axis=0) > 0, centred.std(axis=0), np.inf)
 
 
-def tamed(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """A column around its median over `rows`, with wild values drawn in. An unknown value becomes zero."""
+def squash(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return a column around its median over `rows`, with wild values drawn in. An unknown value becomes zero."""
     known = values[rows][np.isfinite(values[rows])].astype(float)
     distances = np.abs(known - (centre := np.median(known)))
     return np.nan_to_num(np.tanh((values - centre) / (4 * np.median(distances[distances > 0]))))
 
 
-def _terms(data: Dataset, rows: np.ndarray, column: int) -> np.ndarray:
-    """(terms, rows): first the latest value and its shortest sum, which also enter the products."""
-    values, first = tamed(data.matrix[:, column], rows), data.first[rows]
+def _build_terms(data: Dataset, rows: np.ndarray, column: int) -> np.ndarray:
+    """Return (terms, rows): first the latest value and its shortest sum, which also enter the products."""
+    values, first = squash(data.matrix[:, column], rows), data.first[rows]
     total = np.concatenate([[0], values.cumsum()])
     spans = sorted({*_SPANS, max(data.horizon, _SPANS[0])})
     sums = [total[rows + 1] - total[np.maximum(rows + 1 - span, first)] for span in spans]
     lags = [values[np.maximum(rows - lag, first)] for lag in _LAGS]
     place = pd.Series(values[rows]).rank(pct=True).to_numpy(np.float32)
     curves = [*np.cos(np.pi * _WAVES[:, None] * place), place < _TAIL, place > 1 - _TAIL]
-    return standardised(np.array([values[rows], *sums, *lags, *curves]).T).T.astype(np.float32)
+    return standardize(np.array([values[rows], *sums, *lags, *curves]).T).T.astype(np.float32)
 
 
-def _evidence(terms: np.ndarray, unexplained: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """Each term's squared t statistic. Stocks move together, so each date counts once."""
+def _measure_evidence(terms: np.ndarray, unexplained: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """Return each term's squared t statistic. Stocks move together, so each date counts once."""
     by_date = terms * unexplained
     if len(days) < len(unexplained):
         by_date = np.add.reduceat(by_date, days, axis=1)
@@ -66,12 +65,12 @@ def _evidence(terms: np.ndarray, unexplained: np.ndarray, days: np.ndarray) -> n
     return by_date.sum(axis=1) ** 2 / variance
 
 
-def _best_products(factors: np.ndarray, unexplained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest products of two factors, and which two. Only these are ever built."""
+def _shortlist_products(factors: np.ndarray, unexplained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the likeliest products of two factors, and which two. Only these are ever built."""
     squares = factors * factors
     rough = np.triu(((factors * unexplained) @ factors.T) ** 2 / (squares @ squares.T + 1e-6), 1)
     pairs = np.column_stack(np.unravel_index(np.argsort(-rough, axis=None)[:_SHORTLIST], rough.shape))
-    return standardised((factors[pairs[:, 0]] * factors[pairs[:, 1]]).T).T, pairs
+    return standardize((factors[pairs[:, 0]] * factors[pairs[:, 1]]).T).T, pairs
 
 
 def find_effects(data: Dataset, rows: np.ndarray, levels: np.ndarray) -> Effects:
@@ -81,20 +80,20 @@ def find_effects(data: Dataset, rows: np.ndarray, levels: np.ndarray) -> Effects
     """
     rows, count = rows[np.argsort(data.dates[rows], kind="stable")], len(data.names)
     days = np.unique(data.dates[rows], return_index=True)[1]
-    terms = np.array([_terms(data, rows, column) for column in range(count)])
+    terms = np.array([_build_terms(data, rows, column) for column in range(count)])
     each, factors = terms.shape[1], terms[:, :2].reshape(2 * count, -1)
     terms, owners = terms.reshape(count * each, -1), np.arange(count).repeat(each)
     # Half of an input's level goes to its slope, and half to all its other terms.
     bars = chdtri(1, np.outer(levels, [0.5, *[0.5 / (each - 1)] * (each - 1)])).ravel()
     product_bar = chdtri(1, _PRODUCT_LEVEL / (count * (2 * count - 1)))
 
-    unexplained = standardised((data.steps[rows, 0] / data.volatility[rows]).clip(-4, 4)).astype(np.float32)
-    alone = (_evidence(terms, unexplained, days) > bars).reshape(count, each).any(axis=1)
+    unexplained = standardize((data.steps[rows, 0] / data.volatility[rows]).clip(-4, 4)).astype(np.float32)
+    alone = (_measure_evidence(terms, unexplained, days) > bars).reshape(count, each).any(axis=1)
     added, found = np.zeros(count, bool), np.empty((0, len(rows)), np.float32)
     # An input may act through several terms.
     for _ in range(4 * count):
-        products, pairs = _best_products(factors, unexplained)
-        evidence = np.concatenate([_evidence(part, unexplained, days) for part in (terms, products)])
+        products, pairs = _shortlist_products(factors, unexplained)
+        evidence = np.concatenate([_measure_evidence(part, unexplained, days) for part in (terms, products)])
         margins = evidence - np.append(bars, [product_bar] * len(pairs))
         if margins[best := int(margins.argmax())] <= 0:
             break

@@ -1,4 +1,4 @@
-"""The committee's five members. Each scores every column of standardised inputs; more is better."""
+"""The committee's five scorers. Each scores every column of standardised inputs; more is better."""
 
 from collections.abc import Callable
 
@@ -13,23 +13,23 @@ _MIC_CELLS, _MIC_CLUMPS = 12, 5
 _TREES, _ROWS_A_TREE = 50, 5_000
 
 
-def _pearson(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+def _score_pearson(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     return np.abs(x.T @ y) / len(y)
 
 
-def _mic(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+def _score_mic(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     return np.array([mic(column, y, _MIC_CELLS, _MIC_CLUMPS, "equicharacteristic") for column in x.T])
 
 
-def _lasso(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-    """The penalty below which a column enters. Weights at any one penalty would tie most columns at zero."""
+def _score_lasso(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+    """Find the penalty below which a column enters. Weights at any one penalty would tie most columns at zero."""
     # Some indicators are exact sums of others. A touch of ridge keeps the path unique.
     penalties, weights, _ = enet_path(x, y, l1_ratio=0.99, alphas=200, precompute=True, max_iter=100_000)
     return ((weights != 0) * penalties).max(axis=1)
 
 
-def _rfe(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-    """The rounds that a column takes part in, as a ridge regression drops its smallest weight again and again."""
+def _score_rfe(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+    """Count the rounds that a column lasts, as a ridge regression drops its smallest weight again and again."""
     gram, moments = x.T @ x + 0.1 * len(y) * np.eye(x.shape[1]), x.T @ y
     left, rounds = list(range(len(gram))), np.ones(len(gram))
     while left:
@@ -38,8 +38,8 @@ def _rfe(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     return rounds
 
 
-def _forest(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-    """Each column's total gain. LightGBM grows a forest on binned values several times as fast as scikit-learn."""
+def _score_forest(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+    """Sum each column's gain. LightGBM grows a forest on binned values several times as fast as scikit-learn."""
     options = {
         "boosting": "rf",
         "bagging_fraction": min(0.63, _ROWS_A_TREE / len(y)),
@@ -59,9 +59,9 @@ def _forest(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
 
 
 SCORERS: dict[str, Callable[[np.ndarray, np.ndarray, int], np.ndarray]] = {
-    "pearson": _pearson,
-    "mic": _mic,
-    "lasso": _lasso,
-    "rfe": _rfe,
-    "forest": _forest,
+    "pearson": _score_pearson,
+    "mic": _score_mic,
+    "lasso": _score_lasso,
+    "rfe": _score_rfe,
+    "forest": _score_forest,
 }

@@ -9,20 +9,20 @@ from pydantic import Field
 from closecall.core.parallel import parallel_map
 from closecall.core.settings import Settings
 from closecall.features.dataset import Dataset
-from closecall.forecasters.auto.common_move import without_market
+from closecall.forecasters.auto.common_move import remove_market
 from closecall.forecasters.auto.members import (
     NETWORK,
     REFITS,
     SPARSE,
     Candidate,
-    Record,
-    blended,
-    held_out_record,
-    learner_of,
-    moved,
+    Holdout,
+    make_member_learner,
+    move_toward,
+    predict_blend,
+    run_holdout,
 )
-from closecall.forecasters.auto.per_stock import own_members
-from closecall.forecasters.auto.ranges import error_quantiles, fit_ranges, recalled_rows
+from closecall.forecasters.auto.per_stock import fit_stock_members
+from closecall.forecasters.auto.ranges import find_recalled_rows, fit_ranges, predict_error_quantiles
 from closecall.forecasters.auto.sparse import Sparse
 from closecall.forecasters.learner import MANY_ROWS, VALIDATION_SHARE, Fit, Learner, Prediction, State
 from closecall.forecasters.registry import AUTO, register_learner
@@ -52,20 +52,20 @@ class Auto(Learner[AutoSettings]):
 
     space = {"units": (8, 16, 32), "seeds": (0, 3, 6)}
 
-    def _candidates(self, data: Dataset) -> list[Candidate]:
-        """Simplest first: a later one gets weight only for what the earlier ones missed."""
+    def _list_candidates(self, data: Dataset) -> list[Candidate]:
+        """The simplest comes first: a later one gets weight only for what the earlier ones missed."""
         many = len(data.labelled) >= MANY_ROWS and not data.ranking
         settings: dict[str, dict[str, Any]] = {"ridge": {}, "lightgbm": {}}
         if self.settings.seeds:
             settings[NETWORK] = {**self.settings.model_dump(), "validation": REFITS[-1], "quantile_weight": 0}
         if many:
             settings = {name: values | _LIGHTER.get(name, {}) for name, values in settings.items()}
-        learners = {name: learner_of(name, values, len(data.labelled)) for name, values in settings.items()}
+        learners = {name: make_member_learner(name, values, len(data.labelled)) for name, values in settings.items()}
         if data.ranking:
             # Ranking has many weak effects rather than a few strong ones, and the rows to estimate them all.
             # A useless member costs little there, and an average of unlike ones gains most.
             return [Candidate(name, learner, data, most_doubt=1) for name, learner in learners.items()]
-        apart = without_market(data)
+        apart = remove_market(data)
         # The first is never doubted, since it shrinks itself to nothing on noise.
         candidates = [Candidate(SPARSE, _SPARSE, apart or data, most_doubt=1)]
         candidates.append(Candidate("ridge", learners["ridge"], apart or data))
@@ -78,57 +78,58 @@ class Auto(Learner[AutoSettings]):
 
     def fit(self, data: Dataset, seed: int) -> Fit:
         # The network takes longest, so it starts first.
-        records = parallel_map(partial(held_out_record, seed), self._candidates(data)[::-1])[::-1]
-        history = [epoch for record in records for epoch in record.history]
-        blend, earned = np.zeros(data.future.shape), list[tuple[Record, np.ndarray]]()
-        for record in records:
-            weights = record.weights(blend[record.rows])
-            blend[record.rows] = moved(blend[record.rows], record.steps, weights)
+        holdouts = parallel_map(partial(run_holdout, seed), self._list_candidates(data)[::-1])[::-1]
+        history = [epoch for holdout in holdouts for epoch in holdout.history]
+        blend, earned = np.zeros(data.future.shape), list[tuple[Holdout, np.ndarray]]()
+        for holdout in holdouts:
+            weights = holdout.estimate_weights(blend[holdout.rows])
+            blend[holdout.rows] = move_toward(blend[holdout.rows], holdout.steps, weights)
             if weights.any() or not earned:
-                earned.append((record, weights))
-        members = parallel_map(lambda each: each[0].member(each[1]), earned)
+                earned.append((holdout, weights))
+        members = parallel_map(lambda each: each[0].to_member(each[1]), earned)
 
         earlier, held = data.split(data.labelled, VALIDATION_SHARE)
         if data.ranking:
             return Fit({"members": members}, held, Prediction(blend[held]), history)
-        quick = _quick_steps(members, data, data.origins)
+        quick = _predict_quick_steps(members, data, data.origins)
         # The pool's held-out forecasts where it has them. Before those, its quick members can hardly overfit.
-        pooled = np.where(np.isin(np.arange(len(data)), records[0].rows)[:, None], blend, quick)
-        for member, record in own_members(_SPARSE, data, pooled, seed):
+        pooled = np.where(np.isin(np.arange(len(data)), holdouts[0].rows)[:, None], blend, quick)
+        for member, holdout in fit_stock_members(_SPARSE, data, pooled, seed):
             own_rows = data.rows_by_symbol()[member["symbol"]]
-            rows = own_rows[record.rows]
-            blend[rows] = moved(blend[rows], record.steps, member["weights"])
+            rows = own_rows[holdout.rows]
+            blend[rows] = move_toward(blend[rows], holdout.steps, member["weights"])
             members.append(member)
-            quick[own_rows] = _quick_steps(members, record.candidate.data, record.candidate.data.origins)
-        errors = _errors(data, quick, data.origins)
+            quick[own_rows] = _predict_quick_steps(members, holdout.candidate.data, holdout.candidate.data.origins)
+        errors = _compute_errors(data, quick, data.origins)
         trial, final = parallel_map(lambda rows: fit_ranges(data, rows, errors), [earlier, data.labelled])
-        guess = _ranged(trial, data, errors, held, blend[held])
-        return Fit({"members": members, "ranges": final}, held, guess, history)
+        prediction = _add_ranges(trial, data, errors, held, blend[held])
+        return Fit({"members": members, "ranges": final}, held, prediction, history)
 
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
-        steps = blended(state["members"], data, rows)
+        steps = predict_blend(state["members"], data, rows)
         if data.ranking:
             return Prediction(steps)
-        recalled = recalled_rows(state["ranges"], data, rows)
-        quick = _quick_steps(state["members"], data, recalled[data.volatility[recalled] > 0])
-        errors = _errors(data, quick, np.intersect1d(recalled, data.origins, assume_unique=True))
-        return _ranged(state["ranges"], data, errors, rows, steps)
+        recalled = find_recalled_rows(state["ranges"], data, rows)
+        quick = _predict_quick_steps(state["members"], data, recalled[data.volatility[recalled] > 0])
+        errors = _compute_errors(data, quick, np.intersect1d(recalled, data.origins, assume_unique=True))
+        return _add_ranges(state["ranges"], data, errors, rows, steps)
 
 
-def _quick_steps(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """(all rows, horizon): the blend without its slow members, at these rows. The ranges learn from its errors."""
+def _predict_quick_steps(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Return (all rows, horizon): the blend without its slow members. The ranges learn from its errors."""
     steps = np.zeros(data.future.shape)
     quick = [member for member in members if not member["is_slow"]]
-    steps[rows] = blended(quick, data, rows)
+    steps[rows] = predict_blend(quick, data, rows)
     return steps
 
 
-def _errors(data: Dataset, steps: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _compute_errors(data: Dataset, steps: np.ndarray, rows: np.ndarray) -> np.ndarray:
     errors = np.full(steps.shape, np.nan)
     errors[rows] = (data.future[rows] - to_returns(steps[rows], data, rows)) / data.unit[rows]
     return errors
 
 
-def _ranged(ranges: State, data: Dataset, errors: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> Prediction:
+def _add_ranges(ranges: State, data: Dataset, errors: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> Prediction:
     mean = to_returns(steps, data, rows)
-    return Prediction(mean, mean[..., None] + error_quantiles(ranges, data, errors, rows) * data.unit[rows, :, None])
+    errors = predict_error_quantiles(ranges, data, errors, rows)
+    return Prediction(mean, mean[..., None] + errors * data.unit[rows, :, None])

@@ -17,8 +17,8 @@ _LEAST_SHARE = 0.02
 _PULL = 10
 
 
-def without_market(data: Dataset) -> Dataset | None:
-    """The dataset with each return less its stock's exposure to the other stocks' that day; None if that is slight."""
+def remove_market(data: Dataset) -> Dataset | None:
+    """Take from each return its stock's exposure to the others' that day. Return None if that is slight."""
     volatility = np.nan_to_num(np.roll(data.volatility, 1)) * (np.arange(len(data)) > data.first)
     known = np.isfinite(data.returns) & (volatility > 0)
     moves = np.divide(data.returns, volatility, out=np.zeros(len(data)), where=known).clip(-TARGET_CLIP, TARGET_CLIP)

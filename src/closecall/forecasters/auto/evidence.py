@@ -9,8 +9,8 @@ _WEIGHTS = np.linspace(0, 1, 21)
 _PRIOR = np.concatenate([[0.7], np.full(19, 0.15 / 19), [0.15]])
 
 
-def earned_weight(change: np.ndarray, unexplained: np.ndarray, dates: np.ndarray, most_doubt: float) -> float:
-    """The posterior mean share of a proposed `change` to the forecasts that their held-out errors bear out.
+def estimate_weight(change: np.ndarray, unexplained: np.ndarray, dates: np.ndarray, most_doubt: float) -> float:
+    """Return the posterior mean share of a proposed `change` to the forecasts that their held-out errors bear out.
 
     It is zero if the chance that the change is useless exceeds `most_doubt`.
     """

@@ -1,4 +1,4 @@
-"""A member of the blend: its record on held-out rows, the weight that this earns, and its part in a forecast."""
+"""A member of the blend: its forecasts of held-out rows, the weight that these earn, and its part in a forecast."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,20 +9,20 @@ import numpy as np
 
 from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
-from closecall.forecasters.auto.evidence import earned_weight
+from closecall.forecasters.auto.evidence import estimate_weight
 from closecall.forecasters.auto.sparse import Sparse
 from closecall.forecasters.learner import MANY_ROWS, Learner, State
 from closecall.forecasters.registry import make_learner
-from closecall.forecasters.scaling import varying
-from closecall.forecasters.tabular.design import step_targets, to_steps
+from closecall.forecasters.scaling import find_varying
+from closecall.forecasters.tabular.design import make_step_targets, to_steps
 from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
 
 SPARSE, NETWORK = "sparse", "lstm"
-# The quick members are refitted where these shares of the training dates remain, for a long held-out record.
+# The quick members are refitted where these shares of the training dates remain, so that many rows are held out.
 REFITS = (0.6, 0.4, 0.2)
 
 
-def learner_of(name: str, settings: Mapping[str, Any], rows: int = 0) -> Learner[Any]:
+def make_member_learner(name: str, settings: Mapping[str, Any], rows: int = 0) -> Learner[Any]:
     return Sparse(TabularSettings.parse(settings, name)) if name == SPARSE else make_learner(name, settings, rows)
 
 
@@ -41,7 +41,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Record:
+class Holdout:
     """A candidate's held-out forecasts of each step."""
 
     candidate: Candidate
@@ -51,15 +51,15 @@ class Record:
     finish: Callable[[np.ndarray | None], State]
     history: list[dict[str, float]] = field(default_factory=list)
 
-    def weights(self, blend: np.ndarray) -> np.ndarray:
-        """For each step, how far `blend`, which covers the same rows, should move toward these forecasts."""
-        candidate, outcome = self.candidate, step_targets(self.candidate.data, self.rows)
+    def estimate_weights(self, blend: np.ndarray) -> np.ndarray:
+        candidate, outcome = self.candidate, make_step_targets(self.candidate.data, self.rows)
         pairs, dates = zip((self.steps - blend).T, (outcome - blend).T, strict=True), candidate.data.dates[self.rows]
-        weights = np.array([earned_weight(*pair, dates, candidate.most_doubt) for pair in pairs])
-        before, after = (((outcome - each) ** 2).sum(axis=0) for each in (blend, moved(blend, self.steps, weights)))
+        weights = np.array([estimate_weight(*pair, dates, candidate.most_doubt) for pair in pairs])
+        moved = move_toward(blend, self.steps, weights)
+        before, after = (((outcome - each) ** 2).sum(axis=0) for each in (blend, moved))
         return np.where(before - after < candidate.least_gain * (before + 1e-12), 0, weights)
 
-    def member(self, weights: np.ndarray) -> State:
+    def to_member(self, weights: np.ndarray) -> State:
         return {
             "name": self.candidate.name,
             "settings": self.candidate.learner.settings.model_dump(),
@@ -69,28 +69,28 @@ class Record:
         }
 
 
-def moved(steps: np.ndarray, toward: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def move_toward(steps: np.ndarray, toward: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return steps + weights * (toward - steps)
 
 
-def held_out_record(seed: int, candidate: Candidate) -> Record:
+def run_holdout(seed: int, candidate: Candidate) -> Holdout:
     learner, data = candidate.learner, candidate.data
     if not isinstance(learner, TabularLearner):
         fit = learner.fit(data, seed)
-        steps = to_steps(fit.held_guess.mean, data, fit.held_rows)
-        return Record(candidate, fit.held_rows, steps, lambda _: fit.state, fit.history)
+        steps = to_steps(fit.held_prediction.mean, data, fit.held_rows)
+        return Holdout(candidate, fit.held_rows, steps, lambda _: fit.state, fit.history)
     splits = [data.split(data.labelled, share) for share in (REFITS if len(data.labelled) < MANY_ROWS else REFITS[-1:])]
     # An input may begin too late for the earliest fits.
-    splits = [split for split in splits[:-1] if varying(data.matrix[split[0]]).any()] + splits[-1:]
+    splits = [split for split in splits[:-1] if find_varying(data.matrix[split[0]]).any()] + splits[-1:]
     trials = parallel_map(lambda split: learner.fit_rows(data, split[0], seed), splits)
     steps, rows = np.zeros(data.future.shape), splits[0][1]
     for trial, (_, later) in zip(trials, splits, strict=True):
         steps[later] = to_steps(learner.predict(trial, data, later).mean, data, later)
-    return Record(candidate, rows, steps[rows], partial(learner.fit_rows, data, data.labelled, seed))
+    return Holdout(candidate, rows, steps[rows], partial(learner.fit_rows, data, data.labelled, seed))
 
 
-def blended(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """(rows, horizon): the steps, which start at zero and move toward each member in turn."""
+def predict_blend(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Return (rows, horizon): the steps, which start at zero and move toward each member in turn."""
     steps = np.zeros((len(rows), data.horizon))
     for member in members:
         seen, own_rows, served = data, rows, np.ones(len(rows), bool)
@@ -98,7 +98,7 @@ def blended(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray
             served = (np.array(data.symbols) == member["symbol"])[data.stock[rows]]
             if not served.any():
                 continue
-            seen, own_rows = data.only(member["symbol"]), (rows - data.first[rows])[served]
-        guess = learner_of(member["name"], member["settings"]).predict(member["state"], seen, own_rows)
-        steps[served] = moved(steps[served], to_steps(guess.mean, seen, own_rows), member["weights"])
+            seen, own_rows = data.select_stock(member["symbol"]), (rows - data.first[rows])[served]
+        prediction = make_member_learner(member["name"], member["settings"]).predict(member["state"], seen, own_rows)
+        steps[served] = move_toward(steps[served], to_steps(prediction.mean, seen, own_rows), member["weights"])
     return steps

@@ -13,7 +13,7 @@ from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
 from closecall.features.risk import MEASURES, SHIFTS
 from closecall.forecasters.auto.evidence import FEWEST_OWN_ROWS
-from closecall.forecasters.calibration import proven_correction
+from closecall.forecasters.calibration import estimate_correction
 from closecall.forecasters.learner import LEVELS, State
 from closecall.forecasters.tabular.design import TARGET_CLIP
 
@@ -42,15 +42,15 @@ _LOW, _HIGH = list(LEVELS).index(0.1), list(LEVELS).index(0.9)
 _SHIFTS = len(SHIFTS)
 
 
-def _measures(state: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """(measures, rows). Rows come last throughout, which makes sums over the few levels quick."""
+def _standardize_measures(state: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Return (measures, rows). Rows come last throughout, which makes sums over the few levels quick."""
     standard = np.nan_to_num((data.risk[rows] - state["centre"]) / state["scale"]).T.copy()
     # The shifts are rare events, so their standard scores are large and must stay so.
     standard[_SHIFTS:] = standard[_SHIFTS:].clip(-6, 6)
     return standard
 
 
-def _width_and_shift(parameters: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _compute_width_and_shift(parameters: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shifts, widths = parameters[len(LEVELS) : len(LEVELS) + _SHIFTS], parameters[len(LEVELS) + _SHIFTS :]
     return np.exp((widths @ x).clip(-3, 3)), shifts @ x[:_SHIFTS]
 
@@ -62,8 +62,8 @@ def _fit_horizon(x: np.ndarray, errors: np.ndarray, usual: np.ndarray, pull: flo
     penalty = np.repeat([0, _SHIFT_PULL, _WIDTH_PULL], [len(LEVELS), _SHIFTS, len(usual)]) * pull
     tilt, cells = LEVELS - 0.5, len(LEVELS) * len(errors)
 
-    def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        shape, (width, shift) = parameters[: len(LEVELS)], _width_and_shift(parameters, x)
+    def evaluate(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        shape, (width, shift) = parameters[: len(LEVELS)], _compute_width_and_shift(parameters, x)
         miss = (errors - width * shift) - shape[:, None] * width
         size = np.sqrt(miss * miss + _ROUNDING**2)
         slope = tilt[:, None] + 0.5 * (miss / size)
@@ -72,7 +72,7 @@ def _fit_horizon(x: np.ndarray, errors: np.ndarray, usual: np.ndarray, pull: flo
         value = (tilt @ miss.sum(axis=1) + 0.5 * size.sum()) / cells + 0.5 * penalty @ (parameters - start) ** 2
         return value, penalty * (parameters - start) - np.concatenate(gradient) / cells
 
-    return minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
+    return minimize(evaluate, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
 
 
 def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
@@ -86,7 +86,7 @@ def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
         "scale": known.std().where(lambda s: s > 1e-6, np.inf).to_numpy(),
     }
     drawn = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
-    x = _measures(state, data, drawn)
+    x = _standardize_measures(state, data, drawn)
     usual = np.array([_USUAL.get(name, 0) for name in MEASURES]) * np.nan_to_num(state["scale"], posinf=0)
     # Today's measures say less about bars further ahead, and overlapping errors hold less information.
     fitted = parallel_map(
@@ -96,54 +96,52 @@ def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
     state |= {"parameters": np.stack(fitted), "memory": _MEMORY}
     stocks = np.split(rows, np.flatnonzero(np.diff(data.stock[rows])) + 1)
     stocks = [own for own in stocks if FEWEST_OWN_ROWS <= len(own) < len(rows)]
-    tails = {data.symbols[data.stock[own[0]]]: _own_tails(state, data, own, errors) for own in stocks}
+    tails = {data.symbols[data.stock[own[0]]]: _fit_stock_tails(state, data, own, errors) for own in stocks}
     return state | {"tails": {symbol: own for symbol, own in tails.items() if own.any()}}
 
 
-def _widening(changes: np.ndarray) -> np.ndarray:
-    """Of changes to the LEVELS, the part that widens or narrows a range and does not move it."""
+def _symmetrize(changes: np.ndarray) -> np.ndarray:
+    """Keep the part of changes to the LEVELS that widens or narrows a range and does not move it."""
     return (changes - changes[:, ::-1]) / 2
 
 
-def _own_tails(state: State, data: Dataset, rows: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """(horizon, LEVELS): how one stock's shape differs from the pool's. Its past drift and skew are not kept."""
-    x, excess = _measures(state, data, rows), []
+def _fit_stock_tails(state: State, data: Dataset, rows: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Return (horizon, LEVELS): how one stock's shape differs from the pool's, without its drift and skew."""
+    x, excess = _standardize_measures(state, data, rows), []
     for parameters, error in zip(state["parameters"], errors[rows].T, strict=True):
-        width, shift = _width_and_shift(parameters, x)
+        width, shift = _compute_width_and_shift(parameters, x)
         excess.append((error / width - shift)[:, None] - np.sort(parameters[: len(LEVELS)]))
-    correction = proven_correction(np.stack(excess, axis=1), len(rows))
-    return _widening(correction)
+    return _symmetrize(estimate_correction(np.stack(excess, axis=1), len(rows)))
 
 
-def recalled_rows(state: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """These rows, and the earlier ones whose errors their ranges read."""
+def find_recalled_rows(state: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
     starts = np.maximum(rows - state["memory"] - data.horizon, data.first[rows])
     edges = np.bincount(starts, minlength=len(data) + 1) - np.bincount(rows + 1, minlength=len(data) + 1)
     return np.flatnonzero(edges.cumsum())
 
 
-def _recent(values: pd.DataFrame, stock: np.ndarray, half_life: float, memory: int) -> np.ndarray:
-    """Each stock's decaying mean of its last `memory` values."""
+def _average_recent(values: pd.DataFrame, stock: np.ndarray, half_life: float, memory: int) -> np.ndarray:
     means = pd.DataFrame(values.groupby(stock).ewm(halflife=half_life, adjust=False).mean().to_numpy())
     # pandas allocates room for the whole shift.
     forgotten = means.groupby(stock).shift(min(memory, len(means)), fill_value=0.0)
     return (means - 0.5 ** (memory / half_life) * forgotten).to_numpy()
 
 
-def error_quantiles(state: State, data: Dataset, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(rows, horizon, LEVELS), in units of `data.unit`."""
-    recalled, by_horizon = recalled_rows(state, data, rows), []
-    x, stock, wanted = _measures(state, data, recalled), data.stock[recalled], np.searchsorted(recalled, rows)
+def predict_error_quantiles(state: State, data: Dataset, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return (rows, horizon, LEVELS), in units of `data.unit`."""
+    recalled, by_horizon = find_recalled_rows(state, data, rows), []
+    stock, wanted = data.stock[recalled], np.searchsorted(recalled, rows)
+    x = _standardize_measures(state, data, recalled)
     usual = np.zeros((data.horizon, len(LEVELS)))
     tails = np.stack([state["tails"].get(symbol, usual) for symbol in data.symbols])
     for horizon, parameters in enumerate(state["parameters"], start=1):
-        (width, shift), error = _width_and_shift(parameters, x), errors[recalled, horizon - 1, None]
+        (width, shift), error = _compute_width_and_shift(parameters, x), errors[recalled, horizon - 1, None]
         shapes = np.sort(np.sort(parameters[: len(LEVELS)]) + tails[:, horizon - 1])
         quantiles = width[:, None] * (shapes[stock] + shift[:, None])
         excess = np.where(np.isnan(error), 0, (error <= quantiles) - LEVELS)
         # A forecast's outcome is known `horizon` bars later.
-        settled = pd.DataFrame(_widening(excess)).groupby(stock).shift(horizon, fill_value=0.0)
-        recent = _recent(settled, stock, _MISS_HALF_LIFE * horizon, state["memory"])[wanted]
+        settled = pd.DataFrame(_symmetrize(excess)).groupby(stock).shift(horizon, fill_value=0.0)
+        recent = _average_recent(settled, stock, _MISS_HALF_LIFE * horizon, state["memory"])[wanted]
         span = quantiles[wanted, _HIGH] - quantiles[wanted, _LOW]
         by_horizon.append(quantiles[wanted] - _MISS_RESPONSE * recent * _STRETCH * span[:, None])
     return np.stack(by_horizon, axis=1)

@@ -13,7 +13,7 @@ from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import State
 from closecall.forecasters.scaling import CLIP, fit_scaler
-from closecall.forecasters.tabular.design import RETURN, chunks, lags, sums
+from closecall.forecasters.tabular.design import RETURN, make_chunks, sum_trailing, take_lags
 from closecall.forecasters.tabular.learner import Columns, Split, TabularLearner, TabularSettings
 
 # Trailing sums of the return, and of the other inputs.
@@ -28,15 +28,15 @@ _ABSENT = 0.9
 _SIZES = np.array([0.002, 0.01, 0.05, 0.3])[:, None, None]
 
 
-def _factors(x: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every column's shapes, slopes first; and the multipliers, of which the first is one."""
+def _expand_columns(x: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return every column's shapes, slopes first; and the multipliers, of which the first is one."""
     x, one = (x / scale).clip(-CLIP, CLIP), np.ones((len(x), 1), np.float32)
     steps = [side * x > threshold for threshold in _THRESHOLDS for side in (1, -1)]
     shapes = np.hstack([x, np.tanh(1.5 * x), np.abs(x) - 0.8, *steps, one], dtype=np.float32)
     return shapes, np.hstack([one, 1.5 * np.tanh(x[:, :_MULTIPLIERS] / 1.5)], dtype=np.float32)
 
 
-def _log_prior(columns: int, shapes: int, multipliers: int) -> np.ndarray:
+def _compute_log_prior(columns: int, shapes: int, multipliers: int) -> np.ndarray:
     """Slopes, other shapes and products each get an equal share, however many there are of each."""
     prior = np.full((shapes, multipliers), 1 / (shapes * max(multipliers - 1, 1)))
     prior[:, 0] = 1 / (shapes - columns)
@@ -44,20 +44,19 @@ def _log_prior(columns: int, shapes: int, multipliers: int) -> np.ndarray:
     return np.log(prior / prior.sum() * (1 - _ABSENT) / len(_SIZES))
 
 
-class _Candidates:
+class _Terms:
     """Each product of a left and a right column, on the rows that are drawn. The products are never built."""
 
     def __init__(self, x: np.ndarray, seed: int) -> None:
         self.scale = np.sqrt(np.mean(x * x, axis=0)) + np.float32(1e-6)
         self.rows = np.sort(np.random.default_rng(seed).permutation(len(x))[: max(_MOST_CELLS // x.shape[1], 8000)])
-        self.left, self.right = _factors(x[self.rows], self.scale)
+        self.left, self.right = _expand_columns(x[self.rows], self.scale)
         self.squares = self.left * self.left
         self.energy = np.maximum(self.squares.T @ (self.right * self.right), 1e-6).astype(np.float64)
-        self.log_prior = _log_prior(x.shape[1], *self.energy.shape)
+        self.log_prior = _compute_log_prior(x.shape[1], *self.energy.shape)
 
 
-def _single_effects(candidates: _Candidates, y: np.ndarray, effects: int = _EFFECTS) -> np.ndarray:
-    """The posterior mean weight of each candidate."""
+def _fit_single_effects(candidates: _Terms, y: np.ndarray, effects: int = _EFFECTS) -> np.ndarray:
     left, right, squares, energy = candidates.left, candidates.right, candidates.squares, candidates.energy
     y = y[candidates.rows].astype(np.float32)
     # Returns are noisier on some bars than on others, which a plain standard error would mistake for signal.
@@ -84,22 +83,25 @@ def _single_effects(candidates: _Candidates, y: np.ndarray, effects: int = _EFFE
 
 
 class Sparse(TabularLearner[TabularSettings]):
-    def columns(self, name: str, values: np.ndarray, data: Dataset, rows: np.ndarray) -> tuple[Columns, Columns]:
+    def build_columns(self, name: str, values: np.ndarray, data: Dataset, rows: np.ndarray) -> tuple[Columns, Columns]:
         if name == RETURN:
-            earlier = lags(values, data, rows, self.settings.window - 1)
-            return [sums(values, data, rows, _MAIN_SPANS)], [earlier, sums(values, data, rows, _LONG_SPANS)]
-        return [values[rows]], [lags(values, data, rows, 3), sums(values, data, rows, _OTHER_SPANS)]
+            earlier = take_lags(values, data, rows, self.settings.window - 1)
+            return [sum_trailing(values, data, rows, _MAIN_SPANS)], [
+                earlier,
+                sum_trailing(values, data, rows, _LONG_SPANS),
+            ]
+        return [values[rows]], [take_lags(values, data, rows, 3), sum_trailing(values, data, rows, _OTHER_SPANS)]
 
-    def prepare(self, x: np.ndarray, seed: int) -> _Candidates:
-        return _Candidates(x, seed)
+    def prepare(self, x: np.ndarray, seed: int) -> _Terms:
+        return _Terms(x, seed)
 
-    def learn(self, x: _Candidates, y: np.ndarray, split: Split, seed: int) -> State:
-        return {"scale": x.scale, "weights": _single_effects(x, y)}
+    def learn(self, x: _Terms, y: np.ndarray, split: Split, seed: int) -> State:
+        return {"scale": x.scale, "weights": _fit_single_effects(x, y)}
 
-    def strongest_gain(self, data: Dataset, rows: np.ndarray, y: np.ndarray) -> float:
-        """By how many variances the one likeliest effect lowers the sum of squares of `y`. On noise, by about none."""
-        candidates = _Candidates(self.design(fit_scaler(data, rows), data, rows), 0)
-        fitted = (candidates.left @ _single_effects(candidates, y, 1) * candidates.right).sum(axis=1)
+    def measure_best_gain(self, data: Dataset, rows: np.ndarray, y: np.ndarray) -> float:
+        """Return by how many variances the likeliest effect lowers the sum of squares of `y`. On noise it is near 0."""
+        candidates = _Terms(self.build_design(fit_scaler(data, rows), data, rows), 0)
+        fitted = (candidates.left @ _fit_single_effects(candidates, y, 1) * candidates.right).sum(axis=1)
         y = y[candidates.rows]
         return float(np.sum(y**2 - (y - fitted) ** 2) / max(y.var(), 1e-12))
 
@@ -110,8 +112,8 @@ class Sparse(TabularLearner[TabularSettings]):
         # The steps were learnt from the same rows, so they have the same scale.
         weights = np.hstack([step["weights"] for step in steps])
 
-        def applied(part: slice) -> np.ndarray:
-            left, right = _factors(x[part], steps[0]["scale"])
+        def apply_chunk(part: slice) -> np.ndarray:
+            left, right = _expand_columns(x[part], steps[0]["scale"])
             return ((left @ weights).reshape(len(left), len(steps), -1) * right[:, None]).sum(-1, dtype=float)
 
-        return np.concatenate(parallel_map(applied, chunks(len(x))))
+        return np.concatenate(parallel_map(apply_chunk, make_chunks(len(x))))

@@ -21,7 +21,7 @@ class ARIMAModel(SeriesLearner[ARIMASettings]):
 
     space = {"p": (0, 1, 2, 3, 5), "q": (0, 1, 2)}
 
-    def _model(self, returns: np.ndarray, *, enforce: bool = True) -> ARIMA:
+    def _build_model(self, returns: np.ndarray, *, enforce: bool = True) -> ARIMA:
         order = self.settings.p, 0, self.settings.q
         return ARIMA(returns, order=order, trend="c", enforce_stationarity=enforce, enforce_invertibility=enforce)
 
@@ -29,15 +29,15 @@ class ARIMAModel(SeriesLearner[ARIMASettings]):
     def estimate(self, returns: np.ndarray) -> np.ndarray:
         # Returns are near white noise, where the terms cancel: starts are often unstable, and likelihoods flat.
         # statsmodels would zero such a start too, but with a warning.
-        start, p = self._model(returns, enforce=False).start_params, self.settings.p
+        start, p = self._build_model(returns, enforce=False).start_params, self.settings.p
         for terms, sign in ((start[1 : 1 + p], -1), (start[1 + p : -1], 1)):
             if len(terms) and not is_invertible(np.r_[1, sign * terms]):
                 terms *= 0
         options = {"callback": lambda _: checkpoint(), "warn_convergence": False}
-        return self._model(returns).fit(start, return_params=True, method_kwargs=options)
+        return self._build_model(returns).fit(start, return_params=True, method_kwargs=options)
 
     def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Prediction:
-        filtered = self._model(returns).filter(parameters, return_ssm=True)
+        filtered = self._build_model(returns).filter(parameters, return_ssm=True)
         state, steps = filtered.filtered_state[:, origins], []
         for _ in range(horizon):
             state = filtered.transition[..., 0] @ state

@@ -7,7 +7,7 @@ from closecall.core.parallel import checkpoint
 from closecall.forecasters.learner import MANY_ROWS, Span, State
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
-from closecall.forecasters.tabular.trees import Tree, pack, sum_of_trees
+from closecall.forecasters.tabular.trees import Tree, pack, sum_trees
 
 
 class BoostingSettings(TabularSettings):
@@ -36,7 +36,7 @@ class LightGBM(TabularLearner[BoostingSettings]):
         "column_share": Span(0.3, 1),
     }
 
-    def _options(self, seed: int) -> dict[str, Any]:
+    def _make_options(self, seed: int) -> dict[str, Any]:
         settings = self.settings
         return {
             "num_leaves": settings.leaves,
@@ -55,34 +55,29 @@ class LightGBM(TabularLearner[BoostingSettings]):
         }
 
     def prepare(self, x: np.ndarray, seed: int) -> Any:
-        """The columns in bins."""
         import lightgbm
 
-        return lightgbm.Dataset(x, params=self._options(seed)).construct()
+        return lightgbm.Dataset(x, params=self._make_options(seed)).construct()
 
     def learn(self, x: Any, y: np.ndarray, split: Split, seed: int) -> State:
         import lightgbm
 
-        options = self._options(seed)
-        whole, earlier, later = (_labelled(x, y, rows) for rows in (np.ones(len(y), bool), *split))
-        stop = lightgbm.early_stopping(30, verbose=False)
-        trial = lightgbm.train(options, earlier, self.settings.trees, valid_sets=[later], callbacks=[stop, _each_tree])
-        final = lightgbm.train(options, whole, max(trial.best_iteration, 1), callbacks=[_each_tree])
-        return pack(as_arrays(tree["tree_structure"]) for tree in final.dump_model()["tree_info"])
+        options = self._make_options(seed)
+        whole, earlier, later = (_take_rows(x, y, rows) for rows in (np.ones(len(y), bool), *split))
+        callbacks: list[Any] = [lambda _: checkpoint(), lightgbm.early_stopping(30, verbose=False)]
+        trial = lightgbm.train(options, earlier, self.settings.trees, valid_sets=[later], callbacks=callbacks)
+        final = lightgbm.train(options, whole, max(trial.best_iteration, 1), callbacks=callbacks[:1])
+        return pack(flatten_tree(tree["tree_structure"]) for tree in final.dump_model()["tree_info"])
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        return sum_of_trees(parameters, x)
+        return sum_trees(parameters, x)
 
 
-def _labelled(binned: Any, y: np.ndarray, rows: np.ndarray) -> Any:
+def _take_rows(binned: Any, y: np.ndarray, rows: np.ndarray) -> Any:
     return binned.subset(np.flatnonzero(rows).tolist()).construct().set_label(y[rows])
 
 
-def _each_tree(_: object) -> None:
-    checkpoint()
-
-
-def as_arrays(root: dict[str, Any]) -> Tree:
+def flatten_tree(root: dict[str, Any]) -> Tree:
     nodes, entries = [root], []
     for node in nodes:
         if "leaf_value" in node:

@@ -5,7 +5,7 @@ from closecall.core.parallel import checkpoint
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
 from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
-from closecall.forecasters.tabular.trees import Tree, pack, sum_of_trees
+from closecall.forecasters.tabular.trees import Tree, pack, sum_trees
 
 # Rows drawn for each tree, at most. It keeps a forest on many stocks quick and small.
 _MOST_ROWS = 20_000
@@ -41,8 +41,8 @@ class RandomForest(TabularLearner[ForestSettings]):
             forest.set_params(n_estimators=trees).fit(x, y)
         return pack(
             Tree(tree.children_left, tree.children_right, tree.feature, tree.threshold, tree.value.ravel())
-            for tree in (member.tree_ for member in forest.estimators_)
+            for tree in (each.tree_ for each in forest.estimators_)
         )
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        return sum_of_trees(parameters, x) / len(parameters["roots"])
+        return sum_trees(parameters, x) / len(parameters["roots"])

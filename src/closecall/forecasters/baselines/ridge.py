@@ -3,7 +3,7 @@ from pydantic import Field
 
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
-from closecall.forecasters.tabular.design import chunks
+from closecall.forecasters.tabular.design import make_chunks
 from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
 
 _ALPHAS = np.logspace(1, 7, 19)
@@ -22,7 +22,7 @@ class Ridge(TabularLearner[RidgeSettings]):
     def learn(self, x: np.ndarray, y: np.ndarray, split: Split, seed: int) -> State:
         # Working from the columns' products keeps memory flat however many stocks there are, which scikit-learn's
         # RidgeCV does not. The intercept is penalised like the rest: past drift says little about the next day.
-        parts = (np.column_stack([np.ones(len(y[part])), x[part], y[part]]) for part in chunks(len(x)))
+        parts = (np.column_stack([np.ones(len(y[part])), x[part], y[part]]) for part in make_chunks(len(x)))
         products = np.sum([part.T @ part for part in parts], axis=0)
         sizes, axes = np.linalg.eigh(products[:-1, :-1])
         pulls, alphas = axes.T @ products[:-1, -1], np.array([self.settings.alpha] if self.settings.alpha else _ALPHAS)
@@ -33,4 +33,5 @@ class Ridge(TabularLearner[RidgeSettings]):
         return {"intercept": float(weights[0]), "weights": weights[1:]}
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
-        return np.concatenate([x[part] @ parameters["weights"] for part in chunks(len(x))]) + parameters["intercept"]
+        parts = [x[part] @ parameters["weights"] for part in make_chunks(len(x))]
+        return np.concatenate(parts) + parameters["intercept"]

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from closecall.core.parallel import checkpoint
 from closecall.forecasters.learner import Span, State
 from closecall.forecasters.registry import register_learner
-from closecall.forecasters.tabular.design import chunks
+from closecall.forecasters.tabular.design import make_chunks
 from closecall.forecasters.tabular.learner import Split, TabularLearner, TabularSettings
 
 
@@ -31,7 +31,7 @@ class SVM(TabularLearner[SVMSettings]):
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
         gamma, sums = self.settings.gamma / x.shape[1], []
-        for part in chunks(len(x)):
+        for part in make_chunks(len(x)):
             checkpoint()
             sums.append(np.exp(-gamma * cdist(x[part], parameters["vectors"], "sqeuclidean")) @ parameters["weights"])
         return np.concatenate(sums) + parameters["bias"]

@@ -21,10 +21,10 @@ class LSTMAttention(Network):
     space = STACK_SPACE
 
     def __init__(self, settings: StackSettings, shape: Shape, rng: Generator) -> None:
-        widths = settings.widths(shape.inputs)
+        widths = settings.list_widths(shape.inputs)
         self.stack = Stack(LSTM, widths, settings.dropout, rng)
         self.attention = StepAttention(widths[-1], settings.window, rng)
-        self.head = settings.head(2 * widths[-1], shape, rng)
+        self.head = settings.make_head(2 * widths[-1], shape, rng)
 
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
         states = self.stack(bars, key)

@@ -7,8 +7,8 @@ from jax import Array
 from numpy.random import Generator
 from pydantic import Field
 
-from closecall.forecasters.neural.attention import Block, Encoder, positions
-from closecall.forecasters.neural.layers import Dense, key_stream
+from closecall.forecasters.neural.attention import Block, Encoder, encode_positions
+from closecall.forecasters.neural.layers import Dense, generate_keys
 from closecall.forecasters.neural.network import Network, Shape
 from closecall.forecasters.neural.settings import ATTENTION_SPACE, AttentionSettings, Depth
 from closecall.forecasters.neural.trainer import register_network
@@ -37,14 +37,14 @@ class Transformer(Network):
         self.horizon = shape.horizon
 
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
-        encoder_key, decoder_key = islice(key_stream(key), 2)
+        encoder_key, decoder_key = islice(generate_keys(key), 2)
         memory, steps = self.encoder(bars, encoder_key), jnp.arange(self.horizon)
-        codes = jnp.asarray(positions(self.horizon, memory.shape[1]))
+        codes = jnp.asarray(encode_positions(self.horizon, memory.shape[1]))
 
         def decode(carried: tuple[Array, list[Array]], step: Array) -> tuple[tuple[Array, list[Array]], Array]:
             # Each layer keeps its inputs so far, so no step is decoded twice.
             token, seen = carried[0] + codes[step], list(carried[1])
-            keys = key_stream(None if decoder_key is None else jax.random.fold_in(decoder_key, step))
+            keys = generate_keys(None if decoder_key is None else jax.random.fold_in(decoder_key, step))
             for index, block in enumerate(self.decoder):
                 seen[index] = jnp.where((steps == step)[:, None], token, seen[index])
                 token = block(token, (seen[index], jnp.where(steps <= step, 0, -jnp.inf)), (memory, 0), key=next(keys))
@@ -56,9 +56,9 @@ class Transformer(Network):
         return jax.lax.scan(decode, start, steps)[1][None]
 
     def inner_weights(self, bars: Array) -> dict[str, Array]:
-        """The last decoder layer's attention to the window, for the next bar."""
+        """Return the last decoder layer's attention to the window, for the next bar."""
         memory = self.encoder(bars, None)
-        token = self.encoder.embed(bars[-1:]) + positions(1, memory.shape[1])
+        token = self.encoder.embed(bars[-1:]) + encode_positions(1, memory.shape[1])
         for block in self.decoder:
             token, (_, weights) = block.attend(token, (token, 0), (memory, 0), key=None)
         return {"attention": weights[:, -1].mean(axis=0)}

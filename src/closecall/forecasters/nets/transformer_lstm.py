@@ -37,12 +37,12 @@ class TransformerLSTM(Network):
         self.output = Dense(settings.units, shape.outputs, rng)
         self.horizon = shape.horizon
 
-    def _first(self, encoded: Array) -> Memory:
+    def _start_memory(self, encoded: Array) -> Memory:
         # The study leaves the first state open. Here it comes from the last bar's encoding.
         cell = self.start(encoded[-1])
         return jnp.tanh(cell), cell
 
-    def _attention(self, encoded: Array, memory: Memory) -> Array:
+    def _attend(self, encoded: Array, memory: Memory) -> Array:
         return jax.nn.softmax(encoded @ self.query(memory[0]) * encoded.shape[1] ** -0.5)
 
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
@@ -50,13 +50,13 @@ class TransformerLSTM(Network):
 
         def decode(carried: tuple[Memory, Array], _: None) -> tuple[tuple[Memory, Array], Array]:
             memory, forecast = carried
-            context = self._attention(encoded, memory) @ encoded
+            context = self._attend(encoded, memory) @ encoded
             memory = self.decoder.step(memory, self.decoder.from_input(jnp.concatenate([forecast, context])))
             output = self.output(memory[0])
             return (memory, output[:1]), output
 
-        return jax.lax.scan(decode, (self._first(encoded), jnp.zeros(1)), length=self.horizon)[1][None]
+        return jax.lax.scan(decode, (self._start_memory(encoded), jnp.zeros(1)), length=self.horizon)[1][None]
 
     def inner_weights(self, bars: Array) -> dict[str, Array]:
         encoded = self.encoder(bars, None)
-        return {"attention": self._attention(encoded, self._first(encoded))}
+        return {"attention": self._attend(encoded, self._start_memory(encoded))}

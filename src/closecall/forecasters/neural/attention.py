@@ -8,25 +8,24 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpy.random import Generator
 
-from closecall.forecasters.neural.layers import PASSING, Dense, dropout, key_stream
+from closecall.forecasters.neural.layers import UNIT_GAIN, Dense, dropout, generate_keys
 from closecall.forecasters.neural.settings import AttentionSettings
 
 
-def positions(steps: int, width: int) -> np.ndarray:
-    """Sinusoidal position codes."""
+def encode_positions(steps: int, width: int) -> np.ndarray:
     columns = np.arange(width)
     angles = np.arange(steps)[:, None] / 10_000 ** (columns // 2 * 2 / width)
     return np.where(columns % 2, np.cos(angles), np.sin(angles)).astype(np.float32)
 
 
-def ages(steps: int) -> np.ndarray:
-    """(steps, steps): how long before the row's step the column's step is."""
+def compute_ages(steps: int) -> np.ndarray:
+    """Return (steps, steps): how long before the row's step the column's step is."""
     return np.subtract.outer(np.arange(steps), np.arange(steps))
 
 
-def recent_only(steps: int, window: int) -> np.ndarray:
-    """Added to attention scores, it lets each step see just the `window` steps that end with itself."""
-    return np.where((ages(steps) >= 0) & (ages(steps) < window), 0, -np.inf).astype(np.float32)
+def make_window_mask(steps: int, window: int) -> np.ndarray:
+    """Added to attention scores, the mask lets each step see just the `window` steps that end with itself."""
+    return np.where((compute_ages(steps) >= 0) & (compute_ages(steps) < window), 0, -np.inf).astype(np.float32)
 
 
 class StepAttention(eqx.Module):
@@ -40,7 +39,7 @@ class StepAttention(eqx.Module):
         self.project, self.score, self.window = Dense(width, width, rng), Dense(width, 1, rng), window
 
     def weights(self, states: Array) -> Array:
-        return jax.nn.softmax(self.score(jnp.tanh(self.project(states))).T + recent_only(len(states), self.window))
+        return jax.nn.softmax(self.score(jnp.tanh(self.project(states))).T + make_window_mask(len(states), self.window))
 
     def __call__(self, states: Array) -> Array:
         return self.weights(states) @ states
@@ -60,7 +59,7 @@ class MultiHead(eqx.Module):
         return self.attend(asking, memory, bias)[0]
 
     def attend(self, asking: Array, memory: Array, bias: ArrayLike) -> tuple[Array, Array]:
-        """The output and the weights. Those are (heads, asking steps, memory steps), as `bias` on their scores is."""
+        """Return the output and the weights. Those, and `bias`, are (heads, query steps, memory steps)."""
         query, key, value = (
             part.reshape(len(part), self.heads, -1)
             for part in (self.query(asking), *jnp.split(self.key_value(memory), 2, axis=-1))
@@ -110,8 +109,8 @@ class Block(eqx.Module):
         return self.attend(steps, *memories, key=key)[0]
 
     def attend(self, steps: Array, *memories: tuple[Array, ArrayLike], key: Array | None) -> tuple[Array, list[Array]]:
-        """The output, and the weights on each memory."""
-        keys, weights = key_stream(key), []
+        """Return the output, and the weights on each memory."""
+        keys, weights = generate_keys(key), []
         for attention, norm, (memory, bias) in zip(self.attentions, self.norms, memories, strict=False):
             attended, weight = attention.attend(steps, memory, bias)
             steps = norm(steps + dropout(attended, self.rate, next(keys)))
@@ -127,12 +126,12 @@ class Encoder(eqx.Module):
     blocks: list[Block]
 
     def __init__(self, settings: AttentionSettings, inputs: int, rng: Generator) -> None:
-        self.embed = Dense(inputs, settings.width, rng, PASSING)
+        self.embed = Dense(inputs, settings.width, rng, UNIT_GAIN)
         self.blocks = [Block(settings, rng) for _ in range(settings.layers)]
 
     def __call__(self, bars: Array, key: Array | None) -> Array:
-        steps, keys = self.embed(bars), key_stream(key)
-        steps += positions(*steps.shape)
+        steps, keys = self.embed(bars), generate_keys(key)
+        steps += encode_positions(*steps.shape)
         for block in self.blocks:
             steps = block(steps, (steps, 0), key=next(keys))
         return steps

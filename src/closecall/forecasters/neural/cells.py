@@ -15,7 +15,7 @@ from jax.nn import sigmoid
 from jax.typing import ArrayLike
 from numpy.random import Generator
 
-from closecall.forecasters.neural.layers import PASSING, Dense, dropout, key_stream
+from closecall.forecasters.neural.layers import UNIT_GAIN, Dense, dropout, generate_keys
 
 # The output first, then any other memory.
 Memory = tuple[Array, ...]
@@ -30,25 +30,25 @@ class Recurrent(eqx.Module):
     memories: ClassVar[int] = 1
 
     def __init__(self, inputs: int, units: int, rng: Generator) -> None:
-        self.from_input = Dense(inputs, self.gates * units, rng, PASSING)
+        self.from_input = Dense(inputs, self.gates * units, rng, UNIT_GAIN)
         self.from_state = Dense(units, self.gates * units, rng)
 
     @staticmethod
     @abstractmethod
     def gated(memory: Memory, projected: Array, recurrent: Array) -> Memory:
-        """The next memory, given `from_input` of the input and `from_state` of the last output."""
+        """Return the next memory, given `from_input` of the input and `from_state` of the last output."""
 
     def step(self, memory: Memory, projected: Array) -> Memory:
         return self.gated(memory, projected, self.from_state(memory[0]))
 
     def __call__(self, sequence: Array) -> Array:
         projected = self.from_input(sequence)
-        return _unrolled(
+        return _unroll(
             type(self), self.from_state.weight, projected, jnp.broadcast_to(self.from_state.bias, projected.shape)
         )
 
 
-def _scanned(cell: type[Recurrent], weight: ArrayLike, projected: Array, biases: Array) -> Array:
+def _scan(cell: type[Recurrent], weight: ArrayLike, projected: Array, biases: Array) -> Array:
     # Computing the gates again for the gradient is quicker than storing each of them.
     gated = jax.checkpoint(cell.gated, prevent_cse=False)
 
@@ -59,13 +59,13 @@ def _scanned(cell: type[Recurrent], weight: ArrayLike, projected: Array, biases:
     return jax.lax.scan(advance, (jnp.zeros(jnp.shape(weight)[0]),) * cell.memories, (projected, biases))[1]
 
 
-_unrolled = jax.custom_jvp(_scanned, nondiff_argnums=(0,))
+_unroll = jax.custom_jvp(_scan, nondiff_argnums=(0,))
 
 
-@_unrolled.defjvp
-def _change(cell: type[Recurrent], values: Memory, changes: Memory) -> tuple[Array, Array]:
+@_unroll.defjvp
+def _differentiate(cell: type[Recurrent], values: Memory, changes: Memory) -> tuple[Array, Array]:
     """A change of the weight acts as a change of each step's bias. So its gradient is one product, not one a step."""
-    outputs, linear = jax.linearize(partial(_scanned, cell, values[0]), *values[1:])
+    outputs, linear = jax.linearize(partial(_scan, cell, values[0]), *values[1:])
     earlier = jnp.pad(outputs[:-1], ((1, 0), (0, 0)))
     return outputs, linear(changes[1], changes[2] + earlier @ changes[0])
 
@@ -114,7 +114,7 @@ class Stack(eqx.Module):
         self.rate = rate
 
     def __call__(self, sequence: Array, key: Array | None) -> Array:
-        keys = key_stream(key)
+        keys = generate_keys(key)
         for layer in self.layers:
             sequence = dropout(layer(sequence), self.rate, next(keys))
         return sequence

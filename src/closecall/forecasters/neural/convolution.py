@@ -10,7 +10,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from closecall.forecasters.neural.cells import LSTM
-from closecall.forecasters.neural.layers import PASSING, Dense, dropout, lagged
+from closecall.forecasters.neural.layers import UNIT_GAIN, Dense, dropout, lagged
 from closecall.forecasters.neural.settings import L2, TRAINING_SPACE, Dropout, TrainingSettings, Width, Window
 
 CONVOLUTION_SPACE = {**TRAINING_SPACE, "filters": (16, 32, 64), "units": (16, 32, 64), "kernel": (1, 2, 3)}
@@ -39,11 +39,11 @@ class ConvolvedBiLSTM(eqx.Module):
     def __init__(self, settings: ConvolutionSettings, inputs: int, rng: Generator) -> None:
         span = min(settings.kernel_inputs or inputs, inputs)
         self.settings, self.places = settings, inputs - span + 1
-        self.filters = Dense(settings.kernel * span, settings.filters, rng, PASSING)
+        self.filters = Dense(settings.kernel * span, settings.filters, rng, UNIT_GAIN)
         self.forward, self.backward = (LSTM(self.places * settings.filters, settings.units, rng) for _ in range(2))
 
     def convolve(self, bars: Array) -> Array:
-        """(steps, places, filters): each filter at each bar and each place along the inputs."""
+        """Return (steps, places, filters): each filter at each bar and each place along the inputs."""
         recent, span = jnp.stack(lagged(bars, self.settings.kernel), axis=1), bars.shape[1] - self.places + 1
         patches = [recent[..., place : place + span].reshape(len(bars), -1) for place in range(self.places)]
         return self.filters(jnp.stack(patches, axis=1))

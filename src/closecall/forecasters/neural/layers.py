@@ -14,11 +14,10 @@ from closecall.forecasters.neural.network import Shape
 
 # The gain at which a layer passes on the variance that it gets. Without it, a signal reaches the output of a deep
 # network so faintly that the input gates close before anything is learnt.
-PASSING = 3**0.5
+UNIT_GAIN = 3**0.5
 
 
-def key_stream(key: Array | None) -> Iterator[Array | None]:
-    """As many keys as are asked for; None stays None."""
+def generate_keys(key: Array | None) -> Iterator[Array | None]:
     return (None if key is None else jax.random.fold_in(key, index) for index in count())
 
 
@@ -49,7 +48,7 @@ class Head(eqx.Module):
 
     def __init__(self, width: int, shape: Shape, rng: Generator, hidden: Sequence[int] = ()) -> None:
         widths = [width, *hidden]
-        self.hidden = [Dense(before, after, rng, PASSING) for before, after in pairwise(widths)]
+        self.hidden = [Dense(before, after, rng, UNIT_GAIN) for before, after in pairwise(widths)]
         self.output = Dense(widths[-1], shape.horizon * shape.outputs, rng)
         self.shape = shape
 
@@ -60,6 +59,6 @@ class Head(eqx.Module):
 
 
 def lagged(sequence: Array, lags: int) -> list[Array]:
-    """The sequence delayed by 0, 1, ... steps, with zeros before its start."""
+    """Return the sequence delayed by 0, 1, ... steps, with zeros before its start."""
     padded = jnp.pad(sequence, ((lags - 1, 0), (0, 0)))
     return [padded[lags - 1 - lag : len(padded) - lag] for lag in range(lags)]

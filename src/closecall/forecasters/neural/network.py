@@ -39,7 +39,7 @@ class Network(eqx.Module):
         """`key` drives dropout in training, and is None when forecasting."""
 
     def inner_weights(self, bars: Array) -> dict[str, Array]:
-        """What the forecast from the last step weighed, for the report. Training never calls this.
+        """Return what the forecast from the last step weighed, for the report. Training never calls this.
 
         A network may give `attention`, one weight for each step, and `lstm_share`, one number.
         """

@@ -19,7 +19,7 @@ from jax import Array
 from closecall.forecasters.learner import LEVELS, pinball_loss
 from closecall.forecasters.neural.cache import compile_cached, enable_compile_cache
 from closecall.forecasters.neural.network import Network, Shape
-from closecall.forecasters.neural.sequences import sequence_rows
+from closecall.forecasters.neural.sequences import find_sequence_rows
 from closecall.forecasters.neural.settings import TrainingSettings
 
 # At this level the code runs as fast as at the highest, and compiles in two thirds of the time.
@@ -45,7 +45,7 @@ class Gated(eqx.Module):
     network: Network
 
 
-class Table(NamedTuple):
+class EpochArrays(NamedTuple):
     """What an epoch reads, padded to a bucket."""
 
     inputs: Any
@@ -88,19 +88,18 @@ class Blueprint:
 
     @property
     def steps(self) -> int:
-        """Bars in a sequence, which is also what a forecast reads."""
+        """Count the bars in a sequence, which is also what a forecast reads."""
         return self.settings.window + (0 if self.settings.within_window else self.shared - 1)
 
     @property
     def batch(self) -> int:
-        """Sequences in a batch."""
         return max(self.settings.batch_size // self.shared, 1)
 
     def draw(self, rng: np.random.Generator) -> Gated:
         return Gated(np.ones(self.shape.inputs), self.network(self.settings, self.shape, rng))
 
 
-def _arrays(model: Any) -> dict[str, Any]:
+def _name_arrays(model: Any) -> dict[str, Any]:
     leaves = jax.tree.leaves_with_path(eqx.filter(model, eqx.is_inexact_array))
     return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
 
@@ -112,35 +111,35 @@ class Programs:
         self.blueprint = blueprint
         arrays, self._rest = eqx.partition(blueprint.draw(np.random.default_rng(0)), eqx.is_inexact_array)
         self._tree = jax.tree.structure(arrays)
-        self.shapes = {name: leaf.shape for name, leaf in _arrays(arrays).items()}
-        self.epoch = _compiled_once(self._epoch)
-        self.forward = _compiled_once(self._forward)
-        self.inner_weights = _compiled_once(self._inner_weights)
+        self.shapes = {name: leaf.shape for name, leaf in _name_arrays(arrays).items()}
+        self.epoch = _compile_once(self._run_epoch)
+        self.forward = _compile_once(self._forward)
+        self.inner_weights = _compile_once(self._read_inner_weights)
 
     def flatten(self, named: dict[str, np.ndarray]) -> np.ndarray:
         if {name: np.shape(each) for name, each in named.items()} != self.shapes:
             raise ValueError("its weights are not those of a network with its settings")
         return np.concatenate([np.ravel(named[name]) for name in self.shapes], dtype=np.float32)
 
-    def named(self, weights: Any) -> dict[str, Any]:
+    def unflatten(self, weights: Any) -> dict[str, Any]:
         stops = np.cumsum([np.prod(shape, dtype=int) for shape in self.shapes.values()])
         spans = zip(self.shapes.items(), [0, *stops[:-1]], stops, strict=True)
         return {name: weights[start:stop].reshape(shape) for (name, shape), start, stop in spans}
 
-    def start(self, rng: np.random.Generator) -> Training:
-        weights = self.flatten(_arrays(self.blueprint.draw(rng)))
+    def initialize(self, rng: np.random.Generator) -> Training:
+        weights = self.flatten(_name_arrays(self.blueprint.draw(rng)))
         adam = optax.ScaleByAdamState(np.int32(0), np.zeros_like(weights), np.zeros_like(weights))
         return jax.device_put(Training(weights, weights, adam))
 
-    def _model(self, leaves: list[Array]) -> Gated:
+    def _build_model(self, leaves: list[Array]) -> Gated:
         return eqx.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
 
-    def _inner_weights(self, weights: Array, sequences: Array) -> dict[str, Array]:
-        model = self._model(list(self.named(weights).values()))
+    def _read_inner_weights(self, weights: Array, sequences: Array) -> dict[str, Array]:
+        model = self._build_model(list(self.unflatten(weights).values()))
         return jax.vmap(lambda bars: model.network.inner_weights(bars * model.gates))(sequences)
 
-    def _outputs(self, leaves: list[Array], sequences: Array, key: Array | None) -> tuple[Array, Array]:
-        model = self._model(leaves)
+    def _run_network(self, leaves: list[Array], sequences: Array, key: Array | None) -> tuple[Array, Array]:
+        model = self._build_model(leaves)
         keys = None if key is None else jax.random.split(key, len(sequences))
         raw = jax.vmap(lambda bars, key: model.network(bars * model.gates, key=key))(sequences, keys)
         raw = raw[:, -self.blueprint.shared :]
@@ -150,18 +149,19 @@ class Programs:
         return mean, (mean + skew)[..., None] + gaps @ _LADDER
 
     def _forward(self, weights: Array, sequences: Array) -> tuple[Array, Array]:
-        """Means and quantiles at the last shared steps of each sequence."""
-        return self._outputs(list(self.named(weights).values()), sequences, None)
+        return self._run_network(list(self.unflatten(weights).values()), sequences, None)
 
-    def _loss(self, leaves: list[Array], table: Table, ends: Array, rates: Rates, key: Array) -> Array:
-        rows = sequence_rows(ends, table.first[ends], self.blueprint.steps)
-        mean, quantiles = self._outputs(leaves, table.inputs[rows], key)
+    def _compute_batch_loss(
+        self, leaves: list[Array], arrays: EpochArrays, ends: Array, rates: Rates, key: Array
+    ) -> Array:
+        rows = find_sequence_rows(ends, arrays.first[ends], self.blueprint.steps)
+        mean, quantiles = self._run_network(leaves, arrays.inputs[rows], key)
         rows = rows[:, -self.blueprint.shared :]
-        losses = loss(table.targets[rows], mean, quantiles, rates.quantile_weight).mean(axis=-1)
-        return (losses * table.is_training[rows]).sum() / jnp.maximum(table.is_training[rows].sum(), 1)
+        losses = compute_loss(arrays.targets[rows], mean, quantiles, rates.quantile_weight).mean(axis=-1)
+        return (losses * arrays.is_training[rows]).sum() / jnp.maximum(arrays.is_training[rows].sum(), 1)
 
-    def _epoch(
-        self, training: Training, table: Table, order: Array, batches: Array, rates: Rates, noise: Array
+    def _run_epoch(
+        self, training: Training, arrays: EpochArrays, order: Array, batches: Array, rates: Rates, noise: Array
     ) -> tuple[Training, Array]:
         """Train on the first `batches` batches of sequence ends in `order`. Also returns the mean loss."""
         batch, key = self.blueprint.batch, jax.random.wrap_key_data(noise)
@@ -170,8 +170,8 @@ class Programs:
         def step(index: Array, carried: tuple[Training, Array]) -> tuple[Training, Array]:
             (weights, average, adam), total = carried
             ends = jax.lax.dynamic_slice_in_dim(order, index * batch, batch)
-            leaves, step_key = list(self.named(weights).values()), jax.random.fold_in(key, index)
-            value, gradients = jax.value_and_grad(self._loss)(leaves, table, ends, rates, step_key)
+            leaves, step_key = list(self.unflatten(weights).values()), jax.random.fold_in(key, index)
+            value, gradients = jax.value_and_grad(self._compute_batch_loss)(leaves, arrays, ends, rates, step_key)
             gradient = jnp.concatenate([leaf.ravel() for leaf in gradients])
             gradient *= jnp.minimum(1, rates.gradient_clip / (jnp.linalg.norm(gradient) + 1e-9))
             update, adam = _ADAM.update(gradient + jnp.where(is_gate, rates.sparsity, rates.l2 * weights), adam)
@@ -183,13 +183,12 @@ class Programs:
         return jax.lax.fori_loop(0, batches, step, (training, jnp.zeros(())))
 
 
-def loss(targets: Any, mean: Any, quantiles: Any, quantile_weight: float) -> Any:
-    """What training minimises, for NumPy or JAX arrays."""
+def compute_loss(targets: Any, mean: Any, quantiles: Any, quantile_weight: float) -> Any:
     return (targets - mean) ** 2 + quantile_weight * pinball_loss(targets[..., None] - quantiles).mean(axis=-1)
 
 
-def _compiled_once(function: Any) -> Any:
-    """Like `jax.jit`, but threads that need the same shapes wait for one compilation instead of each doing it."""
+def _compile_once(function: Any) -> Any:
+    """Act like `jax.jit`, but let threads that need the same shapes wait for one compilation."""
     lock, compiled = threading.Lock(), {}
 
     def call(*arguments: Any) -> Any:
@@ -207,9 +206,9 @@ _UNCOMPILED = (*Rates._fields, "epochs", "patience", "stop_on", "decay", "decay_
 
 
 @lru_cache(maxsize=8)
-def _programs(blueprint: Blueprint) -> Programs:
+def _build_programs(blueprint: Blueprint) -> Programs:
     # A long search must not keep every shape that it tried. JAX holds on to their traces, and each is a cycle.
-    if _programs.cache_info().misses % 8 == 0:
+    if _build_programs.cache_info().misses % 8 == 0:
         jax.clear_caches()
         gc.collect()
     return Programs(blueprint)
@@ -220,4 +219,4 @@ def compile_programs(network: type[Network], settings: TrainingSettings, shape: 
     defaults["quantile_weight"] = float(settings.quantile_weight > 0)
     with _lock:
         enable_compile_cache()
-        return _programs(Blueprint(network, settings.model_copy(update=defaults), shape))
+        return _build_programs(Blueprint(network, settings.model_copy(update=defaults), shape))

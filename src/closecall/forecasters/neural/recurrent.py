@@ -20,10 +20,10 @@ class StackSettings(TrainingSettings):
     dense_layers: Depth = Field(1, description="after the recurrent ones, the output included")
     dense_units: Width = Field(32, description="of the dense layers before the output")
 
-    def widths(self, inputs: int) -> list[int]:
+    def list_widths(self, inputs: int) -> list[int]:
         return [inputs, self.units] + [self.upper_units or self.units] * (self.layers - 1)
 
-    def head(self, width: int, shape: Shape, rng: Generator) -> Head:
+    def make_head(self, width: int, shape: Shape, rng: Generator) -> Head:
         return Head(width, shape, rng, [self.dense_units] * (self.dense_layers - 1))
 
 
@@ -38,9 +38,9 @@ class RecurrentNetwork(Network):
     space = STACK_SPACE
 
     def __init__(self, settings: StackSettings, shape: Shape, rng: Generator) -> None:
-        widths = settings.widths(shape.inputs)
+        widths = settings.list_widths(shape.inputs)
         self.stack = Stack(self.cell, widths, settings.dropout, rng)
-        self.head = settings.head(widths[-1], shape, rng)
+        self.head = settings.make_head(widths[-1], shape, rng)
 
     def __call__(self, bars: Array, *, key: Array | None) -> Array:
         return self.head(self.stack(bars, key))

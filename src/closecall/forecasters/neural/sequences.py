@@ -10,24 +10,24 @@ from closecall.features.dataset import Dataset
 BLANK = -1
 
 
-def bucket(size: int) -> int:
-    """A padded length. Few distinct shapes mean few compilations, and cache hits from one stock to the next."""
+def round_up_length(size: int) -> int:
+    """Few distinct shapes mean few compilations, and cache hits from one stock to the next."""
     step = max(8192, 1 << max(size.bit_length() - 3, 0))
     return (size // step + 1) * step
 
 
-def padded(values: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
+def pad(values: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
     longer = np.full((length, *values.shape[1:]), fill, values.dtype)
     longer[: len(values)] = values
     return longer
 
 
-def sequence_rows(ends: Any, firsts: Any, steps: int) -> Any:
-    """(sequences, steps): the rows that lead up to each end, for NumPy or JAX arrays."""
+def find_sequence_rows(ends: Any, firsts: Any, steps: int) -> Any:
+    """Return (sequences, steps): the rows that lead up to each end, for NumPy or JAX arrays."""
     rows = ends[:, None] - np.arange(steps - 1, -1, -1)
     return (rows - BLANK) * (rows >= firsts[:, None]) + BLANK
 
 
-def covering_ends(data: Dataset, rows: np.ndarray, shared: int, phase: int = 0) -> np.ndarray:
-    """For each row, the end of the sequence that has it among its last `shared` steps."""
+def find_ends(data: Dataset, rows: np.ndarray, shared: int, phase: int = 0) -> np.ndarray:
+    """Return for each row the end of the sequence that has it among its last `shared` steps."""
     return np.minimum(rows + (phase - rows) % shared, data.last[rows])

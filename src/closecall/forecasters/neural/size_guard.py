@@ -9,7 +9,7 @@ from closecall.forecasters.neural.network import Network, Shape
 from closecall.forecasters.neural.settings import TrainingSettings
 
 
-class _Rationed:
+class _BoundedGenerator:
     """A generator that gives out not many more numbers than a network is known to hold."""
 
     def __init__(self, weights: int) -> None:
@@ -28,4 +28,4 @@ class _Rationed:
 
 def check_size(network: type[Network], settings: TrainingSettings, shape: Shape, named: dict[str, np.ndarray]) -> None:
     """Build the network, and give up as soon as it has outgrown these weights."""
-    network(settings, shape, cast(np.random.Generator, _Rationed(sum(each.size for each in named.values()))))
+    network(settings, shape, cast(np.random.Generator, _BoundedGenerator(sum(each.size for each in named.values()))))

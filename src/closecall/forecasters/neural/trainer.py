@@ -13,8 +13,8 @@ from closecall.core.parallel import checkpoint, parallel_map
 from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import Fit, Learner, Prediction, State
 from closecall.forecasters.neural.network import Network, Shape
-from closecall.forecasters.neural.programs import Programs, Rates, Table, compile_programs, loss
-from closecall.forecasters.neural.sequences import BLANK, bucket, covering_ends, padded, sequence_rows
+from closecall.forecasters.neural.programs import EpochArrays, Programs, Rates, compile_programs, compute_loss
+from closecall.forecasters.neural.sequences import BLANK, find_ends, find_sequence_rows, pad, round_up_length
 from closecall.forecasters.neural.settings import TrainingSettings
 from closecall.forecasters.neural.size_guard import check_size
 from closecall.forecasters.neural.targets import decode, encode, fit_target
@@ -37,40 +37,39 @@ def register_network(name: str, settings: type[TrainingSettings] = TrainingSetti
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _Runner:
     """Runs a network over one dataset's scaled inputs."""
 
     programs: Programs
     data: Dataset
     inputs: np.ndarray
 
-    def table(self, targets: np.ndarray, training_rows: np.ndarray) -> Table:
+    def make_arrays(self, targets: np.ndarray, training_rows: np.ndarray) -> EpochArrays:
         length = len(self.inputs)
         is_training = np.zeros(length, np.float32)
         is_training[training_rows] = 1
-        first = padded(self.data.first.astype(np.int32), length)
-        return jax.device_put(Table(self.inputs, padded(targets, length), is_training, first))
+        first = pad(self.data.first.astype(np.int32), length)
+        return jax.device_put(EpochArrays(self.inputs, pad(targets, length), is_training, first))
 
-    def chunks(self, ends: np.ndarray) -> Iterator[np.ndarray]:
-        """The sequences that end at these rows. The last chunk is padded."""
+    def gather(self, ends: np.ndarray) -> Iterator[np.ndarray]:
         for start in range(0, len(ends), _CHUNK):
             checkpoint()
-            chunk = padded(ends[start : start + _CHUNK], _CHUNK)
-            yield self.inputs[sequence_rows(chunk, self.data.first[chunk], self.programs.blueprint.steps)]
+            chunk = pad(ends[start : start + _CHUNK], _CHUNK)
+            yield self.inputs[find_sequence_rows(chunk, self.data.first[chunk], self.programs.blueprint.steps)]
 
-    def outputs(self, weights: np.ndarray, rows: np.ndarray, shared: int) -> np.ndarray:
-        """(rows, horizon, outputs): the mean, then the quantiles. With `shared` 1, each row ends its own sequence."""
-        row_ends = covering_ends(self.data, rows, shared)
+    def run(self, weights: np.ndarray, rows: np.ndarray, shared: int) -> np.ndarray:
+        """Return (rows, horizon, outputs), the mean first. With `shared` 1, each row ends its own sequence."""
+        row_ends = find_ends(self.data, rows, shared)
         ends, sequence_of = np.unique(row_ends, return_inverse=True)
         parts = []
-        for sequences in self.chunks(ends):
+        for sequences in self.gather(ends):
             mean, quantiles = (np.asarray(part)[:, -shared:] for part in self.programs.forward(weights, sequences))
             parts.append(np.concatenate([mean[..., None], quantiles], axis=-1))
         return np.concatenate(parts)[sequence_of, shared - 1 - (row_ends - rows)]
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _SeedFit:
     weights: dict[str, np.ndarray]
     held_outputs: np.ndarray
     history: list[dict[str, float]]
@@ -96,15 +95,15 @@ class Trainer(Learner[TrainingSettings]):
             "scaler": fit_scaler(data, training, self.settings.scaling),
             "target": fit_target(data, training, self.settings),
         }
-        members = [(seed, member) for member in range(self.settings.seeds)]
-        outcomes = parallel_map(partial(self._train, state, data, training, held), members, self.name)
-        state["weights"] = [outcome.weights for outcome in outcomes]
-        history = [{"seed": index, **epoch} for index, outcome in enumerate(outcomes) for epoch in outcome.history]
-        return Fit(state, held, self._average(state, data, held, [one.held_outputs for one in outcomes]), history)
+        seeds = [(seed, index) for index in range(self.settings.seeds)]
+        fits = parallel_map(partial(self._train, state, data, training, held), seeds, self.name)
+        state["weights"] = [fit.weights for fit in fits]
+        history = [{"seed": index, **epoch} for index, fit in enumerate(fits) for epoch in fit.history]
+        return Fit(state, held, self._average(state, data, held, [one.held_outputs for one in fits]), history)
 
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
-        reader = self._reader(state, data)
-        outputs = parallel_map(lambda named: reader.outputs(reader.programs.flatten(named), rows, 1), state["weights"])
+        runner = self._make_runner(state, data)
+        outputs = parallel_map(lambda named: runner.run(runner.programs.flatten(named), rows, 1), state["weights"])
         return self._average(state, data, rows, outputs)
 
     @property
@@ -112,29 +111,29 @@ class Trainer(Learner[TrainingSettings]):
         return self.network.inner_weights is not Network.inner_weights
 
     def inner_weights(self, state: State, data: Dataset, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """`Network.inner_weights` from each row, averaged over the seeds. Attention is cut to the window."""
-        reader = self._reader(state, data)
-        seeds = [reader.programs.flatten(named) for named in state["weights"]]
-        chunks = [[reader.programs.inner_weights(seed, chunk) for seed in seeds] for chunk in reader.chunks(rows)]
+        """Return `Network.inner_weights` from each row, averaged over the seeds. Attention is cut to the window."""
+        runner = self._make_runner(state, data)
+        seeds = [runner.programs.flatten(named) for named in state["weights"]]
+        chunks = [[runner.programs.inner_weights(seed, chunk) for seed in seeds] for chunk in runner.gather(rows)]
         found = {
             name: np.concatenate([np.mean([one[name] for one in chunk], axis=0) for chunk in chunks])[: len(rows)]
             for name in chunks[0][0]
         }
         return {name: each[:, -self.settings.window :] if each.ndim > 1 else each for name, each in found.items()}
 
-    def _reader(self, state: State, data: Dataset) -> _Reader:
+    def _make_runner(self, state: State, data: Dataset) -> _Runner:
         inputs = scale_inputs(state["scaler"], data)
         shape = Shape(inputs.shape[1], data.horizon)
         if "weights" in state:
             check_size(self.network, self.settings, shape, state["weights"][0])
         programs = compile_programs(self.network, self.settings, shape)
-        return _Reader(programs, data, padded(inputs, bucket(len(data))))
+        return _Runner(programs, data, pad(inputs, round_up_length(len(data))))
 
     def _average(self, state: State, data: Dataset, rows: np.ndarray, outputs: list[np.ndarray]) -> Prediction:
         returns = decode(state["target"], data, rows, np.mean(outputs, axis=0))
         return Prediction(returns[..., 0], returns[..., 1:] if self.settings.quantile_weight else None)
 
-    def _rates(self, epoch: int) -> Rates:
+    def _schedule_rates(self, epoch: int) -> Rates:
         settings = self.settings
         return Rates(*(float(getattr(settings, name)) for name in Rates._fields))._replace(
             learning_rate=settings.learning_rate * settings.decay ** (epoch // settings.decay_every),
@@ -143,45 +142,43 @@ class Trainer(Learner[TrainingSettings]):
 
     def _train(
         self, state: State, data: Dataset, rows: np.ndarray, held: np.ndarray, seed: tuple[int, int]
-    ) -> _Outcome:
-        reader, targets, rng = self._reader(state, data), encode(state["target"], data), np.random.default_rng(seed)
-        table, held_targets = reader.table(targets, rows), targets[held]
-        settings, programs, blueprint = self.settings, reader.programs, reader.programs.blueprint
-        training, history = programs.start(rng), list[dict[str, float]]()
+    ) -> _SeedFit:
+        runner, rng = self._make_runner(state, data), np.random.default_rng(seed)
+        targets = encode(state["target"], data)
+        arrays, held_targets = runner.make_arrays(targets, rows), targets[held]
+        settings, programs, blueprint = self.settings, runner.programs, runner.programs.blueprint
+        training, history = programs.initialize(rng), list[dict[str, float]]()
         if seed[1] % 2:
             # Instead of waiting for another seed to compile the epoch, compile the forward pass.
-            reader.outputs(training.average, held[:1], 1)
+            runner.run(training.average, held[:1], 1)
         best_score, best_epoch = np.inf, 0
         for epoch in range(settings.epochs):
             # A new phase each epoch lets every row be seen from every place in a sequence.
-            ends = np.unique(covering_ends(reader.data, rows, blueprint.shared, int(rng.integers(blueprint.shared))))
-            order = padded(rng.permutation(ends).astype(np.int32), len(table.first) + blueprint.batch, BLANK)
+            ends = np.unique(find_ends(runner.data, rows, blueprint.shared, int(rng.integers(blueprint.shared))))
+            order = pad(rng.permutation(ends).astype(np.int32), len(arrays.first) + blueprint.batch, BLANK)
             batches = np.int32(-(-len(ends) // blueprint.batch))
             noise = rng.integers(2**32, size=2, dtype=np.uint32)
-            training, training_loss = programs.epoch(training, table, order, batches, self._rates(epoch), noise)
+            training, train_loss = programs.epoch(training, arrays, order, batches, self._schedule_rates(epoch), noise)
 
-            outputs = reader.outputs(training.average, held, blueprint.shared)
-            if not (np.isfinite(float(training_loss)) and np.isfinite(outputs).all()):
-                raise TrainingError(self._divergence(epoch))
+            outputs = runner.run(training.average, held, blueprint.shared)
+            if not (np.isfinite(float(train_loss)) and np.isfinite(outputs).all()):
+                raise TrainingError(
+                    f"its loss stopped being finite in epoch {epoch + 1}, because the weights grew without bound at "
+                    f"learning_rate = {settings.learning_rate:g}. Lower it, as in --set learning_rate=0.001."
+                )
             errors = held_targets - outputs[..., 0]
             scores = {
-                "loss": loss(held_targets, outputs[..., 0], outputs[..., 1:], settings.quantile_weight).mean(),
+                "loss": compute_loss(held_targets, outputs[..., 0], outputs[..., 1:], settings.quantile_weight).mean(),
                 "mse": np.mean(errors**2),
                 "mae": np.mean(np.abs(errors)),
                 "last": -epoch,
             }
             history.append(
-                {"epoch": epoch + 1, "train_loss": float(training_loss), "validation_loss": float(scores["loss"])}
+                {"epoch": epoch + 1, "train_loss": float(train_loss), "validation_loss": float(scores["loss"])}
             )
             if epoch == 0 or scores[settings.stop_on] < best_score:
                 best_score, best_epoch = scores[settings.stop_on], epoch
-                best = _Outcome(programs.named(np.asarray(training.average)), outputs, history)
+                best = _SeedFit(programs.unflatten(np.asarray(training.average)), outputs, history)
             elif epoch - best_epoch == settings.patience:
                 break
         return best
-
-    def _divergence(self, epoch: int) -> str:
-        return (
-            f"its loss stopped being finite in epoch {epoch + 1}, because the weights grew without bound at "
-            f"learning_rate = {self.settings.learning_rate:g}. Lower it, as in --set learning_rate=0.001."
-        )

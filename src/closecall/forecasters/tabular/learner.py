@@ -11,7 +11,7 @@ from closecall.core.settings import Settings
 from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import VALIDATION_SHARE, Fit, Learner, Prediction, State
 from closecall.forecasters.scaling import fit_scaler, scale_inputs
-from closecall.forecasters.tabular.design import RETURN, lags, step_targets, sums, to_returns
+from closecall.forecasters.tabular.design import RETURN, make_step_targets, sum_trailing, take_lags, to_returns
 
 
 class TabularSettings(Settings):
@@ -29,7 +29,7 @@ class TabularLearner(Learner[T]):
     spans: tuple[int, ...] = (20,)
 
     def prepare(self, x: np.ndarray, seed: int) -> Any:
-        """What `learn` gets as `x`. Work that is the same for every step belongs here."""
+        """Return what `learn` gets as `x`. Work that is the same for every step belongs here."""
         return x
 
     @abstractmethod
@@ -39,29 +39,29 @@ class TabularLearner(Learner[T]):
     @abstractmethod
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray: ...
 
-    def columns(self, name: str, values: np.ndarray, data: Dataset, rows: np.ndarray) -> tuple[Columns, Columns]:
-        """What the model reads of one input: the columns that lead its row, and the rest."""
+    def build_columns(self, name: str, values: np.ndarray, data: Dataset, rows: np.ndarray) -> tuple[Columns, Columns]:
+        """Return what the model reads of one input: the columns that lead its row, and the rest."""
         if name != RETURN:
             return [values[rows]], []
-        earlier = lags(values, data, rows, self.settings.window - 1)
-        return [values[rows]], [earlier, sums(values, data, rows, self.spans)]
+        earlier = take_lags(values, data, rows, self.settings.window - 1)
+        return [values[rows]], [earlier, sum_trailing(values, data, rows, self.spans)]
 
-    def design(self, scaler: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
+    def build_design(self, scaler: State, data: Dataset, rows: np.ndarray) -> np.ndarray:
         inputs = ((name, scale_inputs(scaler, data, [index])[:, 0]) for index, name in enumerate(scaler["names"]))
-        leading, rest = zip(*(self.columns(name, values, data, rows) for name, values in inputs), strict=True)
+        leading, rest = zip(*(self.build_columns(name, values, data, rows) for name, values in inputs), strict=True)
         return np.column_stack([column for columns in (*leading, *rest) for column in columns])
 
     def apply_steps(self, steps: list[State], x: np.ndarray) -> np.ndarray:
-        """(rows, steps). A model whose steps can share work overrides this."""
+        """Return (rows, steps). A model whose steps can share work overrides this."""
         return np.column_stack([self.apply(step, x) for step in steps])
 
     def fit_rows(self, data: Dataset, rows: np.ndarray, seed: int, wanted: np.ndarray | None = None) -> State:
         """A step that is not `wanted` is not learnt, and is forecast as zero."""
         wanted = np.ones(data.horizon, bool) if wanted is None else wanted
         scaler = fit_scaler(data, rows)
-        x, (earlier, later) = self.prepare(self.design(scaler, data, rows), seed), data.split(rows, 0.25)
+        x, (earlier, later) = self.prepare(self.build_design(scaler, data, rows), seed), data.split(rows, 0.25)
         split = np.isin(rows, earlier), np.isin(rows, later)
-        learnt = iter(parallel_map(lambda y: self.learn(x, y, split, seed), step_targets(data, rows).T[wanted]))
+        learnt = iter(parallel_map(lambda y: self.learn(x, y, split, seed), make_step_targets(data, rows).T[wanted]))
         return {"scaler": scaler, "steps": [next(learnt) if is_wanted else None for is_wanted in wanted]}
 
     def fit(self, data: Dataset, seed: int) -> Fit:
@@ -70,7 +70,7 @@ class TabularLearner(Learner[T]):
         return Fit(final, held, self.predict(trial, data, held))
 
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
-        x, steps = self.design(state["scaler"], data, rows), np.zeros((len(rows), data.horizon))
+        x, steps = self.build_design(state["scaler"], data, rows), np.zeros((len(rows), data.horizon))
         learnt = {index: step for index, step in enumerate(state["steps"]) if step is not None}
         steps[:, list(learnt)] = self.apply_steps(list(learnt.values()), x)
         return Prediction(to_returns(steps, data, rows))

@@ -26,7 +26,7 @@ def pack(trees: Iterable[Tree]) -> State:
     return {"roots": sizes.cumsum() - sizes, **nodes}
 
 
-def sum_of_trees(packed: State, x: np.ndarray) -> np.ndarray:
+def sum_trees(packed: State, x: np.ndarray) -> np.ndarray:
     left, right, feature, value = (packed[name].tolist() for name in ("left", "right", "feature", "value"))
     columns, total, roots = np.ascontiguousarray(x.T), np.zeros(len(x)), packed["roots"].tolist()
     for root, end in pairwise([*roots, len(left)]):
