@@ -16,7 +16,7 @@ _MOST_HELD = 50
 
 
 @dataclass(frozen=True)
-class _PricePanel:
+class _Panel:
     """Each array is (dates, stocks), on one calendar, and tells of the stock's latest bar by that date."""
 
     universe: list[ExecutionPrices]
@@ -29,7 +29,7 @@ class _PricePanel:
     lot_cost: np.ndarray
 
 
-def _align_prices(universe: list[ExecutionPrices], start: np.datetime64, settings: PortfolioSettings) -> _PricePanel:
+def _align_prices(universe: list[ExecutionPrices], start: np.datetime64, settings: PortfolioSettings) -> _Panel:
     dates = np.unique(np.concatenate([prices.dates[prices.dates >= start] for prices in universe]))
     bars = [find_latest(prices.dates, dates).clip(min=0) for prices in universe]
 
@@ -37,7 +37,7 @@ def _align_prices(universe: list[ExecutionPrices], start: np.datetime64, setting
         return np.column_stack([getattr(prices, name)[bar] for prices, bar in zip(universe, bars, strict=True)])
 
     silence = dates[:, None] - take_latest("dates")
-    return _PricePanel(
+    return _Panel(
         universe,
         dates,
         np.column_stack(bars),
@@ -82,9 +82,7 @@ def _place_orders(ledger: Ledger, orders: np.ndarray, trading: np.ndarray) -> np
     return orders[trading[orders]]
 
 
-def _hold_top(
-    panel: _PricePanel, scores: np.ndarray, settings: PortfolioSettings
-) -> tuple[Ledger, np.ndarray, np.ndarray]:
+def _hold_top(panel: _Panel, scores: np.ndarray, settings: PortfolioSettings) -> tuple[Ledger, np.ndarray, np.ndarray]:
     """Return the ledger, and equity and cash at each close. A date without any score changes nothing."""
     ledger, earned = Ledger(settings), compute_interest(settings.risk_free, panel.dates)
     columns = {prices.instrument.symbol: column for column, prices in enumerate(panel.universe)}
@@ -114,7 +112,7 @@ def _hold_top(
     return ledger, np.array(equity), np.array(cash)
 
 
-def _hold_equal_weights(panel: _PricePanel, scores: np.ndarray, settings: PortfolioSettings) -> np.ndarray:
+def _hold_equal_weights(panel: _Panel, scores: np.ndarray, settings: PortfolioSettings) -> np.ndarray:
     """Rebalance at each close into the stocks scored at the close before, without lots or costs, as an index does.
 
     A stock that is suspended or locked at a limit keeps the weight that it has.
@@ -144,9 +142,8 @@ def _run_account(
     if len(dates) < 2:
         return None
     scores = np.full((len(dates), len(universe)), np.nan)
-    scores[rows, pd.Index([prices.instrument.symbol for prices in universe]).get_indexer(table["symbol"])] = table[
-        "score"
-    ]
+    symbols = pd.Index([prices.instrument.symbol for prices in universe])
+    scores[rows, symbols.get_indexer(table["symbol"])] = table["score"]
     top, swaps = _choose_sizes(scores, settings)
     ledger, equity, cash = _hold_top(panel, scores, settings)
     labels = {"model": model, "top": top[-1], "swaps": swaps[-1]}

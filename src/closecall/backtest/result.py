@@ -68,9 +68,7 @@ def _summarize(account: Account, seed: int) -> dict[str, Any]:
     }
 
 
-def _describe_terms(
-    bars: Bars, prices: ExecutionPrices | None, settings: TradingSettings, order: float
-) -> dict[str, Any]:
+def _list_terms(bars: Bars, prices: ExecutionPrices | None, settings: TradingSettings, order: float) -> dict[str, Any]:
     terms = {"symbol": bars.symbol, "market": get_market(bars.instrument), "adjustment": bars.adjustment}
     if prices is None:
         return terms | {"traded": False}
@@ -103,5 +101,5 @@ def tabulate(
         summary.astype(dict.fromkeys(FIGURES, float)),
         pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=[*names, *_CURVES]),
         pd.DataFrame(trades, columns=["symbol", "model", *Trade._fields[1:]]),
-        pd.DataFrame([_describe_terms(bars, prices, settings, order) for bars, prices in priced], columns=_TERMS),
+        pd.DataFrame([_list_terms(bars, prices, settings, order) for bars, prices in priced], columns=_TERMS),
     )

@@ -67,7 +67,7 @@ def _trade(
     return ledger, np.array(equity), np.array(cash)
 
 
-def _run_accounts(prices: ExecutionPrices, predictions: pd.DataFrame, settings: BacktestSettings) -> Iterator[Account]:
+def _run_models(prices: ExecutionPrices, predictions: pd.DataFrame, settings: BacktestSettings) -> Iterator[Account]:
     """Yield an account for each model, from its first forecast's close to its last one's target."""
     bought_and_held: dict[tuple[int, int], np.ndarray] = {}
     for model, table in predictions[predictions["as_of"] >= prices.dates[0]].groupby("model", sort=False):
@@ -101,7 +101,5 @@ def backtest_stocks(
         )
     tables = dict(iter(used[["symbol", "model", "as_of", "last_close", "forecast"]].groupby("symbol")))
     priced = [(bars, make_execution_prices(bars, settings, "open")) for bars in stocks if bars.symbol in tables]
-    accounts = [
-        each for bars, prices in priced if prices for each in _run_accounts(prices, tables[bars.symbol], settings)
-    ]
+    accounts = [one for bars, prices in priced if prices for one in _run_models(prices, tables[bars.symbol], settings)]
     return tabulate(accounts, ("symbol", "model", "horizon"), priced, settings, settings.capital, seed)

@@ -43,9 +43,9 @@ class Cluster:
         """Yield each item's index and result as they come. What a `partial` binds, the data, is sent only once."""
         import ray
 
-        parts = (
-            (function.func, *function.args) if isinstance(function, partial) and not function.keywords else (function,)
-        )
+        parts = [function]
+        if isinstance(function, partial) and not function.keywords:
+            parts = [function.func, *function.args]
         # Each task's own maps, such as a fit's seeds, go to the cores that this one leaves idle.
         cores = self.cores if len(items) < self.cores else 0
         pending: dict[Any, int] = {}

@@ -94,9 +94,8 @@ def list_explicit_inputs(selection: str, own_columns: Sequence[str], factors: Al
     """Return the chosen columns that a selection asks for by their own name or their feature's, not through a set."""
     parts = [part.lstrip("+").strip() for part in _split_selection(selection) if not part.startswith("-")]
     asked = {name for part in parts if part.lower() not in SETS for name in _expand(part, own_columns, factors)}
-    return [
-        name for name in choose_inputs(selection, own_columns, factors) if name in asked and not name.startswith(FACTOR)
-    ]
+    chosen = choose_inputs(selection, own_columns, factors)
+    return [name for name in chosen if name in asked and not name.startswith(FACTOR)]
 
 
 def is_known(name: str) -> bool:

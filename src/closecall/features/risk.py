@@ -12,20 +12,9 @@ _YEAR = 250
 _HALF_LIVES = (1.5, 5, 20, 80)
 # These two shift a range as well as widen it: a close held back at its limit, or at its extreme, tends to run on.
 SHIFTS = ("at_limit", "at_extreme")
-MEASURES = (
-    *SHIFTS,
-    "swing",
-    *(f"swing_{bars}" for bars in _HALF_LIVES),
-    "long_run",
-    "move",
-    "week",
-    "month",
-    "volume",
-    "volume_rise",
-    "either_limit",
-    "friday",
-    "time_of_day",
-)
+_SWINGS = ("swing", *(f"swing_{bars}" for bars in _HALF_LIVES), "long_run")
+_CALENDAR = ("friday", "time_of_day")
+MEASURES = (*SHIFTS, *_SWINGS, "move", "week", "month", "volume", "volume_rise", "either_limit", *_CALENDAR)
 
 
 def get_daily_limits(bars: Bars) -> np.ndarray:

@@ -33,9 +33,8 @@ def compute_validated(feature: Feature, bars: pd.DataFrame) -> list[pd.Series]:
     """Return the feature's lines, provided that cutting the bars short changes none of their values."""
     whole = _run_formula(feature, bars)
     for length in _choose_cuts(whole):
-        changed = ~np.isclose(
-            _run_formula(feature, bars.iloc[:length]), whole[:length], rtol=1e-9, atol=1e-12, equal_nan=True
-        )
+        shorter = _run_formula(feature, bars.iloc[:length])
+        changed = ~np.isclose(shorter, whole[:length], rtol=1e-9, atol=1e-12, equal_nan=True)
         if changed.any():
             first, cut = bars.index.to_numpy()[[changed.any(axis=1).argmax(), length - 1]]
             raise SettingError(

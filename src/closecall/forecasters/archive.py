@@ -28,6 +28,7 @@ from closecall.forecasters.upgrade import FORMAT, upgrade
 _MANIFEST, _ARRAYS = "closecall-model.json", "arrays.safetensors"
 # Unpacked. JSON takes many times its size in memory.
 MAX_BYTES = {_MANIFEST: 256 << 20, _ARRAYS: 1 << 30}
+_TOO_LARGE = "its {} is over the limit of {:,} MB"
 _BAD_BYTES = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, SafetensorError)
 _BAD_CONTENTS = (KeyError, TypeError, ValueError, SettingError)
 
@@ -90,17 +91,12 @@ def save_model(model: SavedModel, path: Path) -> None:
     with zipfile.ZipFile(content, "w") as archive:
         for name, entry in entries.items():
             if len(entry) > MAX_BYTES[name]:
-                raise OutputError(
-                    f"Cannot save {path}: {_state_limit(name)}. Use a smaller model or a shorter horizon."
-                )
+                excess = _TOO_LARGE.format(name, MAX_BYTES[name] >> 20)
+                raise OutputError(f"Cannot save {path}: {excess}. Use a smaller model or a shorter horizon.")
             archive.writestr(zipfile.ZipInfo(name), entry, zipfile.ZIP_DEFLATED)
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically({path: content.getvalue()})
-
-
-def _state_limit(name: str) -> str:
-    return f"its {name} is over the limit of {MAX_BYTES[name] >> 20:,} MB"
 
 
 def reject_damaged(path: Path, cause: Exception) -> ModelFileError:
@@ -123,7 +119,7 @@ def load_model(path: Path) -> SavedModel:
 def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
     entry = archive.getinfo(name)
     if entry.file_size > MAX_BYTES[name]:
-        raise ValueError(_state_limit(name))
+        raise ValueError(_TOO_LARGE.format(name, MAX_BYTES[name] >> 20))
     return read_entry(archive, entry)
 
 

@@ -7,13 +7,7 @@ import numpy as np
 
 from closecall.core.errors import TrainingError
 from closecall.features.dataset import Dataset
-from closecall.forecasters.calibration import (
-    calibrate_quantiles,
-    clip_to_limits,
-    estimate_p_unchanged,
-    estimate_p_up,
-    fit_calibration,
-)
+from closecall.forecasters import calibration
 from closecall.forecasters.learner import Learner, State
 
 # A log return beyond this would overflow as a price, or in a score.
@@ -40,14 +34,14 @@ class Forecaster:
 
     def predict(self, data: Dataset, rows: np.ndarray) -> CalibratedPrediction:
         prediction = self.learner.predict(self.state, data, rows)
-        quantiles = calibrate_quantiles(self.calibration, prediction, data.unit[rows])
+        quantiles = calibration.calibrate_quantiles(self.calibration, prediction, data.unit[rows])
         if not all((abs(returns) < _LARGEST_RETURN).all() for returns in (prediction.mean, quantiles)):
             raise TrainingError(
                 f"{self.name} gave a forecast that is not a number. Its inputs may have left the range that it "
                 "learnt from: use scale-free features, or train it again."
             )
-        p_up = estimate_p_up(quantiles) * (1 - estimate_p_unchanged(data, rows))
-        return CalibratedPrediction(prediction.mean, clip_to_limits(quantiles, data.limit[rows]), p_up)
+        p_up = calibration.estimate_p_up(quantiles) * (1 - calibration.estimate_p_unchanged(data, rows))
+        return CalibratedPrediction(prediction.mean, calibration.clip_to_limits(quantiles, data.limit[rows]), p_up)
 
 
 def fit_forecaster(name: str, learner: Learner[Any], data: Dataset, seed: int) -> Forecaster:
@@ -56,4 +50,4 @@ def fit_forecaster(name: str, learner: Learner[Any], data: Dataset, seed: int) -
         fit = learner.fit(data, seed)
     except TrainingError as error:
         raise TrainingError(f"{name} could not be trained: {error}") from error
-    return Forecaster(name, learner, fit.state, fit_calibration(data, fit), data.dates.max(), fit.history)
+    return Forecaster(name, learner, fit.state, calibration.fit_calibration(data, fit), data.dates.max(), fit.history)

@@ -40,9 +40,6 @@ class Axis:
             number = numbers.low + round((number - numbers.low) / numbers.step) * numbers.step
         return self.distribution.to_external_repr(min(max(number, numbers.low), numbers.high))
 
-    def interpolate(self, share: float) -> Any:
-        return self.to_value(self.low + share * (self.high - self.low))
-
 
 class SwarmSampler(BaseSampler):
     """A particle swarm laid out for `trials` evaluations. `kind` is `DMPSO`, `PSO` or `LiteralDMPSO`.
@@ -92,7 +89,8 @@ class SwarmSampler(BaseSampler):
     ) -> Any:
         iteration, particle = divmod(trial.number, self.particles)
         rng = np.random.default_rng([self._seed, iteration, zlib.crc32(param_name.encode())])
-        return Axis(param_distribution).interpolate(sample_strata(self.particles, rng)[particle])
+        axis, share = Axis(param_distribution), sample_strata(self.particles, rng)[particle]
+        return axis.to_value(axis.low + share * (axis.high - axis.low))
 
     def _catch_up(self, study: Study, iteration: int) -> None:
         if self._caught_up >= iteration:
@@ -114,9 +112,8 @@ class SwarmSampler(BaseSampler):
             return None
         low, high = np.array([(axis.low, axis.high) for axis in self._axes.values()], float).T
         rng = np.random.default_rng(self._seed)
-        return self._kind(
-            rng.uniform(low, high, (self.particles, len(low))), low, high, self._iterations - iteration, rng
-        )
+        points = rng.uniform(low, high, (self.particles, len(low)))
+        return self._kind(points, low, high, self._iterations - iteration, rng)
 
     def _adopt(self, points: np.ndarray, batch: Sequence[FrozenTrial]) -> None:
         """Move particles to what was really tried, which differs in the first iteration and for enqueued trials."""

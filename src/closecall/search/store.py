@@ -33,9 +33,8 @@ class Store:
     def __init__(self, storage: BaseStorage) -> None:
         self._storage = storage
         # `load_if_exists` would write to the journal even when the search is then refused.
-        self.study = (optuna.load_study if storage.get_all_studies() else optuna.create_study)(
-            storage=storage, study_name=STUDY
-        )
+        open_study = optuna.load_study if storage.get_all_studies() else optuna.create_study
+        self.study = open_study(storage=storage, study_name=STUDY)
         self._id = storage.get_study_id_from_name(STUDY)
 
     @property
@@ -178,10 +177,8 @@ def _check_whole(store: Store) -> None:
         outcome = Outcome.read(trial)
         _StoredOutcome(effort=Proposal.read(trial).effort, **asdict(outcome) if outcome else {})
         create_trial(state=TrialState.RUNNING, params=trial.params, distributions=trial.distributions)
-        if (
-            trial.user_attrs.get("number", trial.number) != trial.number
-            or trial.distributions != trials[0].distributions
-        ):
+        is_in_place = trial.user_attrs.get("number", trial.number) == trial.number
+        if not is_in_place or trial.distributions != trials[0].distributions:
             raise ValueError(f"trial {trial.number} is out of place")
         if (trial.value, trial.state) not in [(None, TrialState.RUNNING), outcome and _get_ending(trial, outcome)]:
             raise ValueError(f"trial {trial.number} did not end as its outcome says")

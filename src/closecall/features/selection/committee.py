@@ -86,9 +86,8 @@ def vote(data: Dataset, seed: int, rule: Rule = "evidence") -> pd.DataFrame:
     reasons[varies] = _test_inputs(usable, rows, voted) if rule == "evidence" else np.where(voted, "voted", "outvoted")
     if not reasons.isin(KEEPS).any():
         reasons[scores.rank().sum(axis=1).idxmax()] = "fallback"
-    outcome = pd.DataFrame(
-        {"kept": reasons.isin(KEEPS), "reason": reasons, "votes": votes.reindex(names, fill_value=0)}
-    )
+    votes = votes.reindex(names, fill_value=0)
+    outcome = pd.DataFrame({"kept": reasons.isin(KEEPS), "reason": reasons, "votes": votes})
     return outcome.join([grades.reindex(names, fill_value=WEAK), scores.add_suffix("_score").reindex(names)])
 
 

@@ -34,9 +34,8 @@ class GARCHModel(SeriesLearner[GARCHSettings]):
             shocks = mean.resid[self.settings.lags :]
             model = ZeroMean(shocks, volatility=GARCH(1, 1, 1), distribution=StudentsT(), rescale=False)
             *_, alpha, gamma, beta, _ = spread = model.fit(disp="off", show_warning=False).params
-        if not (
-            np.isfinite(spread).all() and alpha + gamma / 2 + beta < 1.01 and min(alpha, alpha + gamma, beta) > -1e-6
-        ):
+        is_stable = alpha + gamma / 2 + beta < 1.01 and min(alpha, alpha + gamma, beta) > -1e-6
+        if not (np.isfinite(spread).all() and is_stable):
             raise TrainingError(
                 f"its variance has no stable fit on these returns, of which {np.mean(returns == 0):.0%} are zero. "
                 "Use auto or naive for this stock."
@@ -60,6 +59,5 @@ class GARCHModel(SeriesLearner[GARCHSettings]):
         # A shock counts toward the total return through every later step that it feeds.
         echo = lfilter([1], polynomial, np.ones(horizon)) ** 2
         deviation = np.sqrt(lfilter(echo, 1, np.column_stack(variances[:horizon])))
-        return Prediction(
-            unit * mean, unit * (mean[..., None] + deviation[..., None] * StudentsT().ppf(LEVELS, [freedom]))
-        )
+        quantiles = mean[..., None] + deviation[..., None] * StudentsT().ppf(LEVELS, [freedom])
+        return Prediction(unit * mean, unit * quantiles)

@@ -63,7 +63,8 @@ class LightGBM(TabularLearner[BoostingSettings]):
         import lightgbm
 
         options = self._make_options(seed)
-        whole, earlier, later = (_take_rows(x, y, rows) for rows in (np.ones(len(y), bool), *split))
+        parts = (np.flatnonzero(part) for part in (np.ones(len(y), bool), *split))
+        whole, earlier, later = (x.subset(rows.tolist()).construct().set_label(y[rows]) for rows in parts)
         callbacks: list[Any] = [lambda _: checkpoint(), lightgbm.early_stopping(30, verbose=False)]
         trial = lightgbm.train(options, earlier, self.settings.trees, valid_sets=[later], callbacks=callbacks)
         final = lightgbm.train(options, whole, max(trial.best_iteration, 1), callbacks=callbacks[:1])
@@ -71,10 +72,6 @@ class LightGBM(TabularLearner[BoostingSettings]):
 
     def apply(self, parameters: State, x: np.ndarray) -> np.ndarray:
         return sum_trees(parameters, x)
-
-
-def _take_rows(binned: Any, y: np.ndarray, rows: np.ndarray) -> Any:
-    return binned.subset(np.flatnonzero(rows).tolist()).construct().set_label(y[rows])
 
 
 def flatten_tree(root: dict[str, Any]) -> Tree:

@@ -79,10 +79,8 @@ class Norm(eqx.Module):
 
     def __call__(self, values: Array) -> Array:
         centred = values - values.mean(axis=-1, keepdims=True)
-        return (
-            centred * jax.lax.rsqrt((centred**2).mean(axis=-1, keepdims=True) + 1e-5) * (1 + self.extra_gain)
-            + self.bias
-        )
+        normalized = centred * jax.lax.rsqrt((centred**2).mean(axis=-1, keepdims=True) + 1e-5)
+        return normalized * (1 + self.extra_gain) + self.bias
 
 
 class Block(eqx.Module):

@@ -43,9 +43,8 @@ class Recurrent(eqx.Module):
 
     def __call__(self, sequence: Array) -> Array:
         projected = self.from_input(sequence)
-        return _unroll(
-            type(self), self.from_state.weight, projected, jnp.broadcast_to(self.from_state.bias, projected.shape)
-        )
+        biases = jnp.broadcast_to(self.from_state.bias, projected.shape)
+        return _unroll(type(self), self.from_state.weight, projected, biases)
 
 
 def _scan(cell: type[Recurrent], weight: ArrayLike, projected: Array, biases: Array) -> Array:

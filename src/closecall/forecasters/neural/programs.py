@@ -151,9 +151,7 @@ class Programs:
     def _forward(self, weights: Array, sequences: Array) -> tuple[Array, Array]:
         return self._run_network(list(self.unflatten(weights).values()), sequences, None)
 
-    def _compute_batch_loss(
-        self, leaves: list[Array], arrays: EpochArrays, ends: Array, rates: Rates, key: Array
-    ) -> Array:
+    def _score_batch(self, leaves: list[Array], arrays: EpochArrays, ends: Array, rates: Rates, key: Array) -> Array:
         rows = find_sequence_rows(ends, arrays.first[ends], self.blueprint.steps)
         mean, quantiles = self._run_network(leaves, arrays.inputs[rows], key)
         rows = rows[:, -self.blueprint.shared :]
@@ -171,7 +169,7 @@ class Programs:
             (weights, average, adam), total = carried
             ends = jax.lax.dynamic_slice_in_dim(order, index * batch, batch)
             leaves, step_key = list(self.unflatten(weights).values()), jax.random.fold_in(key, index)
-            value, gradients = jax.value_and_grad(self._compute_batch_loss)(leaves, arrays, ends, rates, step_key)
+            value, gradients = jax.value_and_grad(self._score_batch)(leaves, arrays, ends, rates, step_key)
             gradient = jnp.concatenate([leaf.ravel() for leaf in gradients])
             gradient *= jnp.minimum(1, rates.gradient_clip / (jnp.linalg.norm(gradient) + 1e-9))
             update, adam = _ADAM.update(gradient + jnp.where(is_gate, rates.sparsity, rates.l2 * weights), adam)
