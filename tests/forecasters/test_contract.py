@@ -40,7 +40,8 @@ def own(table, model):
 def test_later_bars_change_no_earlier_forecast(model):
     changed = bars("strong", DAYS)
     later = changed.index > CUT
-    changed.loc[later] = bars("none", DAYS, seed=5)[later].to_numpy() * 3
+    # The close jumps 6.5-fold at the cut. Over 7-fold, it would be refused as a misplaced decimal point.
+    changed.loc[later] = bars("none", DAYS, seed=5)[later].to_numpy() * 1.4
     before = own(trained(model).predictions, model)
     after = own(closecall.compare(changed.iloc[:-30], model, **options(model)).predictions, model)
 
