@@ -13,11 +13,13 @@ from closecall.features.registry import FEATURES
 from closecall.forecasters import registry
 from tests.support.samples import bars
 
-ROOT = Path(__file__).parents[1]
-PAGES = sorted(path.relative_to(ROOT).as_posix() for path in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = sorted(path.relative_to(ROOT).as_posix() for path in [*ROOT.glob("README*.md"), *ROOT.glob("docs/**/*.md")])
 RUN = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("quickstart", "commands", "models", "research", "backtest", "select", "report")),
+    "docs/tutorial.md",
+    *(f"docs/guides/{name}.md" for name in ("compare", "select", "research", "python", "reports")),
+    *(f"docs/reference/{name}.md" for name in ("config", "models")),
 ]
 _BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```', re.M)
 
@@ -31,14 +33,32 @@ def commands(text):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("closecall ")]
 
 
+def links(page):
+    """Return the file and the anchor of each link into the repository."""
+    found = re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', _BLOCK.sub("", text_of(page)))
+    return [(((ROOT / page).parent / target).resolve() if target else ROOT / page, anchor) for target, anchor in found]
+
+
+def anchors(page):
+    """Return the anchors that GitHub makes of a page's headings."""
+    headings = re.findall(r"^#+ (.+)", _BLOCK.sub("", text_of(page)), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("readme", ["README.md", "README.zh.md"])
+def test_readme_lists_every_page(readme):
+    assert {ROOT / page for page in PAGES if page != readme} <= {path for path, _ in links(readme)}
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_parse_and_links_lead_somewhere(page):
     text = text_of(page)
     for kind, _, code in _BLOCK.findall(text):
         for arguments in commands(code) if kind == "sh" else []:
             make_app().parse_args(arguments, exit_on_error=False)
-    for target in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]+)', text):
-        assert ((ROOT / page).parent / target).exists(), target
+    for path, anchor in links(page):
+        assert path.exists(), path
+        assert not anchor or anchor in anchors(path), (path, anchor)
     assert "@@" not in text
 
 
@@ -67,6 +87,7 @@ def test_examples_run(page, cli):
             Path(title).write_text(code, "utf-8")
         elif kind == "python":
             exec(code, {"closecall": closecall})
+            ran += 1
         for arguments in commands(code) if kind == "sh" else []:
             outcome = cli(*arguments)
             assert outcome.status == 0, (arguments, outcome.err)
