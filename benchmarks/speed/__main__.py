@@ -1,4 +1,4 @@
-"""Every figure of docs/speed.md that needs no real prices. It needs Linux, and takes about 40 minutes on two cores.
+"""The speed figures that need no real prices. It needs Linux, and takes about 40 minutes on two cores.
 
 python -m benchmarks.speed [PART...] --peers .venv-peers/bin/python [--seeds 3]
 """

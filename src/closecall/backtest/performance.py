@@ -1,8 +1,11 @@
 """Return, risk and their uncertainty, from an equity curve and its benchmark's."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from closecall.backtest.ledger import YEAR, compute_interest
 
@@ -80,3 +83,15 @@ def measure_performance(
         other |= _estimate_sharpe(theirs - cash, bootstrap, count / years)
         compared = _add_interval("excess", bootstrap.resample_means(mine - theirs) * count / years)
     return dict.fromkeys(FIGURES, np.nan) | own | {f"benchmark_{name}": other[name] for name in other} | compared
+
+
+def judge_excess(row: Any) -> str:
+    """Say whether a summary's row is `ahead` of its benchmark, `behind` it, or within `luck` of it."""
+    return "ahead" if row.excess_low > 0 else "behind" if row.excess_high < 0 else "luck"
+
+
+def take_medians(summary: pd.DataFrame, names: Sequence[str]) -> tuple[pd.DataFrame, pd.Series]:
+    """Return each model's median figures and trades over the stocks, best first, and the benchmark's figures."""
+    medians = summary.groupby("model", sort=False)[[*names, "trades"]].median()
+    theirs = summary[[f"benchmark_{name}" for name in names]].median()
+    return medians.sort_values("total_return", ascending=False, kind="stable"), theirs

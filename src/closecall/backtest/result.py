@@ -27,7 +27,7 @@ _TERMS = ("symbol", "market", "adjustment", "traded", "fill", "lot", "buy_cost",
 
 @dataclass(frozen=True)
 class Backtest(Generic[S]):
-    """docs/backtest.md describes the columns."""
+    """docs/reference/backtest.md describes the columns."""
 
     settings: S
     summary: pd.DataFrame

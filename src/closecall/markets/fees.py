@@ -1,4 +1,4 @@
-"""What an order costs, by market and date. docs/backtest.md says how sure each rate is."""
+"""What an order costs, by market and date. docs/reference/backtest.md says how sure each rate is."""
 
 import math
 from dataclasses import dataclass

@@ -107,7 +107,7 @@ class StockResult(Result):
         """Return the main chart as a Plotly figure.
 
         Args:
-            chart: The name of another of the report's charts, such as "gain", "coverage" or "backtest".
+            chart: The name of another of the report's charts, such as "prices", "gain" or "backtest".
             symbol: The stock to draw, if there are many. The default is the first.
         """
         symbols = [bars.symbol for bars in self.stocks]

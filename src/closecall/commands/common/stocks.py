@@ -7,7 +7,7 @@ from closecall.commands.common.spec import ReadSpec
 from closecall.core.errors import SettingError
 from closecall.data.bars import Bars
 from closecall.data.load import Panel, load_panel
-from closecall.data.parsing.columns import meaning
+from closecall.data.parsing.columns import parse_header
 from closecall.data.parsing.symbols import parse_symbol
 
 
@@ -26,7 +26,7 @@ def read_stocks(spec: ReadSpec) -> list[Bars]:
 def _frame_closes(closes: pd.Series) -> pd.DataFrame:
     """A Series holds closes, unless its name is another column's. A name such as AAPL or 600519.SH is its symbol."""
     name = closes.name if isinstance(closes.name, str) else ""
-    if meaning(name).role:
+    if name and parse_header(name).role:
         return closes.to_frame()
     is_symbol = name == name.upper() or any(letter.isdigit() for letter in name)
     frame = closes.to_frame("close")

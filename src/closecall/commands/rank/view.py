@@ -31,15 +31,15 @@ def _state_verdict(result: RankResult, say: Phrases) -> list[Block]:
 def _tabulate_scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
     rows = [
         [
-            line.model,
-            f"{format_number(line.rank_ic, '.4f')} ± {line.rank_ic_error:.4f}",
-            format_number(line.rank_icir, ".2f"),
-            format_number(line.ic, ".4f"),
-            format_number(line.quintile5 - line.quintile1, "+.3%"),
-            f"{line.p_value:.3f}",
-            say(line.verdict),
+            row.model,
+            f"{format_number(row.rank_ic, '.4f')} ± {row.rank_ic_error:.4f}",
+            format_number(row.rank_icir, ".2f"),
+            format_number(row.ic, ".4f"),
+            format_number(row.quintile5 - row.quintile1, "+.3%"),
+            f"{row.p_value:.3f}",
+            say(row.verdict),
         ]
-        for line in metrics.itertuples()
+        for row in metrics.itertuples()
     ]
     headers = [say("model"), "Rank IC", "IR", "IC", say("rank_spread"), "p", say("verdict")]
     return [Table(headers, rows, {0, 6}), Paragraph(say("rank_legend"), "quiet")]
@@ -48,7 +48,7 @@ def _tabulate_scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
 def _tabulate_today(result: RankResult, say: Phrases, most: int | None = None) -> list[Block]:
     table = result.today[result.today["model"] == result.plan.models[0]]
     counts, table = {"count": len(table), "total": len(result.stocks)}, table.iloc[:most]
-    rows = [[str(line.rank), f"{line.symbol} {line.name}".strip(), f"{line.score:+.3f}"] for line in table.itertuples()]
+    rows = [[str(row.rank), f"{row.symbol} {row.name}".strip(), f"{row.score:+.3f}"] for row in table.itertuples()]
     title = say("rank_today", date=format_moment(table["as_of"].max()), model=result.plan.models[0], **counts)
     return [Paragraph(title, "heading"), Table([say("rank_place"), say("stock"), say("rank_score")], rows, {1})]
 
@@ -64,9 +64,9 @@ def _chart_record(result: RankResult, say: Phrases) -> list[Chart]:
         if model in daily
     ]
     fifths = [
-        {"x": list("12345"), "y": round_values(line[list(QUINTILES)]), "name": escape(model), "type": "bar"}
+        {"x": list("12345"), "y": round_values(row[list(QUINTILES)]), "name": escape(model), "type": "bar"}
         | ({"visible": "legendonly"} if place >= len(PALETTE) else {})
-        for place, (model, line) in enumerate(metrics.iterrows())
+        for place, (model, row) in enumerate(metrics.iterrows())
     ]
     axes = {"xaxis": {"type": "category"}, "yaxis": {"tickformat": "+.2%"}}
     return [

@@ -52,11 +52,11 @@ def _describe_gain(result: SelectResult, say: Phrases) -> Paragraph:
 
 def _tabulate_grades(table: pd.DataFrame, folds: int, say: Phrases) -> Table:
     rows = [
-        [line.feature]
-        + [MISSING if pd.isna(line.mic_score) else say(f"grade_{getattr(line, scorer)}") for scorer in SCORERS]
-        + [str(line.votes), f"{round(line.stability * folds)}/{folds}", format_number(line.contribution, "+.2%")]
-        + [say(f"reason_{line.reason}")]
-        for line in table.itertuples()
+        [row.feature]
+        + [MISSING if pd.isna(row.mic_score) else say(f"grade_{getattr(row, scorer)}") for scorer in SCORERS]
+        + [str(row.votes), f"{round(row.stability * folds)}/{folds}", format_number(row.contribution, "+.2%")]
+        + [say(f"reason_{row.reason}")]
+        for row in table.itertuples()
     ]
     headers = ["feature", *SCORERS, "votes", "folds", "contribution", "outcome"]
     return Table([say(f"select_{header}") for header in headers], rows, {*range(len(SCORERS) + 1), len(headers) - 1})
@@ -76,7 +76,7 @@ def _draw_contributions(table: pd.DataFrame, say: Phrases) -> Figure:
 
 def _describe_stability(result: SelectResult, say: Phrases) -> list[Block]:
     ever = result.choices[result.choices.any(axis=1)]
-    rows = [[name, *(say("select_in") if kept else MISSING for kept in line)] for name, line in ever.iterrows()]
+    rows = [[name, *(say("select_in") if kept else MISSING for kept in row)] for name, row in ever.iterrows()]
     return [
         Paragraph(say("select_stability"), "heading"),
         Paragraph(say("select_steady", always=ever.all(axis=1).sum(), ever=len(ever))),

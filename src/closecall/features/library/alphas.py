@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from closecall.features.library.prices import compute_body, compute_vwap
+from closecall.features.library.prices import compute_average_price, compute_body
 from closecall.features.registry import register_feature
 from closecall.features.volatility import to_log_size
 
@@ -56,7 +56,7 @@ def _compute_lower_shadow(quotes: pd.DataFrame, bars: int) -> pd.Series:
 
 @_register_alpha("late_move", 1, 3, 10)
 def _compute_late_move(quotes: pd.DataFrame, bars: int) -> pd.Series:
-    return _average(np.log(quotes["close"] / compute_vwap(quotes)), bars)
+    return _average(np.log(quotes["close"] / compute_average_price(quotes)), bars)
 
 
 @_register_alpha("channel", 5, 20, 60, 240)

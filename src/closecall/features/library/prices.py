@@ -5,6 +5,7 @@ from operator import itemgetter
 import numpy as np
 import pandas as pd
 
+from closecall.data.adjustment.vwap import compute_vwap
 from closecall.data.bars import PRICES
 from closecall.features.registry import register_feature
 
@@ -65,12 +66,12 @@ def compute_typical_price(quotes: pd.DataFrame) -> pd.Series:
 
 
 @register_feature("vwap", unit="price")
-def compute_vwap(quotes: pd.DataFrame) -> pd.Series:
+def compute_average_price(quotes: pd.DataFrame) -> pd.Series:
     """Return amount over volume, in the terms of the adjusted prices.
 
     Vendors count volume in shares or lots and adjust prices but not amounts, so the traded price is brought to
     the bars' level by its recent ratio to the typical price, and kept inside the bar.
     """
-    traded = quotes["amount"] / quotes["volume"].where(quotes["volume"] > 0) * quotes["factor"]
-    level = (compute_typical_price(quotes) / traded.where(traded > 0)).rolling(20, min_periods=1).median()
+    traded = compute_vwap(quotes) * quotes["factor"]
+    level = (compute_typical_price(quotes) / traded).rolling(20, min_periods=1).median()
     return (traded * level).clip(quotes["low"], quotes["high"])

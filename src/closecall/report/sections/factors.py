@@ -26,13 +26,13 @@ def describe_factors(stocks: list[Bars], say: Phrases) -> list[Block]:
         return []
     rows = [
         [
-            line.factor,
-            say("factor_stocks" if line.stocks else "factor_values", count=line.values, stocks=line.stocks),
-            *(str(date)[:10] for date in (line.first, line.last)),
-            say(f"after_{line.dated_by}") + (say("factor_lag", days=line.lag_days) if line.lag_days else ""),
-            f"{line.coverage:.0%}",
+            row.factor,
+            say("factor_stocks" if row.stocks else "factor_values", count=row.values, stocks=row.stocks),
+            *(str(date)[:10] for date in (row.first, row.last)),
+            say(f"after_{row.dated_by}") + (say("factor_lag", days=row.lag_days) if row.lag_days else ""),
+            f"{row.coverage:.0%}",
         ]
-        for line in tabulate_factors(stocks).itertuples()
+        for row in tabulate_factors(stocks).itertuples()
     ]
     headers = [say(key) for key in ("factor_name", "factor_rows", "first", "last", "factor_known", "factor_coverage")]
     table = Table(headers, rows, {0, 4})
@@ -53,13 +53,13 @@ def describe_effects(effects: pd.DataFrame, say: Phrases) -> list[Block]:
         claims.append(say("factors_hurt", models=say.enumerate(hurt)))
     rows = [
         [
-            line.model,
-            str(line.horizon),
-            *(format_number(skill, "+.2%") for skill in (line.skill_with, line.skill_without)),
-            f"{line.p_value:.3f}",
-            say(line.verdict),
+            row.model,
+            str(row.horizon),
+            *(format_number(skill, "+.2%") for skill in (row.skill_with, row.skill_without)),
+            f"{row.p_value:.3f}",
+            say(row.verdict),
         ]
-        for line in effects.itertuples()
+        for row in effects.itertuples()
     ]
     headers = [say("model"), say("horizon"), say("skill_with"), say("skill_without"), "p", say("verdict")]
     headline = Paragraph(say.join(claims), choose_tone(better=len(helped) > 0, worse=len(hurt) > 0))

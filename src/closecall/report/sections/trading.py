@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from closecall.backtest.ledger import BLOCKS, WRITE_OFF
+from closecall.backtest.performance import judge_excess, take_medians
 from closecall.backtest.result import Backtest
 from closecall.backtest.settings import BacktestSettings, PortfolioSettings
 from closecall.data.bars import Bars
@@ -43,8 +44,8 @@ def _drop_naive(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["model"] != NAIVE]
 
 
-def _format_interval(line: Any, name: str, form: str) -> str:
-    value, low, high = (format_number(getattr(line, name + end), form) for end in ("", "_low", "_high"))
+def _format_interval(row: Any, name: str, form: str) -> str:
+    value, low, high = (format_number(getattr(row, name + end), form) for end in ("", "_low", "_high"))
     return MISSING if value == MISSING else f"{value} [{low}, {high}]"
 
 
@@ -64,11 +65,11 @@ def _draw_equity(
     return {"data": traces, "layout": {"yaxis": make_axis(say("axis_return"), "+.1~%")}}
 
 
-def _format_performance(line: Any, prefix: str = "") -> list[str]:
+def _format_performance(row: Any, prefix: str = "") -> list[str]:
     return [
-        format_number(getattr(line, f"{prefix}total_return"), "+.1%"),
-        _format_interval(line, f"{prefix}sharpe", ".2f"),
-        format_number(getattr(line, f"{prefix}max_drawdown"), ".0%"),
+        format_number(getattr(row, f"{prefix}total_return"), "+.1%"),
+        _format_interval(row, f"{prefix}sharpe", ".2f"),
+        format_number(getattr(row, f"{prefix}max_drawdown"), ".0%"),
     ]
 
 
@@ -80,12 +81,12 @@ def _tabulate_results(summary: pd.DataFrame, benchmark: str, say: Phrases) -> li
     groups = summary.groupby([*keys, "first_date", "last_date"], sort=False).indices.values()
     for places in sorted(groups, key=min):
         stock = [lines[places[0]].symbol] if many else []
-        for line in (lines[place] for place in places):
-            activity = [f"{line.exposure:.0%}", f"{line.turnover:.1f}", f"{line.costs:,.0f}"]
+        for row in (lines[place] for place in places):
+            activity = [f"{row.exposure:.0%}", f"{row.turnover:.1f}", f"{row.costs:,.0f}"]
             rows.append(
-                [*stock, line.model, *_format_performance(line), _format_interval(line, "excess", "+.1%"), *activity]
+                [*stock, row.model, *_format_performance(row), _format_interval(row, "excess", "+.1%"), *activity]
             )
-        rows.append([*stock, benchmark, *_format_performance(line, "benchmark_"), *[MISSING] * 4])
+        rows.append([*stock, benchmark, *_format_performance(row, "benchmark_"), *[MISSING] * 4])
     headers = ["stock", "model"] if many else ["model"]
     headers += [f"trading_{name}" for name in ("return", "sharpe", "drawdown", "excess", "held", "turnover", "costs")]
     counts = {reason: int(summary[f"blocked_{reason}"].sum()) for reason in BLOCKS}
@@ -103,13 +104,13 @@ def _tabulate_trades(trades: pd.DataFrame, say: Phrases) -> list[Block]:
     latest = trades.sort_values("date", kind="stable").tail(_LATEST_TRADES).iloc[::-1]
     rows = [
         [
-            *(format_moment(line.date), line.symbol, line.model, say(f"trading_{line.side}")),
-            f"{line.shares:,.2f}".removesuffix(".00"),
-            format_price(line.price) if line.price else "0",
-            f"{line.value:,.0f}",
-            f"{line.commission + line.stamp_duty + line.levies + line.slippage:,.2f}",
+            *(format_moment(row.date), row.symbol, row.model, say(f"trading_{row.side}")),
+            f"{row.shares:,.2f}".removesuffix(".00"),
+            format_price(row.price) if row.price else "0",
+            f"{row.value:,.0f}",
+            f"{row.commission + row.stamp_duty + row.levies + row.slippage:,.2f}",
         ]
-        for line in latest.itertuples()
+        for row in latest.itertuples()
     ]
     headers = ["date", "stock", "model", *(f"trading_{name}" for name in ("side", "shares", "price", "value", "costs"))]
     return [
@@ -118,31 +119,29 @@ def _tabulate_trades(trades: pd.DataFrame, say: Phrases) -> list[Block]:
     ]
 
 
-def _describe_account(line: Any, benchmark: str, say: Phrases) -> Paragraph:
+def _describe_account(row: Any, benchmark: str, say: Phrases) -> Paragraph:
     """Compare one strategy with its benchmark."""
-    values = {"model": line.model, "benchmark": benchmark, "theirs": format_number(line.benchmark_total_return, "+.1%")}
-    if not line.trades:
-        return Paragraph(say("trading_unfilled" if line.blocked else "trading_idle", **values))
-    sentences = [say("trading_result", mine=format_number(line.total_return, "+.1%"), count=line.trades, **values)]
-    if pd.notna(line.sharpe):
-        sentences.append(say("trading_ratio", ratio=_format_interval(line, "sharpe", ".2f")))
-    gap = "ahead" if line.excess_low > 0 else "behind" if line.excess_high < 0 else "luck"
-    return Paragraph(say.join([*sentences, say(f"trading_{gap}")]))
+    values = {"model": row.model, "benchmark": benchmark, "theirs": format_number(row.benchmark_total_return, "+.1%")}
+    if not row.trades:
+        return Paragraph(say("trading_unfilled" if row.blocked else "trading_idle", **values))
+    sentences = [say("trading_result", mine=format_number(row.total_return, "+.1%"), count=row.trades, **values)]
+    if pd.notna(row.sharpe):
+        sentences.append(say("trading_ratio", ratio=_format_interval(row, "sharpe", ".2f")))
+    return Paragraph(say.join([*sentences, say(f"trading_{judge_excess(row)}")]))
 
 
 def _summarize(summary: pd.DataFrame, benchmark: str, say: Phrases) -> list[Block]:
     """Give one strategy a sentence. Of more, show the best few models, each by its median over the stocks."""
     if len(summary) < 2:
-        return [_describe_account(line, benchmark, say) for line in summary.itertuples()]
+        return [_describe_account(row, benchmark, say) for row in summary.itertuples()]
     forms = {"total_return": "+.1%", "sharpe": ".2f", "max_drawdown": ".0%"}
-    theirs = [f"benchmark_{name}" for name in forms]
-    medians = summary.groupby("model", sort=False)[[*forms, "trades"]].median()
-    best = medians.sort_values("total_return", ascending=False, kind="stable").head(_BRIEF_ROWS)
+    medians, theirs = take_medians(summary, list(forms))
+    best = medians.head(_BRIEF_ROWS)
     rows = [
-        [str(model), *(format_number(line[name], form) for name, form in forms.items()), f"{line['trades']:,.0f}"]
-        for model, line in best.iterrows()
+        [str(model), *(format_number(row[name], form) for name, form in forms.items()), f"{row['trades']:,.0f}"]
+        for model, row in best.iterrows()
     ]
-    rows.append([benchmark, *map(format_number, summary[theirs].median(), forms.values()), MISSING])
+    rows.append([benchmark, *map(format_number, theirs, forms.values()), MISSING])
     headers = [say(f"trading_{name}") for name in ("after_costs", "return", "sharpe", "drawdown", "trades")]
     stocks = summary["symbol"].nunique() if "symbol" in summary else 1
     notes = [say("trading_medians", count=stocks)] if stocks > 1 else []

@@ -17,9 +17,9 @@ def _choose_formats(table: pd.DataFrame) -> dict[str, str]:
     return {"rmse": errors, "mae": errors, "skill": ".2%", "direction": ".1%"}
 
 
-def _format_spread(line: Any, name: str, form: str) -> str:
-    deviation = format_number(getattr(line, f"{name}_sd"), form)
-    mean = format_number(getattr(line, name), form)
+def _format_spread(row: Any, name: str, form: str) -> str:
+    deviation = format_number(getattr(row, f"{name}_sd"), form)
+    mean = format_number(getattr(row, name), form)
     return mean if deviation == MISSING else f"{mean} ± {deviation}"
 
 
@@ -28,10 +28,10 @@ def describe_variants(table: pd.DataFrame, say: Phrases) -> list[Block]:
         return []
     keys, forms = choose_keys(table), _choose_formats(table)
     rows = [
-        [*(str(getattr(line, column)) for column in keys.values()), str(line.runs)]
-        + [_format_spread(line, name, form) for name, form in forms.items()]
-        + format_verdict(line, line.baseline, say)
-        for line in table.sort_values(["symbol", "horizon"], kind="stable").itertuples()
+        [*(str(getattr(row, column)) for column in keys.values()), str(row.runs)]
+        + [_format_spread(row, name, form) for name, form in forms.items()]
+        + format_verdict(row, row.baseline, say)
+        for row in table.sort_values(["symbol", "horizon"], kind="stable").itertuples()
     ]
     headers = [
         *map(say, keys),

@@ -78,11 +78,11 @@ def describe_changes(setup: Setup, say: Phrases) -> list[Block]:
 def _format_rows(table: pd.DataFrame, keys: Sequence[str], say: Phrases) -> list[list[str]]:
     return [
         [
-            *(str(getattr(line, key)) for key in keys),
-            say(f"study_score_{line.score}"),
-            *(_format_score(getattr(line, column), line.score) for column in _BESIDE),
+            *(str(getattr(row, key)) for key in keys),
+            say(f"study_score_{row.score}"),
+            *(_format_score(getattr(row, column), row.score) for column in _BESIDE),
         ]
-        for line in table.itertuples()
+        for row in table.itertuples()
     ]
 
 
@@ -106,17 +106,17 @@ def _tabulate_models(result: ReproduceResult, say: Phrases) -> list[Block]:
     for symbol, table in result.scores[~result.scores["model"].isin(drawn)].groupby("symbol", sort=False):
         rows = [
             [
-                line.model,
-                *(_format_score(getattr(line, score), score) for score in study.scores),
-                format_number(line.fit_seconds, ".1f"),
-                say("baseline" if line.model == NAIVE else line.verdict),
+                row.model,
+                *(_format_score(getattr(row, score), score) for score in study.scores),
+                format_number(row.fit_seconds, ".1f"),
+                say("baseline" if row.model == NAIVE else row.verdict),
             ]
-            for line in table.itertuples()
+            for row in table.itertuples()
         ]
         blocks += [Paragraph(say("study_all", symbol=symbol), "heading"), Table([*map(say, headers)], rows, {0})]
     best = [
-        [line.symbol, line.model, say(f"study_score_{line.score}"), f"{line.published:g}", line.here.partition("=")[2]]
-        for line in result.best_points.itertuples()
+        [row.symbol, row.model, say(f"study_score_{row.score}"), f"{row.published:g}", row.here.partition("=")[2]]
+        for row in result.best_points.itertuples()
     ]
     headers = ["stock", "study_sweep", "study_score", "study_published", "study_here"]
     return blocks + _make_section("study_best", headers, best, 3, say, "study_best_note")
