@@ -35,7 +35,7 @@ def test_later_runs_settle_by_return_not_by_price(evening):
     evening(frame * 0.9)
     journal = pd.read_csv(JOURNAL)
     assert len(journal) == 2 * len(issued)
-    outcome = ["actual", "provisional", "settled_on"]
+    outcome = ["actual", "provisional", "settled_on", "settled_close"]
     pd.testing.assert_frame_equal(*(table.drop(columns=outcome) for table in (journal[:4], issued)))
     assert journal["actual"].dropna().tolist() == pytest.approx([frame["close"].iloc[-1]] * 2)
     assert journal.dropna(subset="actual")["horizon"].tolist() == [1, 1]

@@ -6,12 +6,12 @@ import pandas as pd
 from closecall.core.errors import DataError
 from closecall.journal.table import KEY, TYPES, Journal, cast_columns
 
-_OUTCOME = ["actual", "provisional", "settled_on"]
+_OUTCOME = ["actual", "provisional", "settled_on", "settled_close"]
 _PRICES = ["last_close", "forecast", "q10", "q90"]
 
 
 def merge(stored: pd.DataFrame, edited: Journal, source: str) -> Journal:
-    """Lines that the file has lost come back, and those that only the file has are added."""
+    """Entries that the file has lost come back, and those that only the file has are added."""
     entries = edited.table[~_find_repeats(edited.table)]
     places = _match_rows(entries, stored)
     known, strange = entries[places >= 0].set_axis(places[places >= 0]), entries[places < 0]
@@ -28,7 +28,7 @@ def merge(stored: pd.DataFrame, edited: Journal, source: str) -> Journal:
 
 
 def add_pending(table: pd.DataFrame, pending: pd.DataFrame) -> pd.DataFrame:
-    """The table with those of the entries that it lacks."""
+    """Add those of the entries that it lacks."""
     both = cast_columns(pd.concat([table, pending], ignore_index=True))
     repeated = both.duplicated([*KEY, "last_return"]) & (both.index >= len(table))
     return both[~repeated].reset_index(drop=True)
@@ -41,7 +41,7 @@ def _find_repeats(entries: pd.DataFrame) -> np.ndarray:
 
 
 def _match_rows(entries: pd.DataFrame, stored: pd.DataFrame) -> np.ndarray:
-    """Each entry's position among the kept ones, or -1. Stocks that shared a file's name pair off by their closes."""
+    """Return each entry's position among the stored, or -1. Those with one key pair off by their closes."""
     both = pd.concat([stored[[*KEY, "last_close"]], entries[[*KEY, "last_close"]]], ignore_index=True)
     keys = both.groupby(KEY, sort=False).ngroup().to_numpy()
     names = []

@@ -13,7 +13,7 @@ from closecall.core.errors import OutputError
 from closecall.core.files import write_atomically, writing_to
 from closecall.journal.table import TYPES, Journal, cast_columns
 
-FOLDER, FORMAT = ".journal", 1
+FOLDER, FORMAT = ".journal", 2
 _WHOLE, _PENDING = "all.parquet", "new-*.parquet"
 
 
@@ -78,11 +78,12 @@ def _read(path: Path) -> Stored:
     try:
         file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
         about = json.loads(file.schema_arrow.metadata[b"closecall"])
-        if about["format"] != FORMAT:
+        if about["format"] not in range(1, FORMAT + 1):
             raise OutputError(
-                f"{path} has format {about['format']!r}, and this closecall reads {FORMAT}. Upgrade closecall."
+                f"{path} has format {about['format']!r}, and this closecall reads up to {FORMAT}. Upgrade closecall."
             )
         table = file.read(use_threads=False).to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+        # Format 1 lacks `settled_close` and `superseded`, which start empty.
         return Stored(Journal(cast_columns(table), about["remarks"]), about["digest"])
     except (OSError, KeyError, TypeError, ValueError, pa.ArrowException):
         # journal.csv has the same entries, so the copy starts again from that.

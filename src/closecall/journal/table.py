@@ -14,7 +14,7 @@ KEY = ["symbol", "model", "frequency", "as_of", "horizon"]
 TEXT, DATE, FLAG = "str", "datetime64[s]", "boolean"
 TYPES = dict.fromkeys(COLUMNS, "float64") | {"symbol": TEXT, "model": TEXT, "horizon": "int64"}
 TYPES |= {"as_of": DATE, "target_date": DATE, "date_is_estimate": FLAG, "frequency": TEXT, "last_return": "float64"}
-TYPES |= {"provisional": FLAG, "settled_on": DATE}
+TYPES |= {"provisional": FLAG, "settled_on": DATE, "settled_close": "float64", "superseded": FLAG}
 
 
 def name_own_column(header: str, repeat: int) -> str:
@@ -25,7 +25,7 @@ def name_own_column(header: str, repeat: int) -> str:
 def cast_columns(table: pd.DataFrame) -> pd.DataFrame:
     """Put our columns first, with those that it lacks empty, and then the user's."""
     own = [name for name in table if name not in TYPES]
-    return table.reindex(columns=[*TYPES, *own]).astype(TYPES | dict.fromkeys(own, TEXT))
+    return table.reindex(columns=[*TYPES, *own]).astype(TYPES | dict.fromkeys(own, TEXT)).fillna({"superseded": False})
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from closecall.core.files import FileInUseError, lock_folder, write_folder
 from closecall.data.bars import Bars
 from closecall.evaluation.predictions import COLUMNS
 from closecall.journal.csv_import import import_csv
+from closecall.journal.entries import find_new_entries, mark_superseded
 from closecall.journal.merge import add_pending, merge
-from closecall.journal.settlement import find_new_entries, settle
+from closecall.journal.settlement import settle
 from closecall.journal.store import Stored, read_store, write_pending, write_store
 from closecall.journal.table import NAME, Journal, cast_columns
 
@@ -34,7 +35,8 @@ def _update(folder: Path, issued: pd.DataFrame, stocks: list[Bars]) -> tuple[pd.
     for pending in stored.pending:
         table = add_pending(table, pending)
     new = find_new_entries(table, issued, stocks)
-    journal = replace(journal, table=settle(cast_columns(pd.concat([table, new], ignore_index=True)), stocks))
+    table = mark_superseded(cast_columns(pd.concat([table, new], ignore_index=True)))
+    journal = replace(journal, table=settle(table, stocks))
     if problem and stored.journal.table.empty:
         # The unread file may have these very forecasts, issued earlier, and then those must stand.
         write_pending(folder, new)
@@ -50,8 +52,8 @@ def _update(folder: Path, issued: pd.DataFrame, stocks: list[Bars]) -> tuple[pd.
 
 
 def select_known(table: pd.DataFrame, frequency: str, end: date | None) -> pd.DataFrame:
-    """Return the entries of one frequency, without the forecasts and outcomes that came after the day `end`."""
-    table = table[table["frequency"] == frequency]
+    """Return the standing entries of one frequency, without what came after the day `end`."""
+    table = table[(table["frequency"] == frequency) & ~table["superseded"]]
     if end:
         later = pd.Timestamp(end) + pd.Timedelta(days=1)
         known = table["settled_on"].fillna(table["target_date"]) < later
