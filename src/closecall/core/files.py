@@ -40,7 +40,7 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def _defer_signals() -> Iterator[None]:
     """Ctrl-C and a plain `kill` take effect at the end. Only the main thread gets them, and only it may ask."""
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     before, caught = {number: signal.getsignal(number) for number in numbers}, []
@@ -57,7 +57,7 @@ def _uninterrupted() -> Iterator[None]:
             signal.raise_signal(received)
 
 
-def _temporary(path: Path, is_locked: bool) -> Path:
+def name_temporary(path: Path, is_locked: bool) -> Path:
     if is_locked:
         # Always the same, so that what a killed run left is used up by the next.
         return path.with_name(_TEMPORARY.format(path.name))
@@ -69,14 +69,14 @@ def _temporary(path: Path, is_locked: bool) -> Path:
 
 
 @contextmanager
-def _staged(contents: Mapping[Path, bytes], is_locked: bool) -> Iterator[dict[Path, Path]]:
-    """Every file written in full beside its place."""
+def _stage(contents: Mapping[Path, bytes], is_locked: bool) -> Iterator[dict[Path, Path]]:
+    """Write every file in full beside its place."""
     staged = {}
-    with _uninterrupted():
+    with _defer_signals():
         try:
             for path, content in contents.items():
                 with writing_to(path):
-                    staged[path] = _temporary(path, is_locked)
+                    staged[path] = name_temporary(path, is_locked)
                     staged[path].unlink(missing_ok=True)
                     with staged[path].open("xb") as file:
                         file.write(content)
@@ -91,19 +91,19 @@ def _staged(contents: Mapping[Path, bytes], is_locked: bool) -> Iterator[dict[Pa
 
 def write_atomically(contents: Mapping[Path, bytes], *, is_locked: bool = False) -> None:
     """Write every file in full beside its place, and only then move them in, in order."""
-    with _staged(contents, is_locked) as staged:
+    with _stage(contents, is_locked) as staged:
         for path, temporary in staged.items():
             with writing_to(path):
                 temporary.replace(path)
 
 
 def escape_file_name(name: str) -> str:
-    """A file's name that is not UTF-8, as from a Chinese zip on Linux, in a form that tables and JSON can hold."""
+    """Put a name that is not UTF-8, as from a Chinese zip on Linux, in a form that tables and JSON can hold."""
     return name.encode(errors="backslashreplace").decode()
 
 
 def list_written(folder: Path) -> set[str]:
-    """The names of the files that closecall wrote in a folder."""
+    """Return the names of the files that closecall wrote in a folder."""
     manifest = folder / MANIFEST
     return set(manifest.read_text("utf-8", errors="replace").splitlines()) if manifest.is_file() else set()
 
@@ -121,7 +121,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
     with writing_to(folder):
         ours = list_written(folder)
     for name in names:
-        if (folder / name).exists() and name not in ours:
+        if (folder / name).exists() and name not in ours and not name.startswith(MANIFEST):
             raise OutputError(
                 f"{folder / name} exists and closecall did not write it, so it will not be replaced. "
                 "Move it, or choose another folder with --out."
@@ -138,7 +138,7 @@ def lock_folder(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _marked(folder: Path) -> Iterator[None]:
+def _mark_unfinished(folder: Path) -> Iterator[None]:
     """No system moves several files in one step. If these moves do not all happen, the mark stays to say so."""
     with writing_to(folder):
         (folder / UNFINISHED).touch()
@@ -147,7 +147,7 @@ def _marked(folder: Path) -> Iterator[None]:
 
 
 def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write a run's files in a `lock_folder` folder, replacing only what closecall wrote before.
+    """Write a run's files in a locked folder, replacing only what closecall wrote before.
 
     Windows lets nothing replace a file that Excel has open. The others are still written before that is raised.
     """
@@ -160,7 +160,7 @@ def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
         for path in files:
             path.parent.mkdir(exist_ok=True)
     held = []
-    with _staged(files, is_locked=True) as staged, _marked(folder) if len(contents) > 1 else nullcontext():
+    with _stage(files, is_locked=True) as staged, _mark_unfinished(folder) if len(contents) > 1 else nullcontext():
         for path, temporary in staged.items():
             with writing_to(path):
                 try:

@@ -6,13 +6,17 @@ from pathlib import Path
 from closecall.commands.common.config import record_options
 from closecall.commands.common.spec import REPORT, FactorSpec, FitSpec
 from closecall.core.errors import OutputError
-from closecall.core.files import FileInUseError, check_folder, lock_folder, write_folder
+from closecall.core.files import check_folder, lock_folder
+from closecall.core.results_folder import EARLIER, EDITED, read_record, replace_results
+from closecall.report.blocks import Block, Paragraph
 from closecall.report.html import Page, render_page
 from closecall.report.paper.folder import check_paper, render_paper
 from closecall.report.phrases import Phrases
 
 # Under `--out`, the folder of finished fits and searches, from which a stopped run goes on.
 FIT_CACHE = ".fits"
+# Later runs read these, so they stay at the top of the folder.
+LASTING = ("journal.csv", "search.jsonl", "best.toml", "bars.csv")
 
 
 def check_output(spec: FactorSpec, folder: str | Path | None, names: Sequence[str] = ()) -> None:
@@ -32,15 +36,31 @@ def check_output(spec: FactorSpec, folder: str | Path | None, names: Sequence[st
         check_paper(folder, f"{words} {Phrases(spec.lang)('forecast')}")
 
 
-def write_output(folder: Path, files: Mapping[str, bytes], page: Page, *, paper: bool) -> None:
-    held = None
-    with lock_folder(folder):
-        try:
-            write_folder(folder, {REPORT: render_page(page), **files})
-        except FileInUseError as error:
-            held = error
-        # Apart and last, so that a figure that cannot be drawn does not cost the run's results.
-        if paper:
-            write_folder(folder, render_paper(page))
-    if held:
-        raise held
+def write_output(folder: Path, spec: FitSpec, files: Mapping[str, bytes], page: Page) -> None:
+    contents = {REPORT: render_page(page), **files}
+    try:
+        contents |= render_paper(page) if spec.paper else {}
+    finally:
+        # A figure that cannot be drawn must not cost the run's results.
+        with lock_folder(folder):
+            inputs = {path.name for path in _list_inputs(spec) if path.parent == folder.resolve()} - set(contents)
+            replace_results(folder, spec.command, contents, {*LASTING, *inputs})
+
+
+def _list_inputs(spec: FactorSpec) -> list[Path]:
+    sources = (*(getattr(spec, name, None) for name in ("data", "predictions", "members")), *spec.factors)
+    return [Path(source).resolve() for source in sources if isinstance(source, str)]
+
+
+def describe_moves(folder: Path, say: Phrases) -> list[Block]:
+    """Say where the latest run put the files that were in its way."""
+    moved = read_record(folder).moved
+    archives = dict.fromkeys(Path(*Path(target).parts[:2]) for target in moved.values() if target.startswith(EARLIER))
+    return [
+        *(Paragraph(say("moved_earlier", folder=folder / archive), "quiet") for archive in archives),
+        *(
+            Paragraph(say("moved_edited", name=name, path=folder / target), "warning")
+            for name, target in moved.items()
+            if target.startswith(EDITED)
+        ),
+    ]

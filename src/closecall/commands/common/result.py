@@ -12,7 +12,7 @@ from closecall.backtest.settings import BacktestSettings
 from closecall.commands.common.config import record_options, write_run_config
 from closecall.commands.common.evaluation import Evaluation
 from closecall.commands.common.forms import Location, to_path
-from closecall.commands.common.output import check_output, write_output
+from closecall.commands.common.output import check_output, describe_moves, write_output
 from closecall.commands.common.plan import Plan
 from closecall.commands.common.spec import RUN_CONFIG, TRADING_FILES, FitSpec, Spec
 from closecall.core.errors import OutputError, reject_name
@@ -101,7 +101,7 @@ class StockResult(Result):
     def describe_out(self) -> list[Block]:
         first, *others = self.file_names
         text = self._say("wrote" if others else "wrote_one", first=first, count=len(others), folder=self.spec.out)
-        return [Paragraph(text, "quiet")]
+        return [*describe_moves(Path(self.spec.out or ""), self._say), Paragraph(text, "quiet")]
 
     def plot(self, chart: str | None = None, *, symbol: str | None = None) -> "Figure":
         """Return the main chart as a Plotly figure.
@@ -158,7 +158,7 @@ class ReportResult(StockResult):
         self._write(path)
 
     def _write(self, folder: Path) -> None:
-        write_output(folder, self.list_files(), self.page, paper=self.spec.paper)
+        write_output(folder, self.spec, self.list_files(), self.page)
 
 
 def list_trading_tables(traded: Backtest[Any]) -> dict[str, pd.DataFrame]:

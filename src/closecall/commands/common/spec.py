@@ -29,6 +29,10 @@ class Spec:
     )
     lang: Language = option("The language of the summary and the report.", "en")
 
+    @property
+    def command(self) -> str:
+        return type(self).__name__.removesuffix("Spec").lower()
+
     @classmethod
     def choose_out(cls, given: dict[str, Any]) -> str | None:
         """Return the folder that the command line writes to when none is named."""

@@ -6,9 +6,10 @@ from closecall.commands.common.config import record_options, write_run_config
 from closecall.commands.common.forms import Location, to_path
 from closecall.commands.common.output import check_output
 from closecall.commands.common.result import StockResult
-from closecall.commands.common.spec import RUN_CONFIG
+from closecall.commands.common.spec import REPORT, RUN_CONFIG
 from closecall.commands.inspect.spec import InspectSpec
-from closecall.core.files import list_written, lock_folder, write_folder
+from closecall.core.files import list_written, lock_folder
+from closecall.core.results_folder import replace_results
 from closecall.core.spreadsheet import to_csv
 from closecall.data.bars import FACTOR
 from closecall.data.skipped import Skipped
@@ -42,6 +43,6 @@ class InspectResult(StockResult):
         files = {"bars.csv": to_csv(self.bars)}
         with lock_folder(path):
             # An earlier run's results stay in the folder, so the run.toml that repeats them must stay too.
-            if not (path / RUN_CONFIG).exists() or list_written(path) == {*files, RUN_CONFIG}:
+            if not (path / RUN_CONFIG).exists() or (RUN_CONFIG in list_written(path) and not (path / REPORT).exists()):
                 files[RUN_CONFIG] = write_run_config(record_options(self.spec), self.stocks)
-            write_folder(path, files)
+            replace_results(path, None, files, ())
