@@ -119,7 +119,9 @@ def test_intraday_limits_count_from_yesterdays_close():
 
 def test_nothing_fills_in_a_bar_without_trades():
     prices = [10] * 5
-    bars = stock(prices, prices, dates=MINUTES, frequency="intraday", high=prices, low=prices, volume=[9, 0, 9, 9, 9])
+    bars = stock(
+        prices, prices, dates=MINUTES, frequency="intraday", high=prices, low=prices, volume=[9e6, 0, 9e6, 9e6, 9e6]
+    )
     result = trade(bars, [UP, UP])
     assert (line(result).blocked_suspended, result.trades["date"].tolist()) == (1, [pd.Timestamp(MINUTES[2])])
 

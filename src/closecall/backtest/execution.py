@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from closecall.backtest.liquidity import estimate_shares_traded
 from closecall.backtest.settings import TradingSettings
 from closecall.data.adjustment.offsets import estimate_offset_and_scale
 from closecall.data.bars import Bars
@@ -34,6 +35,7 @@ class ExecutionPrices:
     fill_worth: np.ndarray
     price: np.ndarray  # at the fill
     locked: np.ndarray  # at the fill: 1 at the upper limit, -1 at the lower, else 0
+    shares_traded: np.ndarray  # infinite where it is not known
     idle: np.ndarray  # nothing traded in the bar
     overnight: np.ndarray  # T+1 applies
 
@@ -71,6 +73,7 @@ def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> 
         fill_worth,
         (quote + offset) * scale,
         np.where(judged & _is_at_limit(bars, dates, move, one_price), np.sign(move), 0),
+        estimate_shares_traded(bars, (quote + offset) * scale),
         (volume == 0) & one_price & np.maximum.accumulate(volume > 0),
         is_t_plus_one(bars.instrument, days),
     )

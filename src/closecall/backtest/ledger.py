@@ -12,8 +12,8 @@ from closecall.backtest.settings import TradingSettings
 from closecall.markets.fees import get_tariff
 
 YEAR = np.timedelta64(31_557_600, "s")
-# Why an order was not filled: a price limit, no trading, T+1, or too little money for one lot.
-BLOCKS = ("limit", "suspended", "same_day", "lot")
+# Why an order was not filled, or not in full: a price limit, no trading, T+1, too little money for a lot, thin volume.
+BLOCKS = ("limit", "suspended", "same_day", "lot", "volume")
 WRITE_OFF = "write-off"
 
 
@@ -44,7 +44,7 @@ def compute_interest(rate: float, dates: np.ndarray) -> np.ndarray:
 
 
 class Ledger:
-    """An order is good for one bar. If it cannot fill there, it is counted and lapses."""
+    """An order is good for one bar. What cannot fill there is counted and lapses."""
 
     def __init__(self, settings: TradingSettings) -> None:
         self.settings = settings
@@ -52,6 +52,10 @@ class Ledger:
         self.holdings: dict[str, Holding] = {}
         self.trades: list[Trade] = []
         self.blocked: Counter[str] = Counter()
+        # Whether the latest order to open a position was cut short by the bar's volume.
+        self.is_unfilled = False
+        # The stock and bar of the latest order, and the shares that it filled.
+        self._latest = ("", -1, 0.0)
 
     def estimate_costs(self, prices: ExecutionPrices, bar: int, value: float, *, buying: bool) -> Costs:
         charges = get_tariff(prices.instrument, str(prices.days[bar]))
@@ -68,21 +72,42 @@ class Ledger:
             shares = prices.lot.within(shares)
         if shares <= 0:
             self.blocked["lot"] += 1
+            self.is_unfilled = False
             return
-        value = shares * prices.price[bar]
-        units = (-value if short else value) / prices.fill_worth[bar]
-        self.holdings[prices.instrument.symbol] = Holding(units, prices.days[bar])
-        self._fill(prices, bar, as_of, value, "short" if short else "buy")
+        wanted, shares = shares, self._cap(prices, bar, shares)
+        self.is_unfilled = shares < wanted
+        if shares:
+            value, symbol = shares * prices.price[bar], prices.instrument.symbol
+            held = self.holdings[symbol].units if symbol in self.holdings else 0
+            units = (-value if short else value) / prices.fill_worth[bar]
+            self.holdings[symbol] = Holding(held + units, prices.days[bar])
+            self._fill(prices, bar, as_of, value, "short" if short else "buy")
 
     def close(self, prices: ExecutionPrices, bar: int, as_of: np.datetime64) -> None:
-        """Give up the whole position, odd shares included."""
-        holding = self.holdings[prices.instrument.symbol]
+        """Give up the whole position, odd shares included, or as much as the bar's volume allows."""
+        holding = self.holdings[symbol := prices.instrument.symbol]
         if prices.overnight[bar] and holding.since == prices.days[bar]:
             self.blocked["same_day"] += 1
         elif not self._is_blocked(prices, bar, buying=holding.units < 0):
-            del self.holdings[prices.instrument.symbol]
             value = abs(holding.units) * prices.fill_worth[bar]
-            self._fill(prices, bar, as_of, value, "cover" if holding.units < 0 else "sell")
+            share = self._cap(prices, bar, shares := value / prices.price[bar]) / shares
+            if share == 1:
+                del self.holdings[symbol]
+            else:
+                self.holdings[symbol] = Holding(holding.units * (1 - share), holding.since)
+            if share:
+                self._fill(prices, bar, as_of, value * share, "cover" if holding.units < 0 else "sell")
+
+    def _cap(self, prices: ExecutionPrices, bar: int, shares: float) -> float:
+        """Cut an order to its share of the bar's volume, less what a reversal has just taken of that."""
+        place = prices.instrument.symbol, bar
+        room = self.settings.participation * prices.shares_traded[bar]
+        room -= self._latest[2] if self._latest[:2] == place else 0
+        if shares > room:
+            self.blocked["volume"] += 1
+            shares = prices.lot.within(room) if prices.lot else max(room, 0)
+        self._latest = (*place, shares)
+        return shares
 
     def write_off(self, prices: ExecutionPrices, last_bar: int, date: np.datetime64, recovery: float) -> None:
         """Turn a stock that no longer trades into a share of its last value."""

@@ -1,6 +1,7 @@
 """Hold the best-scored stocks, swapping a few each day, beside an equal weight of all that were scored."""
 
 from dataclasses import dataclass
+from statistics import multimode
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from closecall.backtest.result import Account, Backtest, tabulate
 from closecall.backtest.settings import PortfolioSettings
 from closecall.core.splits import find_latest
 from closecall.data.bars import Bars
+from closecall.markets.instruments import get_currency
 
 _MOST_HELD = 50
 
@@ -155,10 +157,17 @@ def backtest_portfolio(
 ) -> Backtest[PortfolioSettings]:
     """Trade a portfolio for each model in `scores` (`symbol, model, as_of, score`). Orders fill at the next close.
 
-    `scores` must have every stock that could be scored on a date, whether or not its later return is known.
+    `scores` must have every stock that could be scored on a date, whether or not its later return is known. An
+    account has one currency, so only the stocks in the commonest are traded. An unknown one passes for it.
     """
     scored = set(scores["symbol"].unique())
-    universe = [(bars, make_execution_prices(bars, settings, "close")) for bars in stocks if bars.symbol in scored]
+    currencies = {bars.symbol: get_currency(bars.instrument) for bars in stocks if bars.symbol in scored}
+    usual = ("", *multimode(filter(None, currencies.values()))[:1])
+    universe = [
+        (bars, make_execution_prices(bars, settings, "close") if currencies[bars.symbol] in usual else None)
+        for bars in stocks
+        if bars.symbol in scored
+    ]
     traded = [prices for _, prices in universe if prices]
     usable = scores[scores["symbol"].isin([prices.instrument.symbol for prices in traded]) & scores["score"].notna()]
     found = (_run_account(str(model), table, traded, settings) for model, table in usable.groupby("model", sort=False))

@@ -13,7 +13,7 @@ from closecall.backtest.ledger import BLOCKS, WRITE_OFF, YEAR, Ledger, Trade
 from closecall.backtest.performance import FIGURES, measure_performance
 from closecall.backtest.settings import TradingSettings
 from closecall.data.bars import Bars
-from closecall.markets.instruments import get_market
+from closecall.markets.instruments import get_currency, get_market
 
 S = TypeVar("S", bound=TradingSettings)
 
@@ -22,7 +22,7 @@ _SUMMARY = (
     *(f"blocked_{reason}" for reason in BLOCKS),
 )
 _CURVES = ("date", "equity", "cash", "benchmark")
-_TERMS = ("symbol", "market", "adjustment", "traded", "fill", "lot", "buy_cost", "sell_cost")
+_TERMS = ("symbol", "market", "currency", "adjustment", "traded", "fill", "lot", "buy_cost", "sell_cost")
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ def _summarize(account: Account, seed: int) -> dict[str, Any]:
 
 def _list_terms(bars: Bars, prices: ExecutionPrices | None, settings: TradingSettings, order: float) -> dict[str, Any]:
     terms = {"symbol": bars.symbol, "market": get_market(bars.instrument), "adjustment": bars.adjustment}
+    terms["currency"] = get_currency(bars.instrument)
     if prices is None:
         return terms | {"traded": False}
     buy, sell = (sum(Ledger(settings).estimate_costs(prices, -1, order, buying=side)) / order for side in (True, False))

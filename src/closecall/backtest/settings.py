@@ -27,6 +27,7 @@ class TradingSettings(Settings):
     stamp_duty_sell: Rate | None = Field(None, description="Stamp duty on sales, on every date")
     levies: Rate | None = Field(None, description="One rate for transfer, exchange and regulators' fees, on each side")
     slippage: Rate = Field(0.0005, description="How much worse than the quoted price each order fills")
+    participation: float = Field(0.1, gt=0, le=1, description="The largest share of a day's volume that an order fills")
     lot: int | None = Field(None, ge=0, le=10**6, description="Shares in a board lot; 0 trades fractions")
 
 

@@ -59,8 +59,11 @@ def _trade(
         ledger.cash += (ledger.cash - borrowed) * earned[step] - borrowed * owed[step]
         if held and wanted * held <= 0:
             ledger.close(prices, bar, prices.dates[bar - 1])
-        if wanted and not ledger.holdings and ledger.cash > 0:
-            ledger.open(prices, bar, prices.dates[bar - 1], ledger.cash, short=wanted < 0)
+        # A position that thin volume cut short is built up over the next bars. A short one's proceeds are not spent.
+        is_building = ledger.is_unfilled and wanted * held > 0
+        budget = ledger.cash - 2 * borrowed if is_building else ledger.cash
+        if wanted and (is_building or not ledger.holdings) and budget > 0:
+            ledger.open(prices, bar, prices.dates[bar - 1], budget, short=wanted < 0)
         held = float(ledger.holdings[symbol].units) * worth[step] if ledger.holdings else 0.0
         equity.append(ledger.cash + held)
         cash.append(ledger.cash)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from closecall.markets.instruments import Instrument, Market, get_market
+from closecall.markets.instruments import Instrument, Market, get_market, is_b_share, is_hong_kong_fund
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,9 @@ _SHANGHAI_TRANSFER_FEE: Dated = {
     **_TRANSFER_FEE,
 }
 _SHENZHEN_TRANSFER_FEE: Dated = {"1990-12-01": _charge_both(0.0000255), **_TRANSFER_FEE}
+# B-shares pay a settlement fee in place of the transfer fee, in their own currency.
+_B_SHARE_SETTLEMENT_FEES = {"SH": _charge_both(0.0005), "SZ": Charge(0.0005, 0.0005, maximum=500)}
+_SHANGHAI_B_COMMISSION = Charge(0.00025, 0.00025, minimum=1)
 
 _HONG_KONG_STAMP_DUTY: Dated = {
     since: Charge(rate, rate, rounded_up=True)
@@ -115,11 +118,15 @@ def get_tariff(instrument: Instrument, day: str) -> Tariff:
     market = get_market(instrument)
     stamp_duty = _FREE
     levies: list[Dated] = []
+    if is_b_share(instrument):
+        commission = _SHANGHAI_B_COMMISSION if instrument.exchange == "SH" else _COMMISSIONS[market]
+        settlement = _B_SHARE_SETTLEMENT_FEES[str(instrument.exchange)]
+        return Tariff(commission, _get_in_force(_MAINLAND_STAMP_DUTY, day), (settlement,))
     if market == "mainland" and instrument.kind not in ("fund", "bond"):
         stamp_duty = _get_in_force(_MAINLAND_STAMP_DUTY, day)
         levies = [_SHANGHAI_TRANSFER_FEE if instrument.exchange == "SH" else _SHENZHEN_TRANSFER_FEE]
     elif market == "hong_kong":
-        stamp_duty = _get_in_force(_HONG_KONG_STAMP_DUTY, day)
+        stamp_duty = _FREE if is_hong_kong_fund(instrument) else _get_in_force(_HONG_KONG_STAMP_DUTY, day)
         levies = [_SFC_LEVY, _AFRC_LEVY, _HKEX_TRADING_FEE, _HKSCC_SETTLEMENT_FEE]
     elif market == "united_states":
         levies = [_SEC_FEE, _FINRA_FEE]

@@ -31,7 +31,7 @@ _PREFIXES: tuple[tuple[tuple[str, ...], Exchange, AssetClass, Board | None], ...
     (("50", "51", "52", "56", "58"), "SH", "fund", None),
     (("110", "111", "113", "118"), "SH", "bond", None),
     (("000", "880", "881"), "SH", "index", None),
-    (("000", "001", "002", "003", "200"), "SZ", "stock", "main"),
+    (("000", "001", "002", "003", "200", "201"), "SZ", "stock", "main"),
     (("300", "301", "302"), "SZ", "stock", "chinext"),
     (("15", "16", "18"), "SZ", "fund", None),
     (("123", "127", "128"), "SZ", "bond", None),
@@ -52,6 +52,11 @@ _ALIASES = {
     **dict.fromkeys(("HSI", "^HSI"), Instrument("^HSI", "HK", "index")),
     **{name: Instrument(name, "US", "index") for name in ("^GSPC", "^SPX", "^IXIC", "^NDX", "^DJI", "^RUT", "^VIX")},
 }
+# The exchange's codes for ETFs and for leveraged and inverse products. Those from 9000 trade in US dollars.
+_HONG_KONG_FUNDS = (
+    *(range(2800, 2850), range(3000, 3200), range(3400, 3500), range(7200, 7400), range(7500, 7600), range(7700, 7800)),
+    *(range(9000, 9400), range(9500, 9600), range(9800, 9850)),
+)
 _TICKER = r"([A-Z]{1,5}(?:[.-][ABC])?)"
 _US = re.compile(rf"(?:US\.|10[567]\.|74#|NASDAQ:|NYSE:|AMEX:|BATS:){_TICKER}|{_TICKER}[._](?:US|OQ|O|N)")
 
@@ -63,6 +68,23 @@ def get_market(instrument: Instrument) -> Market:
     if instrument.exchange in MAINLAND:
         return "mainland"
     return "hong_kong" if instrument.exchange == "HK" else "united_states" if instrument.exchange else "unknown"
+
+
+def is_b_share(instrument: Instrument) -> bool:
+    return instrument.board == "main" and instrument.code.startswith(("900", "20"))
+
+
+def is_hong_kong_fund(instrument: Instrument) -> bool:
+    return get_market(instrument) == "hong_kong" and any(int(instrument.code) in codes for codes in _HONG_KONG_FUNDS)
+
+
+def get_currency(instrument: Instrument) -> str:
+    """Return the currency of the prices, or nothing where the exchange is not known."""
+    if is_b_share(instrument):
+        return "USD" if instrument.exchange == "SH" else "HKD"
+    if is_hong_kong_fund(instrument) and instrument.code.startswith("09"):
+        return "USD"
+    return "CNY" if instrument.exchange in MAINLAND else {"HK": "HKD", "US": "USD"}.get(instrument.exchange or "", "")
 
 
 def parse_instruments(text: str) -> list[Instrument]:

@@ -28,6 +28,7 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
     "beijing": (Limit("2021-11-15", 0.30, 0.30),),
     # A fund's code does not say whether it tracks a 20% board, so this is the widest limit it may have.
     "fund": (Limit("1996-12-16", 0.10, 0.10), Limit("2020-08-24", 0.20, 0.20)),
+    "bond": (Limit("2022-08-01", 0.20, 0.20),),
 }
 
 

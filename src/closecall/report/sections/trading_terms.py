@@ -21,8 +21,10 @@ def _format_rates(rates: pd.Series) -> str:
 
 
 def describe_untraded(terms: pd.DataFrame, say: Phrases) -> list[Block]:
-    untraded = terms[~terms["traded"].astype(bool)]
-    return [Paragraph(say("trading_left_out", stocks=_name_stocks(untraded, say)), "quiet")] if len(untraded) else []
+    is_traded = terms["traded"].astype(bool)
+    is_foreign = ~terms["currency"].isin(["", *terms["currency"][is_traded]]) & is_traded.any()
+    groups = {"trading_other_currency": terms[is_foreign], "trading_left_out": terms[~is_traded & ~is_foreign]}
+    return [Paragraph(say(key, stocks=_name_stocks(own, say)), "quiet") for key, own in groups.items() if len(own)]
 
 
 def describe_backtest_rule(settings: BacktestSettings, say: Phrases) -> Facts:
@@ -34,14 +36,11 @@ def describe_backtest_rule(settings: BacktestSettings, say: Phrases) -> Facts:
 
 def describe_portfolio_rule(result: Backtest[PortfolioSettings], say: Phrases) -> Facts:
     settings, sizes = result.settings, result.summary[["top", "swaps"]].max()
-    facts = [
+    return [
         ("rule", say("trading_top_text", **sizes)),
         ("benchmark", say("trading_equal_text")),
         ("delisting", say("trading_delisting_text", days=settings.write_off_days, recovery=settings.recovery)),
     ]
-    if result.terms["market"].nunique() > 1:
-        facts.append(("currency", say("trading_currency_text")))
-    return facts
 
 
 def describe_assumptions(result: Backtest[S], rule: Facts, say: Phrases) -> list[Block]:
@@ -55,6 +54,7 @@ def describe_assumptions(result: Backtest[S], rule: Facts, say: Phrases) -> list
 
     for fill, among in terms.groupby("fill"):
         state("fills", say(f"trading_fill_{fill}"), among)
+    facts.append(("volume", say("trading_volume_text", share=100 * settings.participation)))
     for market, among in terms.groupby("market"):
         rates = {"buy": _format_rates(among["buy_cost"]), "sell": _format_rates(among["sell_cost"])}
         costs = say("trading_costs_text", slippage=settings.slippage, **rates)
