@@ -29,12 +29,14 @@ def files(tmp_path):
     return "600519.SH.csv", "--factors", "tips.csv", "--factors", "macro.csv"
 
 
-@pytest.mark.parametrize(("hours", "low", "high", "verdict"), [(14.9, 0.95, 1, "better"), (15.1, -0.1, 0.02, None)])
+@pytest.mark.parametrize(
+    ("hours", "low", "high", "verdict"), [(14.9, 0.95, 1, "suspect"), (15.1, -0.1, 0.02, "no evidence")]
+)
 def test_tomorrows_return_helps_only_if_published_before_the_close(hours, low, high, verdict):
     result = closecall.compare(STOCK, "ridge", factors=tomorrow(hours), jobs=1)
     effect, skills = result.factor_effects.iloc[0], result.metrics.set_index("model")["skill"]
     assert low < skills["ridge"] < high
-    assert (effect["verdict"] == "better") == bool(verdict)
+    assert effect["verdict"] == verdict
     assert [effect["skill_with"], effect["skill_without"]] == pytest.approx(
         skills[["ridge", "ridge-no-factors"]].tolist()
     )
@@ -47,7 +49,9 @@ def test_the_twin_is_the_run_without_factors_and_the_test_is_between_them():
     assert set(tables) == {"ridge", "ridge-no-factors", "drift", "naive"}
     assert np.array_equal(tables["ridge-no-factors"]["forecast"], plain["forecast"])
     without, given = (np.log(table["actual"] / table["forecast"]).to_numpy() ** 2 for table in (plain, tables["ridge"]))
-    assert result.factor_effects["p_value"].tolist() == pytest.approx([diebold_mariano(without - given, 1)[0]])
+    loss = np.mean(np.log(plain["actual"] / plain["last_close"]) ** 2)
+    expected = diebold_mariano(without - given, 1, loss)
+    assert result.factor_effects[["p_value", "p_worse"]].iloc[0].tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -90,8 +94,10 @@ def test_a_dropped_factor_is_neither_listed_nor_needed(cli, files):
 
 def test_run_toml_repeats_a_comparison(cli, files, tmp_path):
     done = cli("compare", *files, "--models", "ridge", "--set", "factors.macro.lag=10", "--out", "first")
-    assert "The factors helped ridge." in done.out
-    assert "The factors helped ridge." in (tmp_path / "first/report.html").read_text("utf-8")
+    assert "What the factors add to ridge is too much to believe." in done.out
+    assert "What the factors add to ridge is too much to believe." in (tmp_path / "first/report.html").read_text(
+        "utf-8"
+    )
     config = tomllib.loads((tmp_path / "first/run.toml").read_text("utf-8"))
     assert config["factor_settings"] == {"macro": {"lag": 10}}
     assert cli("compare", "--config", "first/run.toml", "--out", "second").status == 0

@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from scipy import stats
 
 from closecall.evaluation.list_metrics import COLUMNS, score_list
 from closecall.evaluation.metrics import compute_gain
-from closecall.evaluation.significance import adjust_holm, count_lags
+from closecall.evaluation.significance import adjust_holm
 from tests.support.lists import forecasts
+from tests.support.references import p_better
 
 
 def line(table, horizon=1, **options):
@@ -22,12 +22,7 @@ def test_the_figures_match_an_independent_calculation():
         width = np.log(naive["q90"] / naive["q10"])
         outcome, expected = (np.log(own[name] / own["last_close"]) / width for name in ("actual", "forecast"))
         gain = (outcome**2 - (outcome - expected) ** 2).groupby(own["target_date"]).sum()
-        count = len(gain)
-        fit = sm.OLS(gain.to_numpy(), np.ones(count)).fit(
-            cov_type="HAC", cov_kwds={"maxlags": count_lags(count, horizon)}
-        )
-        shrink = np.sqrt((count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count)
-        raw.append(stats.t.sf(fit.tvalues[0] * shrink, count - 1))
+        raw.append(p_better(gain, horizon, (outcome**2).sum() / len(gain)))
         assert (scores.stocks, scores.dates, scores.n) == (6, 120, 720)
         assert scores.skill == pytest.approx(1 - ((outcome - expected) ** 2).sum() / (outcome**2).sum())
         assert scores.direction == pytest.approx((outcome * expected > 0).mean())

@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics as sk
@@ -12,8 +11,10 @@ from statsmodels.tsa.stattools import diebold_mariano_test
 
 import closecall
 from closecall.evaluation.metrics import score
-from closecall.evaluation.significance import adjust_holm, count_lags, diebold_mariano
+from closecall.evaluation.significance import adjust_holm, diebold_mariano
 from closecall.forecasters.learner import LEVELS, QUANTILES
+from tests.support.null_gains import draw_gains
+from tests.support.references import p_better
 from tests.support.samples import bars
 
 
@@ -25,9 +26,7 @@ def run():
 
 def one_sided(table, horizon):
     outcome, expected = (np.log(table[name] / table["last_close"]) for name in ("actual", "forecast"))
-    lags = count_lags(len(table), horizon)
-    test = diebold_mariano_test(outcome, 0 * outcome, expected, lags=lags, harvey_adj=True, horizon=horizon)
-    return stats.t.sf(test.statistic, len(table) - 1)
+    return p_better(outcome**2 - (outcome - expected) ** 2, horizon, np.mean(outcome**2))
 
 
 @pytest.mark.parametrize("horizon", [1, 3])
@@ -89,10 +88,26 @@ def test_verdicts(share, verdict):
     assert score(peeking, {})["verdict"].tolist() == [verdict]
 
 
-@pytest.mark.parametrize("horizon", [1, 5])
-def test_the_test_keeps_its_level_when_errors_overlap(horizon):
-    noise = pd.DataFrame(np.random.default_rng(0).standard_t(5, (604, 2000))).rolling(horizon).sum().dropna().to_numpy()
-    assert 0.035 < np.mean([diebold_mariano(gain, horizon)[0] < 0.05 for gain in noise.T]) < 0.07
+def test_on_a_long_record_the_test_agrees_with_statsmodels():
+    rng = np.random.default_rng(0)
+    expected = 0.03 * rng.normal(size=50_000)
+    outcome = 0.8 * expected + rng.normal(size=50_000)
+    theirs = diebold_mariano_test(outcome, 0 * outcome, expected, lags=10).statistic
+    ours = stats.norm.isf(diebold_mariano(outcome**2 - (outcome - expected) ** 2, 1)[0])
+    assert theirs > 1 and ours == pytest.approx(theirs, rel=0.06)
+
+
+@pytest.mark.parametrize(("horizon", "count"), [(1, 10), (1, 600), (5, 50), (5, 250), (20, 200)])
+def test_the_test_keeps_its_level_on_short_records_whose_errors_overlap(horizon, count):
+    gains = np.hstack([draw_gains(seed, count, horizon, own, 0.1, 2000) for seed, own in enumerate((0, 0.9, 1))])
+    assert 0.035 < np.mean([diebold_mariano(gain, horizon)[0] < 0.05 for gain in gains.T]) < 0.06
+
+
+def test_a_gain_that_prints_as_zero_is_no_win():
+    table = run().predictions.query("model == 'ridge' and horizon == 1")
+    peeking = table.assign(forecast=table["last_close"] * (table["actual"] / table["last_close"]) ** 2.5e-6)
+    [row] = score(peeking, {}).itertuples()
+    assert (row.skill, row.verdict) == (pytest.approx(5e-6, rel=1e-3), "no evidence")
 
 
 def test_a_few_lucky_days_prove_nothing():

@@ -42,7 +42,7 @@ def untrained(cli, monkeypatch):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr(figures, "pictures", lambda chart, figure: {"svg": b"", "png": b""})
+    monkeypatch.setattr(figures, "render_figure", lambda chart, figure: {"svg": b"", "png": b""})
 
 
 def test_a_run_writes_every_chart_and_table(cli):
@@ -96,11 +96,11 @@ def test_english_needs_no_chinese_font_whatever_the_file_is_called(cli, undrawn,
 
 def test_chinese_is_drawn_with_no_letter_missing():
     try:
-        fonts.families("股")
+        fonts.find_fonts("股")
     except closecall.CloseCallError:
         pytest.skip("no Chinese font is installed")
     with warnings.catch_warnings(action="error", category=UserWarning):
-        first, second = (figures.pictures(Chart(title, []), LINES) for title in ("预测", "实际"))
+        first, second = (figures.render_figure(Chart(title, []), LINES) for title in ("预测", "实际"))
     assert first["png"] != second["png"]
     assert b"<text" not in first["svg"]
 

@@ -8,7 +8,9 @@ from closecall.core.errors import DataError
 from closecall.core.text import make_printable
 from closecall.data.bars import Bars
 
-Kind = Literal["unreadable", "outside", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs"]
+Kind = Literal[
+    "unreadable", "outside", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs", "levels"
+]
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,10 @@ class Difference:
 
 
 def compare_models(predictions: pd.DataFrame, model: str, rival: str) -> Difference:
-    """A Diebold-Mariano test of the daily totals: stocks move together, so each date counts once."""
+    """Test the daily totals: stocks move together, so each date counts once."""
     own, other = (predictions[predictions["model"] == name] for name in (model, rival))
     gains = [pd.Series(compute_gain(table)).groupby(table["as_of"].to_numpy()).sum() for table in (own, other)]
     gain = (gains[0] - gains[1]).to_numpy()
-    return Difference(to_skill(gain.sum(), to_log_returns(own, "actual")), *diebold_mariano(gain, own["horizon"].max()))
+    outcomes = to_log_returns(own, "actual")
+    p_values = diebold_mariano(gain, own["horizon"].max(), outcomes @ outcomes / len(gain))
+    return Difference(to_skill(gain.sum(), outcomes), *p_values)

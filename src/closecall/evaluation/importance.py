@@ -1,5 +1,6 @@
 """What each input is worth on held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -21,7 +22,7 @@ def _find_held_out(data: Dataset, after: np.datetime64) -> np.ndarray:
 
 
 def _sample_stocks(data: Dataset, after: np.datetime64, seed: int) -> Dataset:
-    """As many stocks, drawn at random, as it takes to have _MOST_ROWS held-out rows."""
+    """Draw as many stocks at random as it takes to have _MOST_ROWS held-out rows."""
     order = np.random.default_rng(seed).permutation(len(data.symbols))
     counts = np.bincount(data.stock[_find_held_out(data, after)], minlength=len(order))[order]
     return data.subset(np.isin(data.stock, order[counts.cumsum() - counts < _MOST_ROWS]))
@@ -40,12 +41,12 @@ def _shuffle_input(model: Forecaster, data: Dataset, rows: np.ndarray, seed: int
     return errors
 
 
-def measure_importance(model: Forecaster, data: Dataset, seed: int) -> pd.Series:
-    """For each input, the skill that a model loses when it is shuffled among the rows after the model's training."""
+def measure_importance(model: Forecaster, data: Dataset, seed: int, names: Sequence[str]) -> pd.Series:
+    """Return the skill that a model loses when each named input is shuffled among the rows after its training."""
     data = _sample_stocks(data, model.seen_until, seed)
     rows = _find_held_out(data, model.seen_until)
     if not len(rows):
-        return pd.Series(np.nan, data.names)
+        return pd.Series(np.nan, names)
     intact = _sum_errors(model, data, rows)
-    shuffled = parallel_map(partial(_shuffle_input, model, data, rows, seed), data.names)
-    return pd.Series([to_skill(np.subtract(each, intact).mean(), data.future[rows]) for each in shuffled], data.names)
+    shuffled = parallel_map(partial(_shuffle_input, model, data, rows, seed), names)
+    return pd.Series([to_skill(np.subtract(each, intact).mean(), data.future[rows]) for each in shuffled], names)

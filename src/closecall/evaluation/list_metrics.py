@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from closecall.evaluation.metrics import BETTER, NO_EVIDENCE, WORSE, add_verdicts, compute_gain, mark_hits
+from closecall.evaluation.caveats import restore_caveats
+from closecall.evaluation.metrics import BETTER, NO_EVIDENCE, SUSPECT, WORSE, add_verdicts, compute_gain, mark_hits
 from closecall.evaluation.predictions import to_log_returns
 from closecall.evaluation.significance import FEWEST, diebold_mariano
 from closecall.forecasters.registry import NAIVE
@@ -17,7 +18,7 @@ COLUMNS = (
     *("model", "horizon", "stocks", "dates", "n", "skill", "direction", "coverage80", "coverage95"),
     *("p_value", "p_worse", "verdict", "first_target", "last_target"),
 )
-VERDICTS = (BETTER, WORSE, NO_EVIDENCE)
+VERDICTS = (BETTER, WORSE, NO_EVIDENCE, SUSPECT)
 # Smaller log returns than this are rounding, also in a journal that a spreadsheet has saved again.
 _UNCHANGED = 1e-7
 # No stock is taken to be calmer than this share of the median one, or a price that had stood still would decide alone.
@@ -27,14 +28,14 @@ _FEWEST_DATES = 20
 LOOKS = 10
 
 
-def restore_scores(lines: list[dict[str, Any]]) -> pd.DataFrame:
+def restore_scores(rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Rebuild the table of `score_list` from its rows as JSON keeps them."""
     kinds: dict[str, object] = dict.fromkeys(COLUMNS, float) | dict.fromkeys(("model", "verdict"), str)
     kinds |= dict.fromkeys(("horizon", "stocks", "dates", "n"), int)
-    table = pd.DataFrame(lines, columns=COLUMNS).astype(kinds | dict.fromkeys(COLUMNS[-2:], "datetime64[ms]"))
+    table = pd.DataFrame(rows, columns=COLUMNS).astype(kinds | dict.fromkeys(COLUMNS[-2:], "datetime64[ms]"))
     if table[["model", *COLUMNS[-2:]]].isna().any(axis=None) or not table["verdict"].isin(VERDICTS).all():
         raise ValueError("its verdict for the whole list is not whole")
-    return table
+    return table.join(restore_caveats(rows))
 
 
 def count_needed_dates(horizon: int) -> int:
@@ -51,31 +52,31 @@ def mark_journal_hits(table: pd.DataFrame) -> pd.DataFrame:
     return mark_hits(table, _UNCHANGED)
 
 
-def _compute_scales(table: pd.DataFrame) -> np.ndarray:
-    """Return the width of the last close's own 80% range, which is known beforehand and the same for all."""
+def weigh_rows(table: pd.DataFrame) -> np.ndarray:
+    """Weigh each row by the width of the last close's own 80% range, which is known beforehand and the same for all."""
     widths = to_log_returns(table, "q90") - to_log_returns(table, "q10")
     widths = pd.Series(np.where((table["model"] == NAIVE).to_numpy() & (widths > 0), widths, np.nan))
     days, stocks = (pd.factorize(table[name])[0] for name in ("as_of", "symbol"))
     evening = days * (table["horizon"].max() + 1) + table["horizon"].to_numpy()
     own = widths.groupby(evening * (stocks.max() + 1) + stocks, sort=False).transform("max")
     usual = widths.groupby(evening, sort=False).transform("median")
-    # Only a journal that has been edited lacks the last close's lines.
-    return np.fmax(own.fillna(usual), _CALMEST * usual).fillna(widths.median()).fillna(1).to_numpy()
+    # Only a journal that has been edited lacks the last close's rows.
+    return np.fmax(own.fillna(usual), _CALMEST * usual).fillna(widths.median()).fillna(1).to_numpy() ** -2.0
 
 
 def sum_by_date(predictions: pd.DataFrame) -> pd.DataFrame:
-    """By model, horizon and target date: the last close's squared errors (`loss`), and the model's `gain` on them.
+    """Sum the last close's squared errors (`loss`) and the model's `gain` on them, by model, horizon and date.
 
     Each is summed over the stocks, in units of each stock's own volatility, so that a wild one counts like any other.
     """
-    weights = _compute_scales(predictions) ** -2.0
+    weights = weigh_rows(predictions)
     parts = {"gain": compute_gain(predictions), "loss": to_log_returns(predictions, "actual") ** 2}
     weighted = pd.DataFrame(parts, predictions.index).mul(weights, axis=0)
     return weighted.groupby([predictions[key] for key in ("model", "horizon", "target_date")]).sum()
 
 
 def score_list(predictions: pd.DataFrame, *, is_growing: bool = False) -> pd.DataFrame:
-    """One line for each model and horizon, over all the stocks. Every line of `predictions` must be settled.
+    """Return one row for each model and horizon, over all the stocks. Every row of `predictions` must be settled.
 
     A record that `is_growing` is tested again each evening, and its p-values allow for that.
     """
@@ -85,11 +86,12 @@ def score_list(predictions: pd.DataFrame, *, is_growing: bool = False) -> pd.Dat
     keys, tests = ["model", "horizon"], {}
     for (model, horizon), dated in sum_by_date(table).groupby(level=keys):
         gain, loss, dates = dated["gain"].to_numpy(), dated["loss"].sum(), dated.index.get_level_values(-1)
-        p_values = diebold_mariano(gain, horizon) if len(gain) >= count_needed_dates(horizon) and loss else (1.0, 1.0)
+        is_testable = len(gain) >= count_needed_dates(horizon) and loss
+        p_values = diebold_mariano(gain, horizon, loss / len(gain)) if is_testable else (1.0, 1.0)
         tests[model, horizon] = (len(gain), gain.sum() / loss if loss else np.nan, *p_values, dates[0], dates[-1])
     groups = mark_journal_hits(table).assign(symbol=table["symbol"]).groupby([table[key] for key in keys], sort=False)
-    lines = groups.mean(numeric_only=True).assign(stocks=groups["symbol"].nunique(), n=groups.size())
+    rows = groups.mean(numeric_only=True).assign(stocks=groups["symbol"].nunique(), n=groups.size())
     names = ["dates", "skill", "p_value", "p_worse", "first_target", "last_target"]
-    tested = pd.DataFrame([tests[key] for key in lines.index], columns=names)
+    tested = pd.DataFrame([tests[key] for key in rows.index], columns=names)
     tested[["p_value", "p_worse"]] = (tested[["p_value", "p_worse"]] * (LOOKS if is_growing else 1)).clip(upper=1)
-    return add_verdicts(lines.reset_index().astype({"model": str}).join(tested))[list(COLUMNS)]
+    return add_verdicts(rows.reset_index().astype({"model": str}).join(tested))[list(COLUMNS)]

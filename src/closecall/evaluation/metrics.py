@@ -1,6 +1,7 @@
 """Scores and verdicts, from the predictions table alone."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ COLUMNS = (
     *("skill", "p_value", "pinball", "coverage80", "coverage95", "sharpe", "fit_seconds", "verdict"),
     *("p_worse", "first_target", "last_target"),
 )
-BETTER, WORSE, NO_EVIDENCE = "better", "worse", "no evidence"
+BETTER, WORSE, NO_EVIDENCE, SUSPECT = "better", "worse", "no evidence", "suspect"
 # Smaller log returns than this are rounding: the close did not change.
 _UNCHANGED = 1e-10
 
@@ -25,7 +26,7 @@ def _divide(part: float, whole: float) -> float:
 
 
 def to_skill(gain: float, outcomes: np.ndarray) -> float:
-    """A fall in squared error, as a share of the last close's."""
+    """Express a fall in squared error as a share of the last close's."""
     return float(_divide(gain, np.vdot(outcomes, outcomes)))
 
 
@@ -34,7 +35,7 @@ def _correlate(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def mark_hits(table: pd.DataFrame, unchanged: float = _UNCHANGED) -> pd.DataFrame:
-    """For each settled line, 1 or 0: whether its direction was right, and whether each range held. NaN for no claim."""
+    """Mark each settled row 1 or 0: whether its direction was right, and whether each range held. NaN is no claim."""
     outcome, expected = to_log_returns(table, "actual"), to_log_returns(table, "forecast")
     called = (np.abs(outcome) > unchanged) & (expected != 0)
     found, actual = {"direction": np.where(called, outcome * expected > 0, np.nan)}, table["actual"].to_numpy(float)
@@ -45,13 +46,13 @@ def mark_hits(table: pd.DataFrame, unchanged: float = _UNCHANGED) -> pd.DataFram
 
 
 def compute_gain(table: pd.DataFrame) -> np.ndarray:
-    """For each line, the last close's squared error in log returns less the model's."""
+    """Return, for each row, the last close's squared error in log returns less the model's."""
     outcome = to_log_returns(table, "actual")
     return outcome**2 - (outcome - to_log_returns(table, "forecast")) ** 2
 
 
 def _compute_terms(table: pd.DataFrame, group: np.ndarray) -> dict[str, np.ndarray]:
-    """What the scores are made of. Fifty stocks give five hundred groups, too many to work on as DataFrames."""
+    """Return what the scores are made of. Fifty stocks give five hundred groups, too many to work on as DataFrames."""
     outcome, expected = to_log_returns(table, "actual"), to_log_returns(table, "forecast")
     quantiles = np.column_stack([to_log_returns(table, name) for name in QUANTILES])
     ranks = pd.DataFrame({"outcome_rank": outcome, "expected_rank": expected}).round(11).groupby(group).rank()
@@ -65,10 +66,11 @@ def _compute_terms(table: pd.DataFrame, group: np.ndarray) -> dict[str, np.ndarr
     }
 
 
-def _score_group(lines: Mapping[str, np.ndarray], horizon: int) -> dict[str, object]:
-    actual, forecast, outcome, gain = (lines[name] for name in ("actual", "forecast", "outcome", "gain"))
+def _score_group(terms: Mapping[str, np.ndarray], horizon: int) -> dict[str, object]:
+    actual, forecast, outcome, gain = (terms[name] for name in ("actual", "forecast", "outcome", "gain"))
     mse = np.mean((actual - forecast) ** 2)
-    p_better, p_worse = diebold_mariano(gain, horizon) if np.abs(outcome).max() > _UNCHANGED else (1.0, 1.0)
+    has_moved = np.abs(outcome).max() > _UNCHANGED
+    p_better, p_worse = diebold_mariano(gain, horizon, np.mean(outcome**2)) if has_moved else (1.0, 1.0)
     return {
         "mse": mse,
         "rmse": np.sqrt(mse),
@@ -76,28 +78,28 @@ def _score_group(lines: Mapping[str, np.ndarray], horizon: int) -> dict[str, obj
         "mape": np.mean(np.abs(1 - forecast / actual)),
         "msle": np.mean((np.log1p(actual) - np.log1p(forecast)) ** 2),
         "r2": 1 - _divide(mse, actual.var()),
-        "ic": _correlate(lines["expected"], outcome),
-        "rank_ic": _correlate(lines["expected_rank"], lines["outcome_rank"]),
+        "ic": _correlate(terms["expected"], outcome),
+        "rank_ic": _correlate(terms["expected_rank"], terms["outcome_rank"]),
         "skill": to_skill(gain.sum(), outcome),
         "p_value": p_better,
         "p_worse": p_worse,
-        "pinball": lines["pinball"].mean(),
+        "pinball": terms["pinball"].mean(),
     }
 
 
 def score(predictions: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.DataFrame:
-    """One line for each symbol, model and horizon."""
+    """Return one row for each symbol, model and horizon."""
     if predictions.empty:
         return add_verdicts(pd.DataFrame(columns=COLUMNS))
     groups = predictions.groupby(["symbol", "model", "horizon"], sort=False)
     table = groups["target_date"].agg(n="size", first_target="min", last_target="max").reset_index()
     group = groups.ngroup().to_numpy()
-    lines, members = (
+    terms, members = (
         _compute_terms(predictions, group),
         np.split(group.argsort(kind="stable"), table["n"].cumsum()[:-1]),
     )
     scores = [
-        _score_group({name: values[rows] for name, values in lines.items()}, horizon)
+        _score_group({name: values[rows] for name, values in terms.items()}, horizon)
         for rows, horizon in zip(members, table["horizon"], strict=True)
     ]
     table = table.join([pd.DataFrame(scores), mark_hits(predictions).groupby(group).mean()])
@@ -115,6 +117,11 @@ def add_verdicts(metrics: pd.DataFrame, baseline: str = NAIVE) -> pd.DataFrame:
 
 def choose_verdicts(p_better: pd.Series | float, p_worse: pd.Series | float) -> np.ndarray:
     return np.select([p_better < LEVEL, p_worse < LEVEL], [BETTER, WORSE], NO_EVIDENCE)
+
+
+def choose_p(row: Any) -> float:
+    """Return the p-value that a row's verdict rests on."""
+    return float(row.p_worse if row.verdict == WORSE else row.p_value)
 
 
 def average_skill(metrics: pd.DataFrame) -> pd.Series:

@@ -1,41 +1,48 @@
-"""Whether a difference in errors is more than luck.
-
-statsmodels has both of these, and the tests hold them to it. Importing it would add a second to every run.
-"""
-
-import math
+"""Whether a difference in errors is more than luck."""
 
 import numpy as np
 from scipy.special import stdtr
 
 LEVEL = 0.05
-# Below this many non-overlapping forecasts, the test's approximation cannot be trusted.
+# Below this many non-overlapping forecasts, no test is made.
 FEWEST = 10
+# A smaller skill than this prints as 0.00%, and is no difference however sure it is.
+NEGLIGIBLE = 0.00005
 
 
-def count_lags(count: int, horizon: int) -> int:
-    """The usual cube root, and room for Bartlett's weights to take in the overlap of longer forecasts."""
-    return math.ceil(count ** (1 / 3)) + 2 * (horizon - 1)
+def count_cosines(count: int, horizon: int) -> int:
+    """Return the test's degrees of freedom. Each cosine must be slow beside the overlap of the forecasts."""
+    return max(2, int(min(0.6 * count ** (2 / 3), count / (3 * horizon))))
 
 
 def estimate_standard_error(values: np.ndarray, horizon: int = 1) -> float:
-    """Of the mean of a series whose neighbours may be correlated, by Newey and West's method."""
-    centred, lags = values - values.mean(), count_lags(len(values), horizon)
-    echoes = sum((1 - lag / (lags + 1)) * centred[lag:] @ centred[:-lag] for lag in range(1, lags + 1))
-    return float(np.sqrt(centred @ centred + 2 * echoes) / len(values))
+    """Estimate it for the mean of a series whose neighbours may be correlated, from the series' slowest cosines.
 
-
-def diebold_mariano(gain: np.ndarray, horizon: int) -> tuple[float, float]:
-    """One-sided p-values that the mean of `gain` is above zero, and that it is below.
-
-    It has the small-sample correction of Harvey, Leybourne and Newbold (1997).
+    This is the equal-weighted cosine estimator of Lazarus, Lewis, Stock and Watson (2018). Unlike Newey and West's,
+    its t-ratio keeps to Student's distribution on short records and long horizons.
     """
-    count = len(gain)
-    if count < FEWEST * horizon or np.ptp(gain) == 0:
+    count = len(values)
+    waves = np.arange(1, min(count_cosines(count, horizon), count) + 1)
+    terms = (np.fft.rfft(values, 2 * count)[waves] * np.exp(-0.5j * np.pi * waves / count)).real
+    return float(np.sqrt(2 * np.mean(terms**2)) / count) if count > 1 else np.nan
+
+
+def compute_p_values(mean: float, error: float, freedom: float, margin: float) -> tuple[float, float]:
+    """Return the one-sided p-values that a mean is above `margin`, and that it is below minus that."""
+    with np.errstate(divide="ignore"):
+        above, below = np.array([margin - mean, margin + mean]) / error
+    return float(stdtr(freedom, above)), float(stdtr(freedom, below))
+
+
+def diebold_mariano(gain: np.ndarray, horizon: int, loss: float = 0) -> tuple[float, float]:
+    """Return the one-sided p-values that the mean of `gain` is above zero, and that it is below.
+
+    With the rival's mean `loss`, the gain must be more than a negligible share of that.
+    """
+    if len(gain) < FEWEST * horizon or not gain.any():
         return 1.0, 1.0
-    correction = np.sqrt((count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count)
-    statistic = gain.mean() / estimate_standard_error(gain, horizon) * correction
-    return float(stdtr(count - 1, -statistic)), float(stdtr(count - 1, statistic))
+    error, freedom = estimate_standard_error(gain, horizon), count_cosines(len(gain), horizon)
+    return compute_p_values(gain.mean(), error, freedom, NEGLIGIBLE * loss)
 
 
 def adjust_holm(p_values: np.ndarray) -> np.ndarray:

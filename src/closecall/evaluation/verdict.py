@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import pandas as pd
 
+from closecall.evaluation.caveats import SHARES
 from closecall.evaluation.list_metrics import is_too_early
-from closecall.evaluation.metrics import BETTER, WORSE, average_coverage
+from closecall.evaluation.metrics import BETTER, SUSPECT, WORSE, average_coverage
 from closecall.forecasters.registry import NAIVE
 
-# The least that an 80% range must have held for the reader to be sent to it.
-_USEFUL_COVERAGE = 0.7
+# What an 80% range must have held for the reader to be sent to it.
+_USEFUL_COVERAGE = (0.7, 0.9)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Verdict:
         return self.tested[self.tested["verdict"] == BETTER]
 
     @property
+    def suspect(self) -> pd.DataFrame:
+        return self.tested[self.tested["verdict"] == SUSPECT]
+
+    @property
     def worse(self) -> pd.DataFrame:
         return self.tested[self.tested["verdict"] == WORSE]
 
@@ -51,8 +57,8 @@ class Verdict:
     @property
     def unproven_horizons(self) -> set[int]:
         """The list's horizons at which nothing else can be said."""
-        decided = self.better if len(self.models) > 1 else pd.concat([self.better, self.worse])
-        return set(self.tested["horizon"]) - self.early_horizons - set(decided["horizon"])
+        decided = [self.better] if len(self.models) > 1 else [self.better, self.suspect, self.worse]
+        return set(self.tested["horizon"]) - self.early_horizons - set(pd.concat(decided)["horizon"])
 
     @property
     def leaders(self) -> pd.DataFrame:
@@ -73,6 +79,23 @@ class Verdict:
         return held.iloc[0].to_dict() if len(self.models) <= 1 and len(held) else {}
 
     @property
-    def favours_ranges(self) -> bool:
-        """Whether the ranges are of use, and the direction is not."""
-        return self.better.empty and self.coverage.get("coverage80", 0) > _USEFUL_COVERAGE
+    def advice_on_ranges(self) -> Literal["", "narrow", "wide", "use"]:
+        """Whether the ranges failed, or else are all that is of use."""
+        if not self.coverage or len(self.suspect):
+            return ""
+        held, (least, most) = round(self.coverage["coverage80"], 2), _USEFUL_COVERAGE
+        return "narrow" if held < least else "wide" if held > most else "use" if self.better.empty else ""
+
+    @property
+    def untradable(self) -> pd.Series | None:
+        """The clearest win's row, which has the shares of its gain that nobody could have traded."""
+        if self.better.empty or SHARES[0] not in self.better:
+            return None
+        row = self.better.sort_values(["horizon", "skill"], ascending=[True, False]).iloc[0]
+        return row if pd.notna(row[SHARES[0]]) else None
+
+
+def group_unchecked(rows: pd.DataFrame) -> dict[str, list[str]]:
+    """Return the models of some scores by the unchecked inputs that they rest on."""
+    named = rows[rows["unchecked"] != ""] if "unchecked" in rows else rows[:0].assign(unchecked="")
+    return {inputs: list(own.unique()) for inputs, own in named.groupby("unchecked", sort=False)["model"]}

@@ -20,7 +20,7 @@ from closecall.data.bars import Frequency
 from closecall.data.readers.limits import read_entry
 from closecall.features.catalogue import is_known
 from closecall.forecasters.forecaster import Forecaster
-from closecall.forecasters.manifest import Manifest, StoredForecaster, check_agreement
+from closecall.forecasters.manifest import Anchor, Manifest, StoredForecaster, check_agreement
 from closecall.forecasters.registry import list_models, make_learner
 from closecall.forecasters.serialization import extract_arrays, restore_arrays
 from closecall.forecasters.upgrade import FORMAT, upgrade
@@ -50,6 +50,10 @@ class SavedModel:
     plugins: list[str] = field(default_factory=list)
     # Rows of list_metrics.csv from the run that trained it.
     list_record: list[dict[str, Any]] = field(default_factory=list)
+    # For a model with a user's code, what that gave on some fixed bars.
+    probe: list[float] = field(default_factory=list)
+    # For a model of price levels, each stock's at the last date that it has seen.
+    anchors: dict[str, Anchor] = field(default_factory=dict)
 
 
 # The manifest holds these as they are.

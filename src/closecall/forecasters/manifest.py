@@ -23,6 +23,11 @@ class StoredForecaster(BaseModel, defer_build=True):
     calibration: dict[str, Any]
 
 
+class Anchor(BaseModel, defer_build=True):
+    date: str
+    levels: list[float]
+
+
 class _Score(BaseModel, defer_build=True):
     """What a row of the record must have for its verdict to be told."""
 
@@ -47,6 +52,8 @@ class Manifest(BaseModel, defer_build=True):
     factor_settings: dict[str, dict[str, Any]]
     plugins: list[str]
     list_record: list[dict[str, Any]]
+    probe: list[float]
+    anchors: dict[str, Anchor]
     forecasters: list[StoredForecaster] = Field(min_length=1, max_length=2)
 
 

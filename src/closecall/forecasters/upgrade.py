@@ -2,7 +2,7 @@
 
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 
 
 def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -13,4 +13,6 @@ def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
             state["members"] = [{"is_slow": member["name"] == "lstm"} | member for member in state["members"]]
             # Its ranges forgot no miss, and all stocks had the same tails.
             state["ranges"] = {"memory": 10**9, "tails": {}} | state["ranges"]
+    if manifest["format"] < 3:
+        manifest = {"probe": [], "anchors": {}} | manifest
     return manifest

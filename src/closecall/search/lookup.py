@@ -10,7 +10,7 @@ from typing import Any
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
-from closecall.search.store import JOURNAL
+from closecall.search.store import JOURNAL, list_changes
 
 
 def locate_search(folder: Path, identity: Mapping[str, Any], trials: int) -> Path:
@@ -22,6 +22,6 @@ def locate_search(folder: Path, identity: Mapping[str, Any], trials: int) -> Pat
         # A damaged search is nobody's, and must not stop the others from being found.
         with suppress(Exception):
             [study] = JournalStorage(JournalFileBackend(str(path))).get_all_studies()
-            if study.user_attrs["identity"] == identity and study.user_attrs["paced_for"] == trials:
+            if not list_changes(study.user_attrs["identity"], identity) and study.user_attrs["paced_for"] == trials:
                 return path.parent
     return folder / f"search-{hashlib.sha256(json.dumps([identity, trials]).encode()).hexdigest()[:16]}"

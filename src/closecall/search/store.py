@@ -189,12 +189,15 @@ def _check_identity(store: Store, identity: Mapping[str, Any], path: Path) -> No
         raise SettingError(
             f"{path} has format {version!r}, and this closecall reads {FORMAT}. Upgrade, {_START_AGAIN}."
         )
-    saved = store.recall("identity")
-    changes = [_describe_change(name, saved.get(name), now) for name, now in identity.items() if saved.get(name) != now]
-    if changes:
+    if changes := list_changes(store.recall("identity"), identity):
         raise SettingError(
             f"{path} holds a search that cannot go on, because {'; '.join(changes)}. Undo that, {_START_AGAIN}."
         )
+
+
+def list_changes(saved: Mapping[str, Any], identity: Mapping[str, Any]) -> list[str]:
+    """Say how a search differs from a saved one, in all that the saved one recorded."""
+    return [_describe_change(name, was, identity.get(name)) for name, was in saved.items() if identity.get(name) != was]
 
 
 def _describe_change(name: str, before: Any, now: Any) -> str:

@@ -24,7 +24,8 @@ def test_the_same_forecasts_get_the_same_scores_and_backtest(cli):
     FRAME.to_csv("p.csv")
     theirs().to_csv("torch.csv", index=False)
     outcome = cli("compare", "p.csv", "--predictions", "torch.csv")
-    assert "torch beat" in outcome.out
+    # So large a gain is real here, but forecasts made elsewhere cannot show that.
+    assert "The gain of torch is suspect" in outcome.out
     assert "nan" not in outcome.out
     metrics, same = pd.read_csv("closecall-out/metrics.csv"), ["horizon", "n", "mse", "skill", "p_value", "sharpe"]
     assert metrics["model"].tolist() == ["torch", "torch", "naive", "naive"]

@@ -119,8 +119,8 @@ def test_a_plain_comparisons_run_toml_serves_the_other_commands(cli):
     assert cli("compare", "p.csv", "--models", "ridge").status == 0
     assert "seeds = 1" in Path("closecall-out/run.toml").read_text()
     assert cli("forecast", "--config", "closecall-out/run.toml", "--out", "again").status == 0
-    with pytest.raises(closecall.CloseCallError, match="predictions, which only compare"):
-        closecall.forecast(FRAME, predictions=FRAME)
+    Path("my.toml").write_text('predictions = "p.csv"')
+    assert cli("forecast", "p.csv", "--config", "my.toml").refused("predictions, which only compare")
 
 
 def test_a_variant_is_not_taken_for_a_twin_without_factors():

@@ -4,11 +4,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from scipy import stats
 
 import closecall
-from closecall.evaluation.significance import count_lags
+from tests.support.references import standard_error
 from tests.support.samples import bars
 
 pytestmark = pytest.mark.xdist_group("ranking")
@@ -55,12 +54,11 @@ def test_forward_return_is_from_the_next_close_to_the_one_after():
     np.testing.assert_allclose(found, (closes.shift(-2) / closes.shift(-1) - 1)[DATES[319] :])
 
 
-def test_statistics_agree_with_scipy_and_statsmodels():
+def test_statistics_agree_with_scipy():
     days, line = [table for _, table in ranked().scores.dropna().groupby("as_of")], ranked().metrics.iloc[0]
     for name, correlate in (("ic", stats.pearsonr), ("rank_ic", stats.spearmanr)):
         daily = np.array([correlate(table["score"], table["forward_return"]).statistic for table in days])
-        fit = sm.OLS(daily, np.ones(len(daily))).fit(cov_type="HAC", cov_kwds={"maxlags": count_lags(len(daily), 1)})
-        expected = [daily.mean(), fit.bse[0], daily.mean() / daily.std(ddof=1)]
+        expected = [daily.mean(), standard_error(daily, 1), daily.mean() / daily.std(ddof=1)]
         assert line[[name, f"{name}_error", f"{name}ir"]].tolist() == pytest.approx(expected)
     best = [table.nlargest(3, "score")["forward_return"].mean() - table["forward_return"].mean() for table in days]
     assert line["quintile5"] == pytest.approx(np.mean(best))
@@ -149,7 +147,7 @@ def test_what_cannot_be_ranked_is_refused(cli):
     Path("none.csv").write_text("symbol,start,end\n")
     assert cli("rank", "panel.csv", "--members", "none.csv").refused("no members")
     assert cli("rank", "few.csv").refused("at least 10 stocks", "got 9")
-    assert cli("rank", "mixed").refused("weekly", "one frequency")
+    assert cli("rank", "mixed").refused("weekly", "the list has daily ones")
     assert cli("rank", "panel.csv", "--models", "garch").refused("cannot rank")
     assert cli("rank", "panel.csv", "--horizon", 5).refused("Drop --horizon")
     assert cli("rank", "panel.csv", "--set", "backtest.capital=5").refused("portfolio.capital")

@@ -1,5 +1,6 @@
 """What models scored on unseen dates, with everything that a view may show of it."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,15 +9,20 @@ import pandas as pd
 from closecall.backtest.result import Backtest
 from closecall.backtest.settings import BacktestSettings
 from closecall.backtest.single_stock import backtest_stocks
+from closecall.backtest.tradability import attribute_gain
 from closecall.data.bars import Bars
 from closecall.evaluation.attention import Weights, measure_weights
+from closecall.evaluation.caveats import Reliance, mark_reliance
 from closecall.evaluation.curves import Curves, trace_list_skill, trace_stocks
 from closecall.evaluation.factor_effect import measure_factor_effects
-from closecall.evaluation.list_metrics import score_list
+from closecall.evaluation.list_metrics import score_list, weigh_rows
 from closecall.evaluation.metrics import average_coverage, average_skill, score
 from closecall.evaluation.verdict import Verdict
 from closecall.evaluation.walk_forward import Walk
 from closecall.forecasters.forecaster import Forecaster
+
+# Given the scores, it says what each model rests on.
+Audit = Callable[[pd.DataFrame], Mapping[str, Reliance]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class Evaluation:
     history: pd.DataFrame
     backtest: Backtest[BacktestSettings]
     factor_effects: pd.DataFrame
+    # By model, the user's own inputs that it reads.
+    reliance: Mapping[str, Reliance]
     # Each model's last fit, and the horizon that it was fitted for.
     fits: list[Forecaster] = field(default_factory=list)
     horizon: int = 1
@@ -38,7 +46,9 @@ class Evaluation:
     @cached_property
     def list_metrics(self) -> pd.DataFrame:
         is_list = self.metrics["symbol"].nunique() > 1
-        return score_list(self.predictions if is_list else self.predictions[:0], is_growing=self.is_growing)
+        table = self.predictions if is_list else self.predictions[:0]
+        scores = mark_reliance(score_list(table, is_growing=self.is_growing), self.reliance)
+        return attribute_gain(scores, table, self.stocks, weigh_rows(table) if is_list else 1)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -66,11 +76,24 @@ class Evaluation:
 
 
 def evaluate(
-    walk: Walk, stocks: list[Bars], trading: BacktestSettings, seed: int, horizon: int, *, is_growing: bool = False
+    walk: Walk,
+    stocks: list[Bars],
+    trading: BacktestSettings,
+    seed: int,
+    audit: Audit,
+    horizon: int,
+    *,
+    is_growing: bool = False,
 ) -> Evaluation:
     traded, keys = backtest_stocks(walk.predictions, stocks, trading, seed), ["symbol", "model", "horizon"]
     metrics = score(walk.predictions, walk.fit_seconds)
     sharpe = traded.summary.set_index(keys)["sharpe"].reindex(pd.MultiIndex.from_frame(metrics[keys]))
-    metrics, effects = metrics.assign(sharpe=sharpe.to_numpy()), measure_factor_effects(walk.predictions)
+    reliance = audit(metrics)
+    metrics = attribute_gain(
+        mark_reliance(metrics.assign(sharpe=sharpe.to_numpy()), reliance), walk.predictions, stocks
+    )
+    effects = mark_reliance(measure_factor_effects(walk.predictions, stocks), reliance).drop(columns="unchecked")
     fits = list(walk.latest.values())
-    return Evaluation(stocks, walk.predictions, metrics, walk.history, traded, effects, fits, horizon, is_growing)
+    return Evaluation(
+        stocks, walk.predictions, metrics, walk.history, traded, effects, reliance, fits, horizon, is_growing
+    )

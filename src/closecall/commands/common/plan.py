@@ -3,18 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, time
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from closecall.backtest.settings import BacktestSettings
-from closecall.commands.common.evaluation import Evaluation, evaluate
+from closecall.commands.common.evaluation import Audit, Evaluation, evaluate
 from closecall.commands.common.factors import check_learnable, keep_used_factors
 from closecall.commands.common.spec import RunSpec
 from closecall.core.errors import DataError, SettingError
 from closecall.core.splits import TEST_SHARE, choose_refit_dates, find_split_date, format_date
 from closecall.core.text import split_list
 from closecall.data.bars import Bars
+from closecall.evaluation.leaks import audit_inputs
 from closecall.evaluation.walk_forward import Walk
 from closecall.features.catalogue import COMMITTEE, OWN, choose_inputs, list_explicit_inputs
 from closecall.features.dataset import Dataset, build_dataset
@@ -52,12 +54,14 @@ class Workload:
     refits: list[np.datetime64]
     learners: dict[str, Learner[Any]]
 
-    def evaluate(self, walk: Walk, seed: int) -> Evaluation:
+    def evaluate(self, walk: Walk, seed: int, audit: Audit | None = None) -> Evaluation:
+        """Score a walk. Without an `audit`, the inputs of the workload's own learners are audited."""
         if walk.predictions.empty:
             raise DataError(
                 f"No forecast after {format_date(self.refits[0])} has a known outcome. Use an earlier --test-start."
             )
-        return evaluate(walk, self.stocks, self.plan.backtest, seed, self.plan.horizon)
+        audit = audit or partial(audit_inputs, self.learners, self.data, self.refits, seed)
+        return evaluate(walk, self.stocks, self.plan.backtest, seed, audit, self.plan.horizon)
 
 
 def size_learner(model: str, settings: Mapping[str, Any], data: Dataset, first_refit: np.datetime64) -> Learner[Any]:

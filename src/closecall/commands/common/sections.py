@@ -33,7 +33,7 @@ def state_verdict(evaluation: Evaluation, say: Phrases) -> list[Block]:
 
 def summarize_evaluation(evaluation: Evaluation, say: Phrases) -> list[Block]:
     metrics, verdict = evaluation.metrics, state_verdict(evaluation, say)
-    traded = trading.summarize_backtest(evaluation.backtest, say)
+    traded = summarize_trading(evaluation, say)
     if not evaluation.verdict.is_list:
         return [*scores.tabulate_scores(metrics, say), *verdict, *traded]
     is_short = len(metrics) <= _MOST_SCORES
@@ -93,7 +93,17 @@ def chart_networks(evaluation: Evaluation, say: Phrases) -> list[Block]:
 
 
 def describe_trading(evaluation: Evaluation, say: Phrases) -> list[Block]:
-    return trading.describe_backtest(evaluation.backtest, evaluation.stocks, say, list(evaluation.skills.index))
+    blocks = trading.describe_backtest(evaluation.backtest, evaluation.stocks, say, list(evaluation.skills.index))
+    return _warn_of_suspects(evaluation, say) + blocks
+
+
+def summarize_trading(evaluation: Evaluation, say: Phrases) -> list[Block]:
+    return trading.summarize_backtest(evaluation.backtest, say) + _warn_of_suspects(evaluation, say)
+
+
+def _warn_of_suspects(evaluation: Evaluation, say: Phrases) -> list[Block]:
+    models = [model for model, reliance in evaluation.reliance.items() if reliance.is_suspect]
+    return [Paragraph(say("trading_suspect", models=say.enumerate(models)), "warning")] if models else []
 
 
 def compose_evaluation(evaluation: Evaluation, own: Sequence[list[Block]], say: Phrases) -> list[list[Block]]:

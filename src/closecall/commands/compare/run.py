@@ -21,9 +21,11 @@ from closecall.commands.compare.spec import CompareSpec
 from closecall.commands.compare.variants import Recipe, list_recipes
 from closecall.core.errors import SettingError, reject_name
 from closecall.core.parallel import parallel_map, use_workers
-from closecall.data.bars import Bars
+from closecall.data.bars import FACTOR, Bars
+from closecall.evaluation.caveats import OUTSIDE, Reliance, mark_reliance
 from closecall.evaluation.factor_effect import WITHOUT
 from closecall.evaluation.fit_cache import FitCache
+from closecall.evaluation.leaks import audit_inputs, select_incredible
 from closecall.evaluation.metrics import score
 from closecall.evaluation.predictions import concat_by_stock
 from closecall.evaluation.repeated_runs import summarize_runs
@@ -74,12 +76,16 @@ def run_comparison(spec: CompareSpec, stocks: list[Bars]) -> CompareResult:
         is_cached = spec.out and spec.is_experiment
         cache = FitCache(Path(spec.out or "", FIT_CACHE), hash_plugins(spec.plugins)) if is_cached else None
         walks = _group_by_run(batches, parallel_map(partial(_walk, cache), batches), outside, order)
-    evaluation, variants, runs = work.evaluate(walks[0], spec.seed), pd.DataFrame(), pd.DataFrame()
+        evaluation = work.evaluate(walks[0], spec.seed, partial(_audit, batches, outside, cache))
+    variants, runs = pd.DataFrame(), pd.DataFrame()
     if spec.is_experiment:
-        scores = [evaluation.metrics, *(score(walk.predictions, walk.fit_seconds) for walk in walks[1:])]
+        scores = [
+            evaluation.metrics,
+            *(mark_reliance(score(walk.predictions, walk.fit_seconds), evaluation.reliance) for walk in walks[1:]),
+        ]
         runs = pd.concat([_label_run(recipes, run, metrics) for run, metrics in enumerate(scores)], ignore_index=True)
         every = pd.concat([walk.predictions.assign(run=run) for run, walk in enumerate(walks)], ignore_index=True)
-        variants = summarize_runs(runs, every, baseline)
+        variants = mark_reliance(summarize_runs(runs, every, baseline), evaluation.reliance)
     settings = {name: values for name, values in spec.model_settings.items() if name in spec.variants}
     plan = replace(work.plan, models=spec.names, settings=settings | work.plan.settings)
     return CompareResult(spec, work.stocks, plan, evaluation, variants, runs)
@@ -105,6 +111,22 @@ def _walk(cache: FitCache | None, batch: _Batch) -> Walk:
     arguments = batch.learners, batch.work.data, batch.work.refits, batch.seed
     walk = walk_forward(*arguments, cache=cache)
     return add_twins(walk, *arguments, cache=cache) if batch.run == 0 else walk
+
+
+def _audit(
+    batches: list[_Batch], outside: pd.DataFrame, cache: FitCache | None, metrics: pd.DataFrame
+) -> dict[str, Reliance]:
+    found = {
+        name: Reliance((OUTSIDE,), len(select_incredible(metrics, name)) > 0) for name in outside["model"].unique()
+    }
+    for batch in (batch for batch in batches if batch.run == 0):
+        data, refits = batch.work.data, batch.work.refits
+        found |= audit_inputs(batch.learners, data, refits, batch.seed, metrics, cache)
+        if batch.work.stocks[0].factors:
+            twins = {name + WITHOUT: learner for name, learner in batch.learners.items()}
+            plain = data.select_inputs([name for name in data.names if not name.startswith(FACTOR)])
+            found |= audit_inputs(twins, plain, refits, batch.seed, metrics, cache)
+    return found
 
 
 def _join_walks(walks: list[Walk], order: list[str]) -> Walk:

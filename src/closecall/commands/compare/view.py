@@ -20,4 +20,6 @@ def compose(result: CompareResult, say: Phrases) -> list[list[Block]]:
 
 def _describe_runs(result: CompareResult, say: Phrases) -> list[Block]:
     blocks = describe_variants(result.variants, say)
-    return blocks if result.spec.predictions is None else [*blocks, Paragraph(say("variants_outside"), "quiet")]
+    if result.spec.predictions is not None:
+        blocks.append(Paragraph(say("variants_outside"), "quiet"))
+    return blocks

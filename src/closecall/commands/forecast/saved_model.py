@@ -1,5 +1,6 @@
 """Forecast with a saved model, and score it on the dates that it has not seen."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from closecall.backtest.settings import BacktestSettings
 from closecall.commands.common.evaluation import evaluate
 from closecall.commands.common.plan import Plan
+from closecall.commands.forecast.fingerprints import check_code
 from closecall.commands.forecast.spec import ForecastSpec
 from closecall.commands.forecast.table import Outlook, date_forecasts
 from closecall.core.errors import ModelFileError, SettingError
@@ -15,6 +17,8 @@ from closecall.core.splits import format_date
 from closecall.data.bars import FACTOR, Bars
 from closecall.data.factors.load import load_factors
 from closecall.evaluation import metrics
+from closecall.evaluation.caveats import Reliance, mark_reliance, restore_caveats
+from closecall.evaluation.leaks import list_outside, name_inputs, select_incredible
 from closecall.evaluation.list_metrics import is_too_early, restore_scores
 from closecall.evaluation.predictions import concat_by_stock, tabulate_predictions
 from closecall.evaluation.verdict import Verdict
@@ -90,6 +94,7 @@ def apply_saved_model(spec: ForecastSpec, stocks: list[Bars], model: SavedModel)
     stocks = _join_its_factors(spec, model, stocks, path)
     data = build_dataset(stocks, model.inputs, model.horizon)
     _check_bars(model, data, stocks, path)
+    check_code(model, path)
     horizon = spec.horizon or model.horizon
     rows = np.union1d(data.origins[data.dates[data.origins] >= model.forecasters[0].seen_until], data.latest)
     is_latest = np.isin(rows, data.latest).repeat(data.horizon)
@@ -108,16 +113,36 @@ def apply_saved_model(spec: ForecastSpec, stocks: list[Bars], model: SavedModel)
     )
     trading, name = BacktestSettings(**spec.backtest), model.forecasters[0].name
     walk = Walk(predictions, pd.DataFrame(columns=HISTORY_COLUMNS), {}, {each.name: each for each in model.forecasters})
-    evaluation = evaluate(walk, stocks, trading, spec.seed, model.horizon, is_growing=True)
+    evaluation = evaluate(
+        walk, stocks, trading, spec.seed, partial(_audit, model, record), model.horizon, is_growing=True
+    )
     plan = Plan((name,), model.features, horizon, spec.refit_dates, spec.model_settings, trading)
     # Once the model has a record of its own on these bars, that speaks before the one saved with it.
     is_fresh = evaluation.metrics["n"].max() >= _FEWEST_FRESH
     if is_fresh and not any(map(is_too_early, evaluation.list_metrics.itertuples())):
         return Outlook(table, model, plan, evaluation)
-    return Outlook(table, model, plan, evaluation, Verdict(record, whole))
+    return Outlook(table, model, plan, evaluation, _judge_record(model, record, whole))
 
 
 def _restore_record(model: SavedModel) -> pd.DataFrame:
     kinds: dict[str, object] = {"symbol": str, "model": str, "verdict": str, "horizon": int, "n": int}
     kinds |= dict.fromkeys(("first_target", "last_target"), "datetime64[ms]")
-    return pd.DataFrame(model.record, columns=metrics.COLUMNS).astype(dict.fromkeys(metrics.COLUMNS, float) | kinds)
+    table = pd.DataFrame(model.record, columns=metrics.COLUMNS).astype(dict.fromkeys(metrics.COLUMNS, float) | kinds)
+    return table.join(restore_caveats(model.record))
+
+
+def _audit(model: SavedModel, record: pd.DataFrame, scores: pd.DataFrame) -> dict[str, Reliance]:
+    """Nothing can be trained again here, so a gain that is too large is believed only if it was when it was saved."""
+    name, outside = model.forecasters[0].name, name_inputs(list_outside(model.needed))
+    if len(suspect := record[record["verdict"] == metrics.SUSPECT]):
+        return {name: Reliance(tuple(suspect["unchecked"].iloc[0].split(", ")), is_suspect=True)}
+    was_cleared = (select_incredible(record, name)["unchecked"] != "").any()
+    return {name: Reliance(outside, len(select_incredible(scores, name)) > 0 and not was_cleared)} if outside else {}
+
+
+def _judge_record(model: SavedModel, record: pd.DataFrame, whole: pd.DataFrame) -> Verdict:
+    """A record that names no unchecked inputs, though the model reads some, was never audited."""
+    if (record["unchecked"] != "").any() or (whole["unchecked"] != "").any():
+        return Verdict(record, whole)
+    found = _audit(model, record, record)
+    return Verdict(mark_reliance(record, found), mark_reliance(whole, found))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from closecall.commands.common.factors import join_spec_factors, list_given_settings
 from closecall.commands.common.plan import prepare
+from closecall.commands.forecast.fingerprints import measure_levels, probe_code
 from closecall.commands.forecast.inputs import find_lost_inputs
 from closecall.commands.forecast.spec import ForecastSpec
 from closecall.commands.forecast.table import Outlook, date_forecasts
@@ -41,6 +42,8 @@ def train_model(spec: ForecastSpec, stocks: list[Bars]) -> Outlook:
         factor_settings=list_given_settings(work.stocks[0].factors),
         plugins=list(spec.plugins),
         list_record=_to_records(evaluation.list_metrics),
+        probe=probe_code(evaluation.fits[0], data.names, data.horizon),
+        anchors=measure_levels(evaluation.fits[0], data.names, work.stocks),
     )
     tables = [tabulate_predictions(forecaster, data, data.latest) for forecaster in model.forecasters]
     return Outlook(date_forecasts(tables, data, stocks), model, work.plan, evaluation)

@@ -7,7 +7,7 @@ from closecall.backtest.result import Backtest
 from closecall.backtest.settings import PortfolioSettings
 from closecall.commands.common.result import ReportResult, list_trading_tables
 from closecall.commands.rank.spec import RankSpec
-from closecall.evaluation.metrics import BETTER
+from closecall.evaluation.metrics import BETTER, SUSPECT
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,9 +34,14 @@ class RankResult(ReportResult):
     absent: list[str]
 
     @property
-    def winners(self) -> list[str]:
-        """The models whose order beat chance."""
-        return list(self.metrics.loc[self.metrics["verdict"] == BETTER, "model"])
+    def winners(self) -> pd.DataFrame:
+        """The scores of the models whose order beat chance."""
+        return self.metrics[self.metrics["verdict"] == BETTER]
+
+    @property
+    def suspects(self) -> pd.DataFrame:
+        """The scores that are too good to believe."""
+        return self.metrics[self.metrics["verdict"] == SUSPECT]
 
     @property
     def config(self) -> dict[str, Any]:

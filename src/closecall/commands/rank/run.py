@@ -19,6 +19,8 @@ from closecall.core.errors import DataError, SettingError
 from closecall.core.parallel import use_workers
 from closecall.data.bars import Bars
 from closecall.data.universe import read_members
+from closecall.evaluation.caveats import mark_reliance
+from closecall.evaluation.leaks import audit_ranking
 from closecall.evaluation.ranking import compute_forward_returns, score_days, score_ranking, tabulate_scores
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.features.cross_section import FEWEST_STOCKS, rank_by_date
@@ -95,11 +97,14 @@ def rank(spec: RankSpec) -> RankResult:
     with use_workers(spec.jobs, spec.ray):
         learners = {name: work.learners[name] for name in spec.names}
         walk = walk_forward(learners, work.data, work.refits, spec.seed, tabulate)
-    if walk.predictions.empty or (daily := score_days(walk.predictions)).empty:
-        raise DataError(f"No test date has {FEWEST_STOCKS} stocks with a known outcome. Use an earlier --test-start.")
+        if walk.predictions.empty or (daily := score_days(walk.predictions)).empty:
+            raise DataError(
+                f"No test date has {FEWEST_STOCKS} stocks with a known outcome. Use an earlier --test-start."
+            )
+        metrics = score_ranking(daily, walk.fit_seconds)
+        reliance = audit_ranking(learners, work.data, work.refits, spec.seed, tabulate, metrics)
     scores = walk.predictions.sort_values(["model", "as_of"], kind="stable", ignore_index=True)
     portfolio = backtest_portfolio(scores, stocks, PortfolioSettings(**spec.portfolio), spec.seed)
-    metrics = score_ranking(daily, walk.fit_seconds)
     metrics.insert(metrics.shape[1] - 1, "sharpe", metrics["model"].map(portfolio.summary.set_index("model")["sharpe"]))
-    today = _rank_last_date(scores, stocks)
+    metrics, today = mark_reliance(metrics, reliance), _rank_last_date(scores, stocks)
     return RankResult(spec, work.stocks, work.plan, today, scores, daily, metrics, walk.history, portfolio, absent)

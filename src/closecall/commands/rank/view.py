@@ -10,13 +10,19 @@ from closecall.report.charts.networks import chart_losses
 from closecall.report.charts.traces import PALETTE, draw_model, format_dates, round_values
 from closecall.report.phrases import Phrases
 from closecall.report.sections import trading
+from closecall.report.sections.scores import format_verdict
+from closecall.report.sections.verdict import describe_suspicions, describe_unchecked
 
 _ON_SCREEN = 10
 
 
 def _state_verdict(result: RankResult, say: Phrases) -> list[Block]:
-    winners, dates = result.winners, result.daily["as_of"]
-    lead = say("rank_better", models=say.enumerate(winners)) if winners else say("rank_unproven")
+    winners, dates = list(result.winners["model"]), result.daily["as_of"]
+    suspicions = describe_suspicions(result.suspects, say)
+    claims = [*suspicions, say("rank_better", models=say.enumerate(winners))] if winners else suspicions
+    lead = Paragraph(
+        say.join(claims) or say("rank_unproven"), "bad" if suspicions else "good" if winners else "neutral"
+    )
     span = {"first": format_moment(dates.min()), "last": format_moment(dates.max())}
     notes = [
         say("rank_tested", count=dates.nunique(), seen=format_moment(pd.Timestamp(result.plan.refit_dates[-1])), **span)
@@ -25,7 +31,7 @@ def _state_verdict(result: RankResult, say: Phrases) -> list[Block]:
         notes.append(say("rank_hindsight"))
     if result.absent:
         notes.append(say("rank_absent", count=len(result.absent), example=result.absent[0]))
-    return [Paragraph(lead, "good" if winners else "neutral"), *map(Paragraph, notes)]
+    return [lead, *describe_unchecked(result.winners, say), *map(Paragraph, notes)]
 
 
 def _tabulate_scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
@@ -36,8 +42,7 @@ def _tabulate_scores(metrics: pd.DataFrame, say: Phrases) -> list[Block]:
             format_number(row.rank_icir, ".2f"),
             format_number(row.ic, ".4f"),
             format_number(row.quintile5 - row.quintile1, "+.3%"),
-            f"{row.p_value:.3f}",
-            say(row.verdict),
+            *format_verdict(row, "", say),
         ]
         for row in metrics.itertuples()
     ]

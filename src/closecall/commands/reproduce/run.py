@@ -135,4 +135,8 @@ def _join(evaluations: list[Evaluation], seed: int) -> Evaluation:
         _stack(own.history.assign(symbol=own.stocks[0].symbol) for own in evaluations),
         backtest_stocks(predictions, stocks, evaluations[0].backtest.settings, seed),
         _stack(own.factor_effects for own in evaluations),
+        # A leak in one stock's fit taints that model's verdict over the list.
+        dict(
+            sorted((item for own in evaluations for item in own.reliance.items()), key=lambda item: item[1].is_suspect)
+        ),
     )

@@ -20,6 +20,7 @@ from closecall.core.text import split_list
 from closecall.data.bars import Bars
 from closecall.evaluation.difference import compare_models
 from closecall.evaluation.importance import measure_importance
+from closecall.evaluation.leaks import audit_inputs
 from closecall.evaluation.walk_forward import check_learners, walk_forward
 from closecall.features.catalogue import COMMITTEE, OWN
 from closecall.features.dataset import Dataset
@@ -95,8 +96,10 @@ def select(spec: SelectSpec) -> SelectResult:
         choices = pd.DataFrame({refit: table["kept"] for refit, table in zip(refits, votes, strict=True)})
         inputs = {data.dates[data.dates <= refit].max(): list(choices.index[choices[refit]]) for refit in refits}
         learners = {chosen: _Restricted(model.settings, model, inputs), **work.learners}
-        evaluation = work.evaluate(walk_forward(learners, data, refits, spec.seed), spec.seed)
-        worth = measure_importance(fit_forecaster(name, model, data.until(refits[0]), spec.seed), data, spec.seed)
+        audit = partial(audit_inputs, {chosen: model, name: model}, data, refits, spec.seed)
+        evaluation = work.evaluate(walk_forward(learners, data, refits, spec.seed), spec.seed, audit)
+        fit = fit_forecaster(name, model, data.until(refits[0]), spec.seed)
+        worth = measure_importance(fit, data, spec.seed, data.names)
     table = votes[0].assign(stability=choices.mean(axis=1), contribution=worth)
     table = table.sort_values(["kept", "votes"], ascending=False)
     own_columns = [column for bars in work.stocks for column in bars.own_columns]

@@ -88,13 +88,15 @@ def _describe_stability(result: SelectResult, say: Phrases) -> list[Block]:
 def summarize(result: SelectResult, say: Phrases) -> list[Block]:
     """Show only the kept inputs, and so without their outcome. The files have them all."""
     kept = _tabulate_grades(result.votes.query("kept"), result.choices.shape[1], say)
+    headline, _, *caveats = sections.state_verdict(result.evaluation, say)
     blocks = [
         *_describe_choice(result, say),
         Table(kept.headers[:-1], [row[:-1] for row in kept.rows], kept.wordy),
         Paragraph(say("select_legend"), "quiet"),
         *tabulate_scores(result.metrics, say),
         _describe_gain(result, say),
-        sections.state_verdict(result.evaluation, say)[0],
+        headline,
+        *caveats,
     ]
     return sections.frame_summary(blocks, result.stocks, say)
 

@@ -12,6 +12,7 @@ from closecall.commands.common.config import read_toml
 from closecall.commands.common.function import command
 from closecall.commands.common.output import check_output
 from closecall.commands.common.plan import Workload, prepare
+from closecall.commands.common.plugins import hash_plugins
 from closecall.commands.common.stocks import read_stocks
 from closecall.commands.tune.result import TuneResult
 from closecall.commands.tune.spec import DEFAULT_TRIALS, TuneSpec
@@ -107,6 +108,7 @@ def _identify(spec: TuneSpec, work: Workload, space: dict[str, Any], objective: 
         "data": _describe_data(work.data),
         "last date before the test": format_date(work.refits[0]),
         "seed": spec.seed,
+        "code of the plugins": hash_plugins(spec.plugins)[:12] if spec.plugins else "",
     }
 
 
@@ -150,13 +152,14 @@ def run_tuning(spec: TuneSpec, stocks: list[Bars], locate: Callable[[dict[str, A
         winner = make_learner(model.name, unsearched | forced | best.params)
         learners = {model.name: winner, f"{model.name}-untuned": untuned, NAIVE: work.learners[NAIVE]}
         walk = walk_forward(learners, work.data, work.refits, spec.seed)
+        evaluation = replace(work, learners=learners).evaluate(walk, spec.seed)
 
     targets = past.dates[past.ahead[objective.rows]]
     return TuneResult(
         spec=spec,
         stocks=work.stocks,
         plan=replace(work.plan, settings={model.name: unsearched}),
-        evaluation=work.evaluate(walk, spec.seed),
+        evaluation=evaluation,
         method=method,
         space=space,
         trials=summary.tabulate_trials(store, objective.loss(0.0)),

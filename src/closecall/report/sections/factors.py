@@ -3,10 +3,11 @@
 import pandas as pd
 
 from closecall.data.bars import Bars
-from closecall.evaluation.metrics import BETTER, WORSE
+from closecall.evaluation.metrics import BETTER, SUSPECT, WORSE
 from closecall.features.factor_coverage import tabulate_factors
 from closecall.report.blocks import Block, Paragraph, Table, choose_tone, format_number
 from closecall.report.phrases import Phrases
+from closecall.report.sections.scores import format_verdict
 
 _NAMED = 5
 
@@ -47,8 +48,15 @@ def describe_factors(stocks: list[Bars], say: Phrases) -> list[Block]:
 def describe_effects(effects: pd.DataFrame, say: Phrases) -> list[Block]:
     if effects.empty:
         return []
-    helped, hurt = (effects.loc[effects["verdict"] == each, "model"].unique() for each in (BETTER, WORSE))
-    claims = [say("factors_helped", models=say.enumerate(helped)) if len(helped) else say("factors_unproven")]
+    if effects["skill_with"].isna().all():
+        return [Paragraph(say("factors_untested"), "warning")]
+    helped, hurt, suspect = (
+        effects.loc[effects["verdict"] == each, "model"].unique() for each in (BETTER, WORSE, SUSPECT)
+    )
+    claims = [say("factors_helped", models=say.enumerate(helped))] if len(helped) else []
+    if len(suspect):
+        claims.append(say("factors_suspect", models=say.enumerate(suspect)))
+    claims = claims or [say("factors_unproven")]
     if len(hurt):
         claims.append(say("factors_hurt", models=say.enumerate(hurt)))
     rows = [
@@ -56,11 +64,10 @@ def describe_effects(effects: pd.DataFrame, say: Phrases) -> list[Block]:
             row.model,
             str(row.horizon),
             *(format_number(skill, "+.2%") for skill in (row.skill_with, row.skill_without)),
-            f"{row.p_value:.3f}",
-            say(row.verdict),
+            *format_verdict(row, "", say),
         ]
         for row in effects.itertuples()
     ]
     headers = [say("model"), say("horizon"), say("skill_with"), say("skill_without"), "p", say("verdict")]
-    headline = Paragraph(say.join(claims), choose_tone(better=len(helped) > 0, worse=len(hurt) > 0))
+    headline = Paragraph(say.join(claims), choose_tone(better=len(helped) > 0, worse=len(hurt) + len(suspect) > 0))
     return [headline, Table(headers, rows, {0, 5})]

@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from closecall.evaluation.metrics import WORSE
+from closecall.evaluation.metrics import choose_p
 from closecall.forecasters.registry import NAIVE
-from closecall.report.blocks import MISSING, Block, Paragraph, Table, format_number, format_price
+from closecall.report.blocks import MISSING, Block, Paragraph, Table, format_number, format_p, format_price
 from closecall.report.phrases import Phrases
 
 
@@ -20,7 +20,7 @@ def format_verdict(row: Any, baseline: str, say: Phrases) -> list[str]:
     """Return the p-value that a row's verdict rests on, and the verdict."""
     if row.model == baseline:
         return [MISSING, say("baseline")]
-    return [f"{row.p_worse if row.verdict == WORSE else row.p_value:.3f}", say(row.verdict)]
+    return [format_p(choose_p(row)).removeprefix("= ").replace(" ", ""), say(row.verdict)]
 
 
 def _sort_best_first(metrics: pd.DataFrame) -> pd.DataFrame:

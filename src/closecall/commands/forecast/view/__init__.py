@@ -10,7 +10,7 @@ from closecall.report.blocks import Block, Chart, Paragraph, Tiles, format_momen
 from closecall.report.charts.candles import draw_candles
 from closecall.report.charts.traces import split_by_symbol
 from closecall.report.phrases import Phrases
-from closecall.report.sections import list_scores, scores, trading
+from closecall.report.sections import list_scores, scores
 from closecall.report.sections.reading import describe_skipped
 from closecall.report.sections.verdict import describe_verdict
 
@@ -81,7 +81,7 @@ def _describe_stocks(result: ForecastResult, say: Phrases, *, is_brief: bool) ->
         own = scores.tabulate_scores(result.select_next_bar(result.metrics), say)
         tables = [Paragraph(say("list_each_stock"), "heading"), *own, Paragraph(say("list_in_csv"), "quiet")]
     if is_brief:
-        return [tables, trading.summarize_backtest(result.backtest, say)]
+        return [tables, sections.summarize_trading(result.evaluation, say)]
     return sections.chart_record(result.evaluation, tables, say)
 
 
