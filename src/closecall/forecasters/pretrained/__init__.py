@@ -1,0 +1,1 @@
+"""A small network, pretrained on whole markets, that forecasts a stock from its own daily bars."""

@@ -1,0 +1,84 @@
+"""From a market's bars to a vintage. Importing this loads JAX."""
+
+import datetime
+import math
+from collections.abc import Iterable, Iterator
+from operator import length_hint
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from closecall.core import progress
+from closecall.core.errors import SettingError
+from closecall.core.files import check_writable
+from closecall.forecasters.pretrained.checkpoint import identify_run, load_checkpoint, save_checkpoint
+from closecall.forecasters.pretrained.history import Bars, History, read_history
+from closecall.forecasters.pretrained.network import init_weights, stack_members
+from closecall.forecasters.pretrained.offsets import fit_offsets
+from closecall.forecasters.pretrained.settings import STEPS_A_ROUND, PretrainSettings
+from closecall.forecasters.pretrained.trainer import TrainingState, start_training, train_rounds
+from closecall.forecasters.pretrained.training_set import TrainingSet, build_training_set
+from closecall.forecasters.pretrained.vintages import Metadata, Vintage
+
+_ROUNDS_A_CHECKPOINT = 10
+
+
+def _read_until(stocks: Iterable[Bars], end: datetime.date | None) -> Iterator[History]:
+    count = length_hint(stocks)
+    with progress.task("Reading stocks" if count else "", count) as advance:
+        for bars in stocks:
+            history = read_history(bars)
+            yield history.until(np.datetime64(end, "D")) if end else history
+            advance()
+
+
+def _train(
+    state: TrainingState, data: TrainingSet, settings: PretrainSettings, seed: int, checkpoint: Path | None
+) -> TrainingState:
+    run = identify_run(data, settings, seed) if checkpoint else ""
+    if checkpoint and checkpoint.exists():
+        state = load_checkpoint(state, run, checkpoint)
+    rounds = train_rounds(state, data, settings, seed)
+    with progress.task("Pretraining", settings.rounds - int(state.rounds)) as advance:
+        for state in rounds:
+            if checkpoint and (settings.rounds - int(state.rounds)) % _ROUNDS_A_CHECKPOINT == 0:
+                save_checkpoint(state, run, checkpoint)
+            advance()
+    return state
+
+
+def pretrain(
+    stocks: Iterable[Bars],
+    *,
+    end: datetime.date | None = None,
+    seed: int = 0,
+    settings: PretrainSettings | None = None,
+    checkpoint: Path | None = None,
+) -> Vintage:
+    """Train a vintage on daily bars up to `end`, inclusive. `stocks` is read once, a stock at a time.
+
+    A run that finds its `checkpoint` goes on from there, to the weights that it would have reached without the stop.
+    The file is left for the caller to delete once the vintage is saved.
+    """
+    if seed < 0:
+        raise SettingError(f"The seed is {seed}, but it must be 0 or more. Choose another.")
+    if checkpoint:
+        check_writable(checkpoint.parent)
+    settings, rng = settings or PretrainSettings(), np.random.default_rng(seed)
+    data = build_training_set(_read_until(stocks, end), settings.half_life, rng)
+    bars = int(np.count_nonzero(data.importance))
+    enough = math.ceil(settings.epochs * bars / (STEPS_A_ROUND * settings.batch_size))
+    settings = settings.model_copy(update={"rounds": min(settings.rounds, enough)})
+
+    fresh = [init_weights(len(data.names), settings.units, rng) for _ in range(settings.members)]
+    members = jax.device_get(_train(start_training(fresh, settings), data, settings, seed, checkpoint).members)
+    metadata = Metadata(
+        seen_until=data.last_date.item(),
+        inputs=data.names,
+        stocks=data.stocks,
+        bars=bars,
+        seed=seed,
+        settings=settings.model_dump(),
+    )
+    return Vintage(stack_members(members), fit_offsets(members, data, rng), metadata)

@@ -1,0 +1,119 @@
+"""A vintage is a set of weights with the last date that it has seen. It is stored as one safetensors file."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, ConfigDict
+from safetensors import SafetensorError, safe_open
+
+from closecall.core.errors import ModelFileError
+from closecall.core.files import write_atomically, writing_to
+from closecall.forecasters.pretrained.network import KNOTS, LEVELS, weight_shapes
+
+SHIPPED = Path(__file__).with_name("weights")
+_KEY, _OFFSETS = "closecall-vintage", "offsets"
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Record(_Frozen):
+    """How a vintage did on one market at one horizon, on dates after those it has seen. Shares are fractions."""
+
+    market: str
+    horizon: int
+    first_date: datetime.date
+    last_date: datetime.date
+    stocks: int
+    dates: int
+    rows: int
+    # One less its mean squared error over the last close's, on log returns.
+    skill: float
+    # The same without forecasts made from a close at a limit, which cannot be traded; None if no others were made.
+    skill_without_limits: float | None
+    right_directions: float
+    coverage80: float
+    pinball: float
+
+
+class Metadata(_Frozen):
+    format: Literal[1] = 1
+    # No input and no outcome that it learnt from is later than this.
+    seen_until: datetime.date
+    inputs: tuple[str, ...]
+    stocks: int
+    bars: int
+    seed: int
+    settings: dict[str, int | float]
+    records: tuple[Record, ...] = ()
+
+
+@dataclass(frozen=True)
+class Vintage:
+    # Each array has the members of the ensemble on its first axis.
+    weights: Mapping[str, np.ndarray]
+    # (2, KNOTS * LEVELS): what calibration adds to the quantiles of other stocks, and of A-shares.
+    offsets: np.ndarray
+    metadata: Metadata
+
+    def __post_init__(self) -> None:
+        members, _, units = self.weights["first"].shape
+        shapes = {name: (members, *shape) for name, shape in weight_shapes(len(self.metadata.inputs), units).items()}
+        shapes[_OFFSETS] = (2, len(KNOTS) * len(LEVELS))
+        if not members or shapes != {name: array.shape for name, array in self.arrays.items()}:
+            raise ValueError("its arrays do not fit the network")
+        if not all(np.isfinite(array).all() for array in self.arrays.values()):
+            raise ValueError("some weights are not numbers")
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], metadata: Metadata) -> "Vintage":
+        return cls({name: array for name, array in arrays.items() if name != _OFFSETS}, arrays[_OFFSETS], metadata)
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """With the metadata, these are all there is to store."""
+        return {**self.weights, _OFFSETS: self.offsets}
+
+    @property
+    def seen_until(self) -> np.datetime64:
+        return np.datetime64(self.metadata.seen_until, "D")
+
+
+def save_vintage(vintage: Vintage, path: Path) -> None:
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically({path: safetensors.numpy.save(vintage.arrays, {_KEY: vintage.metadata.model_dump_json()})})
+
+
+def load_vintage(path: Path) -> Vintage:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            metadata = Metadata.model_validate_json((file.metadata() or {})[_KEY])
+            return Vintage.from_arrays({name: file.get_tensor(name) for name in file.keys()}, metadata)  # noqa: SIM118
+    except FileNotFoundError as error:
+        raise ModelFileError(f"{path} does not exist. Check the path, or pretrain a network and save it.") from error
+    except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
+        detail = (str(error).splitlines() or [type(error).__name__])[0][:200]
+        raise ModelFileError(
+            f"{path} is damaged, or holds no pretrained network ({detail}). Restore it, or pretrain it again."
+        ) from error
+
+
+@cache
+def load_shipped() -> tuple[Vintage, ...]:
+    """Load the vintages that come with the package, oldest first."""
+    return tuple(sorted(map(load_vintage, SHIPPED.glob("*.safetensors")), key=lambda each: each.metadata.seen_until))
+
+
+def choose_vintages(vintages: Sequence[Vintage], dates: np.ndarray) -> np.ndarray:
+    """Return, for each date, the position of the latest vintage that ended before it, or -1 if none did."""
+    ends = np.array([each.seen_until for each in vintages], "datetime64[D]")
+    order = np.argsort(ends, kind="stable")
+    return np.append(-1, order)[np.searchsorted(ends[order], dates.astype("datetime64[D]"), side="left")]
