@@ -18,7 +18,7 @@ from closecall.forecasters.pretrained.vintages import Vintage, choose_vintages, 
 Rows = np.ndarray | slice
 
 # The network takes this many rows at a time, of whichever stocks, so that they stay in the processor's cache.
-_BLOCK = 1024
+_BLOCK = 256
 _LIMIT_SLACK = 0.005
 
 
