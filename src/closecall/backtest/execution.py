@@ -7,7 +7,7 @@ import numpy as np
 
 from closecall.backtest.liquidity import estimate_shares_traded
 from closecall.backtest.settings import TradingSettings
-from closecall.data.adjustment.offsets import estimate_offset_and_scale
+from closecall.data.adjustment.scale import estimate_scale
 from closecall.data.bars import Bars
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import get_price_limits
@@ -42,19 +42,16 @@ class ExecutionPrices:
 
 def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> ExecutionPrices | None:
     """Return None if the file cannot show what a holding earned. A bar without an open fills at its close."""
-    frame, adjustment = bars.frame, estimate_offset_and_scale(bars)
-    if adjustment is None and bars.adjustment == "subtractive":
+    frame, scale = bars.frame, estimate_scale(bars)
+    if scale is None and bars.adjustment == "subtractive":
         return None
-    offset, scale = adjustment or (0.0, 1.0)
     close, opens, log_return = (frame[name].to_numpy() for name in ("close", "open", "log_return"))
     at_open = np.isfinite(opens) & (fill == "open")
     quote = np.where(at_open, opens, close)
 
-    # A change in the quote is true money, but its base is the quote with the dividends put back.
     masked = np.isnan(log_return)
-    previous = close / np.exp(np.where(masked, 0, log_return))
-    worth = np.cumprod((close + offset) / (previous + offset))
-    fill_worth = np.where(masked, worth, worth * (quote + offset) / (close + offset))
+    worth = np.exp(np.cumsum(np.where(masked, 0, log_return)))
+    fill_worth = np.where(masked, worth, worth * quote / close)
 
     dates = frame.index.to_numpy("datetime64[s]")
     days = dates.astype("datetime64[D]")
@@ -68,10 +65,10 @@ def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> 
         dates,
         days,
         "open" if at_open.any() else "close",
-        _choose_lot(bars, settings, priced=adjustment is not None),
+        _choose_lot(bars, settings, priced=scale is not None),
         worth,
         fill_worth,
-        (quote + offset) * scale,
+        quote if scale is None else quote * scale,
         np.where(judged & _is_at_limit(bars, dates, move, one_price), np.sign(move), 0),
         estimate_shares_traded(bars, (quote + offset) * scale),
         (volume == 0) & one_price & np.maximum.accumulate(volume > 0),

@@ -10,7 +10,9 @@ from closecall.data.factors.factor import Factor
 from closecall.markets.instruments import Instrument
 
 Frequency = Literal["intraday", "daily", "weekly", "monthly"]
-Adjustment = Literal["previous close", "adjusted close", "factor", "ratio", "subtractive", "unadjusted", "unknown"]
+Adjustment = Literal[
+    "previous close", "adjusted close", "factor", "ratio", "subtractive", "additive", "unadjusted", "unknown"
+]
 
 PRICES = ("open", "high", "low", "close")
 STANDARD_COLUMNS = (*PRICES, "volume", "amount", "turnover", "is_st", "factor", "log_return")
@@ -25,7 +27,8 @@ class Bars:
     `frame` has a unique, timezone-free DatetimeIndex named `date`, the STANDARD_COLUMNS, and then the user's own
     numeric columns. All are float64, and NaN where the file has no value.
 
-    - Prices are as the file quotes them. `close` is always positive.
+    - Prices are positive, and as the file quotes them. Where dividends were subtracted or added, only the close is, and
+      the others are at their true distance from it. After quotes below zero, it is at least half the restored price.
     - `volume` is in the file's unit, `amount` in currency, `turnover` in percent, `is_st` 0 or 1.
     - `price * factor` is continuous across splits and dividends. The factor starts at 1, so no later bar changes it.
     - `log_return` is the true return into each bar. It is NaN on the first bar and where it is not known (an ex-date
@@ -46,6 +49,8 @@ class Bars:
     thin_last_bar: bool = False
     # The date of the file's last row, where that is a day without trading.
     idle_until: pd.Timestamp | None = None
+    # Why validation must refuse these bars, with the row: a misprint that cannot be left out.
+    misprint: str = ""
     # Outside factors, whose forms `features.factors.join_factors` has added to the frame as float32 columns.
     factors: tuple[Factor, ...] = ()
 

@@ -22,6 +22,11 @@ CHANGES: Mapping[str, Change] = {
     "distorted": Change("dropped", "early bars distorted by forward adjustment", "根因前复权失真的早期K线"),
     "impossible": Change("dropped", "bars with an impossible close", "根收盘价无效的K线"),
     "unfinished": Change("dropped", "unfinished last bar", "根尚未收盘的K线"),
+    "live_row": Change("dropped", "row of the latest day, merged into its bar", "行已并入最后一根K线的当日数据"),
+    "restored": Change("repaired", "returns distorted by subtracted or added dividends", "个因等差复权失真的收益率"),
+    "contradicted": Change(
+        "repaired", "previous closes or factors that the prices contradict", "个与价格矛盾的前收盘价或复权因子"
+    ),
     "bad_value": Change("repaired", "bars with an impossible price or volume", "根价格或成交量无效的K线"),
     "range": Change("repaired", "bars with prices outside their range", "根价格超出高低价范围的K线"),
     "ex_date": Change("masked", "returns across unadjusted ex-dates", "个未复权除权日的收益率"),

@@ -16,7 +16,7 @@ from closecall.data.parsing import symbols
 from closecall.data.parsing.layout import find_layout, split_by_ticker
 from closecall.data.parsing.quotes import Quotes, read_quotes
 from closecall.data.parsing.rows import group_by_symbol
-from closecall.data.parsing.timestamps import Stamps
+from closecall.data.parsing.timestamps import DAY, Stamps
 from closecall.data.readers.files import list_price_files, read_file
 from closecall.data.readers.frames import read_frame
 from closecall.markets.exchanges import HOURS
@@ -103,7 +103,26 @@ def select_dates(found: Found, start: date | None, end: date | None) -> Quotes:
             )
     quotes = replace(quotes, stamps=Stamps(wall))
     if (np.diff(wall.view(np.int64)) < 0).any():
+        _check_nights(quotes)
         quotes = quotes.take(np.argsort(wall, kind="stable"))
     first = np.searchsorted(quotes.stamps.wall, np.datetime64(start, "D")) if start else None
     last = np.searchsorted(quotes.stamps.wall, np.datetime64(end, "D") + 1) if end else None
     return quotes.take(slice(first, last))
+
+
+def _check_nights(quotes: Quotes) -> None:
+    """Futures' night bars may bear the next trading day's date, and sorting would then put them a day late."""
+    stamps, rows = quotes.stamps.wall.view(np.int64), quotes.rows
+    if (np.diff(stamps) < 0).mean() > 0.5:
+        stamps, rows = stamps[::-1], rows[::-1]
+    day, hour = stamps // DAY, stamps % DAY // 3600
+    is_back = np.diff(stamps) < 0
+    from_night = is_back & (np.diff(day) == 0) & (hour[:-1] >= 18) & (hour[1:] < 12)
+    # In a shuffled table, most steps back are of other kinds.
+    if from_night.sum() > is_back.sum() / 2:
+        at = from_night.argmax()
+        night, morning = (pd.Timestamp(stamp, unit="s") for stamp in stamps[at : at + 2])
+        raise DataError(
+            f"{quotes.source}, row {rows[at]}: {night:%Y-%m-%d %H:%M} comes before {morning:%H:%M} of the same date, "
+            "so night bars bear the next trading day's date. Date each bar by the clock, or export daily bars."
+        )

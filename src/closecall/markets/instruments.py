@@ -28,7 +28,7 @@ class Instrument:
 _PREFIXES: tuple[tuple[tuple[str, ...], Exchange, AssetClass, Board | None], ...] = (
     (("600", "601", "603", "605", "900"), "SH", "stock", "main"),
     (("688", "689"), "SH", "stock", "star"),
-    (("50", "51", "52", "56", "58"), "SH", "fund", None),
+    (("50", "51", "52", "53", "55", "56", "58"), "SH", "fund", None),
     (("110", "111", "113", "118"), "SH", "bond", None),
     (("000", "880", "881"), "SH", "index", None),
     (("000", "001", "002", "003", "200", "201"), "SZ", "stock", "main"),

@@ -6,6 +6,9 @@ import numpy as np
 
 from closecall.markets.instruments import Instrument
 
+# Adjusted and rounded prices hide the exact limit price, by up to this much of a return.
+SLACK = 0.005
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -45,6 +48,12 @@ def get_price_limits(instrument: Instrument, dates: np.ndarray, is_st: np.ndarra
             limits[first:][is_st[first:] == 1] = rule.special_treatment
         limits[first : _skip_days(dates, rule.free_days)] = np.nan
     return limits
+
+
+def get_tick(instrument: Instrument) -> float:
+    """Return the step in which prices are quoted, or a cent where that is not known."""
+    is_shanghai_b_share = instrument.exchange == "SH" and instrument.code.startswith("900")
+    return 0.001 if instrument.kind in ("fund", "bond") or is_shanghai_b_share else 0.01
 
 
 def _skip_days(dates: np.ndarray, count: int) -> int:

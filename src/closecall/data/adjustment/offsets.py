@@ -1,81 +1,141 @@
-"""What a share really cost, in a file whose prices may be adjusted.
+"""The dividends that an adjustment took off the quotes, or added to them, as the traded price shows them.
 
-Every adjustment makes the traded price `(quote + offset) * scale`, with both fixed between ex-dates. The offset is the
-dividends that a subtractive adjustment took off, and is otherwise zero. Amount over volume shows both, but noisily, so
-each is a median over earlier bars, and is held until it has clearly moved.
+A bar's true return is its quoted change over `previous quote + offset`. Each offset rests on its own bar and earlier
+ones, and is zero until those prove that there is one.
 """
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
-import pandas as pd
 
-from closecall.data.adjustment.vwap import compute_vwap
-from closecall.data.bars import Bars
+from closecall.data.adjustment.moves import Moves, pair_moves
+from closecall.data.adjustment.vwap import Values, compute_typical, compute_vwap, shift, sum_trailing
 
-_RECENT = 5
-_SAME_PRICE = 0.02
-_SAME_OFFSET = 0.01
-# The offset as moves show it: from changes over a week that stand clear of the noise, and are too small for a split.
-_WEEK, _HALF_YEAR, _FEWEST = 5, 120, 10
-_CLEAR_MOVE, _LARGEST_MOVE = 0.02, 0.15
-# Two readings of the offset that put the price further apart than this mean that a split is still to come.
-_NO_SPLIT = 0.08
+_MONTH, _QUARTER, _YEAR = 20, 60, 250
+# An offset is proven once it is this share of the price, and this many standard errors more.
+_LEAST_SHARE, _PROOF, _STEADY = 0.025, 5.0, 2.5
+# A file's first bars cannot prove much. If they are in whole ticks, as subtraction leaves them, this many will do.
+_HINT = 1.25
+# A larger jump of the traded price is more likely bonus shares, which leave the offset as it was, than cash.
+_LARGEST_DIVIDEND = 0.08
+# As shares of the price: the dividends that a quarter may hide, and the least that tells a bonus issue from none.
+_DRIFT, _SAME_SCALE = 0.012, 0.05
+# Overlapping moves share their errors.
+_OVERLAP = 2.0
+# A return is not given if its standard error is above this.
+_WIDEST_ERROR = 0.01
 
 
-def estimate_offset_and_scale(bars: Bars) -> tuple[np.ndarray, np.ndarray] | None:
-    """Estimate both from earlier bars. Return None if the file has no amounts and volumes to show them."""
-    frame = bars.frame
-    paid, close = compute_vwap(frame), frame["close"].to_numpy()
-    traded = np.isfinite(paid)
-    if bars.instrument.kind == "index" or not traded.any():
+@dataclass(frozen=True)
+class Offsets:
+    """For each bar: the offset, whether the bars so far prove that the file has any, and whether it is of no use."""
+
+    values: np.ndarray
+    proven: np.ndarray
+    doubtful: np.ndarray
+
+    def take(self, positions: np.ndarray) -> "Offsets":
+        return Offsets(self.values[positions], self.proven[positions], self.doubtful[positions])
+
+
+def estimate_offsets(values: Values, tick: float) -> Offsets | None:
+    """Return None if no bar has one."""
+    typical, vwap, close = compute_typical(values), compute_vwap(values), values["close"]
+    unit = 10 ** np.rint(np.log10(vwap / typical))
+    high, low = (values.get(role, close) for role in ("high", "low"))
+    is_misquoted = ~(abs(vwap / unit - typical) < 0.014 * typical) & np.isfinite(vwap)
+    # Most files are quoted as they traded, and need none of this work.
+    is_off_range = is_misquoted & ~((low < vwap / unit) & (vwap / unit < high))
+    if not is_off_range.any():
         return None
-    typical = (frame["high"].to_numpy() + frame["low"].to_numpy() + close) / 3
-    typical = np.where(np.isnan(typical), close, typical)
-    paid /= _find_volume_unit((paid / typical)[traded])
-    offset = _estimate_offset(typical, paid) if bars.adjustment == "subtractive" else np.zeros(len(frame))
-    scale = np.log(_compute_trailing_median(paid / (typical + offset), _RECENT))
-    return offset, np.exp(_hold_steady(scale, np.full(len(frame), _SAME_PRICE)))
+    moves = pair_moves(values, typical, vwap, tick)
+    share, error, is_in_step = _measure_share(moves)
+    is_proof = is_in_step & is_off_range & (abs(share) > _LEAST_SHARE + _PROOF * error)
+    # Among few moves, one ex-date can pass for an offset.
+    is_proof[: len(moves.lean)] &= moves.lean * np.sign(share[: len(moves.lean)]) > _STEADY
+    opens_below_zero = np.logical_and.accumulate(close <= 0) & np.isfinite(vwap)
+    proven = np.logical_or.accumulate(is_proof | (opens_below_zero & (np.arange(len(close)) > 1)))
+    guess = _guess_first(close[:_MONTH], *(each[:_MONTH] for each in (typical, vwap, share, error)), tick)
+    guess *= is_off_range[:_MONTH]
+    if not (proven[-1] or guess.any() or opens_below_zero[0]):
+        return None
+
+    offset, doubt = _track(moves, typical)
+    offset, doubt = _snap(offset, doubt, typical, vwap, ~is_misquoted)
+    is_known = proven & (doubt < 0.5)
+    offset = np.where(is_known, offset, 0)
+    offset[:_MONTH] = np.where(is_known[:_MONTH], offset[:_MONTH], guess)
+    is_blind = (opens_below_zero | proven) & (close <= 0) & ~(is_known & (doubt < 0.1))
+    move = np.diff(close, prepend=np.nan) / (shift(close) + offset)
+    is_rough = proven & ~(np.hypot(move * doubt, tick / (close + offset) / 6**0.5) < _WIDEST_ERROR)
+    return Offsets(offset, proven, is_blind | is_rough)
 
 
-def _find_volume_unit(ratios: np.ndarray) -> float:
-    """Return the power of ten that the file's units put into amount over volume.
+def _measure_share(moves: Moves) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the offset's share of the price over the last year, its error, and whether the two prices kept step."""
+    instrument = np.clip(moves.change, -8, 8)
+    weight, squares = (sum_trailing(instrument * each, _YEAR) for each in (moves.change, instrument))
+    agreement = sum_trailing(abs(instrument) * (moves.change * moves.traded > 0), _YEAR)
+    is_in_step = agreement > 0.85 * sum_trailing(abs(instrument), _YEAR)
+    return sum_trailing(instrument * moves.excess, _YEAR) / weight, np.sqrt(squares) / weight, is_in_step
 
-    Forward adjustment leaves the last prices as they traded, and backward adjustment the first. A file cut short of
-    that end shows neither, and is taken to count in shares or lots of 100, whichever is nearer.
+
+def _guess_first(
+    close: np.ndarray, typical: np.ndarray, vwap: np.ndarray, share: np.ndarray, error: np.ndarray, tick: float
+) -> np.ndarray:
+    """Take the whole gap to the traded price for the offset, where the moves lean that way and a return hangs on it."""
+    gap = vwap / 100 ** np.rint(np.log10(vwap * (1 - share) / typical) / 2) - typical
+    expected = gap / (typical + gap)
+    fits = (share * np.sign(gap) > _HINT * error) & (abs(share - expected) < np.minimum(2 * error, abs(share) / 2))
+    matters = abs(expected * (close / shift(close) - 1)) > 0.004
+    in_ticks = np.logical_and.accumulate(abs(close / tick - np.rint(close / tick)) < 1e-6)
+    return np.where(fits & matters & in_ticks & (abs(expected) > 0.1), gap, 0)
+
+
+def _track(moves: Moves, typical: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Follow the offset with a Kalman filter. Return it, and its standard error as a share of the price.
+
+    The filter steps only at breaks and once a quarter. Between steps, the moves so far are added to its prior.
     """
-    first, last = (np.log10(np.median(end)) for end in (ratios[:_RECENT], ratios[-_RECENT:]))
-    for seen, power in ((last, round(last)), (first, 2 * round(first / 2))):
-        if abs(10 ** (seen - power) - 1) < _SAME_PRICE:
-            return 10.0**power
-    return 100.0 ** round(last / 2)
+    count = np.arange(len(typical))
+    is_step = (moves.jump != 0) | (count % _QUARTER == 0)
+    steps, stretch = np.flatnonzero(is_step), is_step.cumsum() - 1
+    sums = (np.array([moves.excess, moves.traded]) * moves.traded / _OVERLAP).cumsum(axis=1)
+    evidence, precision = sums - np.pad(sums, ((0, 0), (1, 0)))[:, steps[stretch]]
+    ends = np.append(steps[1:], len(count)) - 1
+
+    priors, offset, weight, bonus_is_cash = [], 0.0, 0.0, False
+    columns = (moves.jump[steps], typical[steps], evidence[ends], precision[ends])
+    for jump, quote, found, sureness in zip(*(column.tolist() for column in columns), strict=True):
+        level = max(quote + offset, 1e-9)
+        as_cash = offset + max(jump, -0.9) * level
+        is_large = abs(jump) > _LARGEST_DIVIDEND
+        likely, other = (offset, as_cash) if is_large and not bonus_is_cash else (as_cash, offset)
+        weight /= 1 + weight * (level * (2 * _DRIFT if is_large else _DRIFT)) ** 2
+        priors.append((likely, other, weight))
+        offset, is_other = _choose(likely, other, weight, found, sureness)
+        bonus_is_cash ^= bool(is_large and is_other)
+        weight += sureness
+    likely_ones, others, weights = np.array(priors)[stretch].T
+    offsets, _ = _choose(likely_ones, others, weights, evidence, precision)
+    level = typical + offsets
+    return offsets, np.where(level > 0, (weights + precision) ** -0.5 / level, np.inf)
 
 
-def _estimate_offset(typical: np.ndarray, paid: np.ndarray) -> np.ndarray:
-    """Return the gap to the traded price, which is exact unless a later split has scaled the quotes too.
-
-    Then only moves can show it: the quote changes by the traded return times `quote + offset`.
-    """
-    by_gap = _compute_trailing_median(paid - typical, _RECENT)
-    earlier, paid_earlier = (pd.Series(prices).shift(_WEEK).to_numpy() for prices in (typical, paid))
-    move = paid / paid_earlier - 1
-    move[(abs(move) < _CLEAR_MOVE) | (abs(move) > _LARGEST_MOVE)] = np.nan
-    by_moves = _compute_trailing_median((typical - earlier) / move - earlier, _HALF_YEAR, _FEWEST)
-    quote = np.concatenate([typical[:1], typical[:-1]])
-    split = abs(by_moves - by_gap) > _NO_SPLIT * (quote + by_gap)
-    offset = np.maximum(np.where(split, by_moves, by_gap), 0)
-    return _hold_steady(offset, _SAME_OFFSET * (quote + offset))
+def _choose(likely: Any, other: Any, weight: Any, evidence: Any, precision: Any) -> tuple[Any, Any]:
+    """Update the likely prior, or the other if the moves clearly favour it. This takes numbers and arrays alike."""
+    is_other = (other - likely) * (evidence - precision * (other + likely) / 2) > 2
+    return ((likely + is_other * (other - likely)) * weight + evidence) / (weight + precision + 1e-300), is_other
 
 
-def _compute_trailing_median(values: np.ndarray, window: int, fewest: int = 1) -> np.ndarray:
-    return pd.Series(values).rolling(window, min_periods=fewest).median().shift().to_numpy()
-
-
-def _hold_steady(values: np.ndarray, tolerances: np.ndarray) -> np.ndarray:
-    """Follow the values in steps, and rest at zero whenever they are within tolerance of it."""
-    steps, held = [], 0.0
-    for value, tolerance in zip(values.tolist(), tolerances.tolist(), strict=True):
-        if abs(value) <= tolerance:
-            held = 0.0
-        elif abs(value - held) > tolerance:
-            held = value
-        steps.append(held)
-    return np.array(steps)
+def _snap(
+    offset: np.ndarray, doubt: np.ndarray, typical: np.ndarray, vwap: np.ndarray, is_as_traded: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where no bonus issue has scaled the quotes, the gap to the traded price is the offset, and far more exact."""
+    level = typical + offset
+    traded = vwap / 10 ** np.rint(np.log10(vwap / level))
+    is_unscaled = (abs(np.log(traded / level)) < np.maximum(2 * doubt, _SAME_SCALE)) & (doubt < 0.5)
+    offset = np.where(is_unscaled, traded - typical, offset)
+    is_none = (abs(offset) < 0.015 * level) | (is_as_traded & (abs(offset) < 0.15 * level))
+    return np.where(is_none, 0, offset), np.where(is_unscaled, doubt / 2, doubt)

@@ -1,90 +1,14 @@
 """Quoted prices against the traded price. Amount over volume is what was really paid, whatever the adjustment."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from closecall.data.bars import Adjustment
-
 Values = dict[str, np.ndarray]
 
-WINDOW = 20
-FEWEST = 5
 # A day's mean price is seldom further than this from its typical one.
 _SAME_PRICE = 0.03
-# A move of the traded price beyond this is an ex-date or a bad volume, and says nothing about the quoted one.
-_LARGEST_MOVE = 0.15
-
-
-@dataclass(frozen=True)
-class Agreement:
-    """For each bar; NaN or false without amounts and volumes."""
-
-    traded_move: np.ndarray
-    # How many times larger the quoted moves were than the traded ones, over the bars before.
-    inflation: np.ndarray
-    # Whether, over those bars, the quoted changes kept step with the traded ones, as under any adjustment they do.
-    in_step: np.ndarray
-    # Whether this bar's quoted change is far more than its traded change accounts for.
-    unexplained: np.ndarray
-
-
-def compute_moves(prices: np.ndarray) -> np.ndarray:
-    """Return each price's relative change. It is NaN for the first, and 100% at or below zero."""
-    changes = np.full(len(prices), np.nan)
-    changes[1:] = np.where((prices[1:] <= 0) | (prices[:-1] <= 0), 1.0, prices[1:] / prices[:-1] - 1)
-    return changes
-
-
-def take_before(series: np.ndarray, positions: np.ndarray, width: int, padding: float) -> np.ndarray:
-    return sliding_window_view(np.pad(series, (width, 0), constant_values=padding), width)[positions]
-
-
-def sum_before(series: np.ndarray, width: int) -> np.ndarray:
-    sums = np.concatenate([np.zeros(width + 1), series.cumsum()])
-    return np.asarray(sums[width:-1] - sums[: len(series)])
-
-
-def measure_agreement(values: Values) -> Agreement:
-    typical, traded = compute_typical(values), compute_vwap(values)
-    traded_move = compute_moves(traded)
-    usable = (abs(traded_move) < _LARGEST_MOVE) & np.isfinite(compute_moves(typical))
-
-    def sum_usable(series: np.ndarray) -> np.ndarray:
-        return sum_before(np.where(usable, series, 0), WINDOW)
-
-    enough = np.where(sum_usable(usable) >= FEWEST, 1, np.nan)
-    inflation = enough * sum_usable(np.minimum(abs(compute_moves(typical)), 1)) / sum_usable(abs(traded_move))
-    # In money, a quoted change is a fixed multiple of the traded one, however near zero the quoted price is.
-    quoted, closed, paid = (np.diff(prices, prepend=np.nan) for prices in (typical, values["close"], traded))
-    multiple = enough * sum_usable(abs(quoted)) / sum_usable(abs(paid))
-    allowed = multiple * (2 * abs(paid) + 0.08 * (traded - paid))
-    in_step = enough * sum_usable(quoted * paid) / np.sqrt(sum_usable(quoted**2) * sum_usable(paid**2)) > 0.9
-    # The close strays further from the day's mean than the typical price does.
-    change = np.max([abs(quoted), abs(closed) / 2, abs(values["close"] - typical) / 2], axis=0)
-    return Agreement(traded_move, inflation, in_step, change > allowed)
-
-
-def was_adjusted(values: Values, positions: np.ndarray) -> np.ndarray:
-    """Return whether the bars before each position were quoted at other prices than they traded at."""
-    return np.median(take_before(np.nan_to_num(_measure_misquote(values)), positions, FEWEST, 0), axis=1) > _SAME_PRICE
-
-
-def detect_adjustment(values: Values) -> Adjustment | None:
-    """Return how the prices were adjusted, if the traded price shows that they were."""
-    if "amount" not in values:
-        return None
-    misquote = _measure_misquote(values)
-    if (misquote > _SAME_PRICE).sum() <= max(WINDOW, np.isfinite(misquote).sum() / 20):
-        return None
-    # Over a week, the noise of a day's mean price no longer hides a stretch of a few percent.
-    quoted, paid = (prices[5:] / prices[:-5] - 1 for prices in (compute_typical(values), compute_vwap(values)))
-    ratios = (quoted / paid)[(abs(paid) > 0.03) & np.isfinite(quoted) & (misquote[5:] > _SAME_PRICE)]
-    if len(ratios) < WINDOW:
-        return None
-    return "subtractive" if np.median(ratios) > 1.02 else "ratio"
+_RECENT, _MONTH = 5, 20
 
 
 def compute_vwap(values: Values | pd.DataFrame) -> np.ndarray:
@@ -96,11 +20,45 @@ def compute_vwap(values: Values | pd.DataFrame) -> np.ndarray:
 
 
 def compute_typical(values: Values) -> np.ndarray:
-    prices = [values[role] for role in ("high", "low", "close") if role in values]
-    return sum(prices[1:], prices[0]) / len(prices)
+    """Return the quoted price that stays nearest to the bar's mean traded price."""
+    if "high" not in values or "low" not in values:
+        return values["close"]
+    typical = (values["high"] + values["low"] + values["close"]) / 3
+    return np.where(np.isfinite(typical), typical, values["close"])
 
 
-def _measure_misquote(values: Values) -> np.ndarray:
+def shift(series: np.ndarray, first: float | bool = np.nan) -> np.ndarray:
+    """Return the value of the bar before each."""
+    return np.concatenate([[first], series[:-1]])
+
+
+def sum_trailing(series: np.ndarray, width: int) -> np.ndarray:
+    """Sum the `width` values that end at each bar."""
+    sums = series.cumsum()
+    sums[width:] = sums[width:] - sums[:-width]
+    return sums
+
+
+def find_latest(marks: np.ndarray) -> np.ndarray:
+    """Return the position of the last marked bar up to each, or 0."""
+    return np.maximum.accumulate(np.where(marks, np.arange(len(marks)), 0))
+
+
+def measure_misquote(values: Values) -> np.ndarray:
     """Return the log distance of the quoted price from the traded one, less the powers of ten that are units."""
     scale = np.log10(compute_vwap(values) / compute_typical(values))
     return abs(scale - np.rint(scale)) * np.log(10)
+
+
+def was_adjusted(values: Values, positions: np.ndarray) -> np.ndarray:
+    """Return whether the bars before each position were quoted at other prices than they traded at."""
+    misquote = np.pad(np.nan_to_num(measure_misquote(values)), (_RECENT, 0))
+    return np.median(sliding_window_view(misquote, _RECENT)[positions], axis=1) > _SAME_PRICE
+
+
+def is_adjusted(values: Values) -> bool:
+    """Return whether more than a few stray bars are quoted at other prices than they traded at."""
+    if "amount" not in values:
+        return False
+    misquote = measure_misquote(values)
+    return bool((misquote > _SAME_PRICE).sum() > max(_MONTH, np.isfinite(misquote).sum() / 20))

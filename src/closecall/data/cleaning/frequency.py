@@ -7,6 +7,7 @@ from closecall.core.errors import DataError
 from closecall.data.bars import Frequency
 from closecall.data.parsing.quotes import Quotes
 from closecall.data.parsing.timestamps import DAY
+from closecall.markets.calendars import list_sessions
 from closecall.markets.exchanges import HOURS
 from closecall.markets.instruments import Instrument
 
@@ -48,15 +49,18 @@ def is_running(instrument: Instrument, frequency: Frequency, dates: np.ndarray, 
     day = last.normalize()
     if now < day:
         return False
+    first = day
     if frequency == "weekly":
         day += pd.Timedelta(days=4 - last.day_of_week if last.day_of_week < 6 else 5)
     elif frequency == "monthly":
         day = pd.offsets.BMonthEnd().rollforward(day.replace(day=1))
-    end = day + hours.close
-    if frequency == "intraday":
-        # The stamp may be the bar's start.
-        end = min(end, last + np.diff(dates[-20:]).min())
-    return bool(now < end)
+    # An intraday stamp may be the bar's start.
+    if now >= day + hours.close or (frequency == "intraday" and now >= last + np.diff(dates[-20:]).min()):
+        return False
+    # A holiday or a half day may have ended the bar sooner. The calendar is asked last, as it is slow to build.
+    closes, _, known_until = list_sessions(hours, first.year, day.year)
+    sessions = closes.loc[first:day] if day <= known_until else closes[:0]
+    return not len(sessions) or bool(now < sessions.index[-1] + sessions.iloc[-1])
 
 
 def is_thin(volume: np.ndarray) -> bool:

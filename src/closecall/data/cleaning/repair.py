@@ -1,23 +1,23 @@
 """From one instrument's quotes to checked bars. A bar is judged from itself and earlier bars only."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from closecall.core.errors import DataError
+from closecall.data.adjustment.offsets import Offsets
+from closecall.data.adjustment.restoration import find_offsets, requote, restore
 from closecall.data.adjustment.returns import Returns, compute_true_returns
-from closecall.data.adjustment.subtractive import find_distortion
-from closecall.data.adjustment.vwap import Values, detect_adjustment
-from closecall.data.bars import PRICES, STANDARD_COLUMNS, Adjustment, Bars, Frequency
+from closecall.data.adjustment.vwap import Values, is_adjusted
+from closecall.data.bars import STANDARD_COLUMNS, Adjustment, Bars, Frequency
 from closecall.data.cleaning.frequency import check_last_date, infer_frequency, is_running, is_thin
+from closecall.data.cleaning.misprints import blank_impossible, describe_misprint, find_stray_closes, widen_ranges
+from closecall.data.cleaning.rows import find_fillers, find_followers, find_repeats, merge_live_row
 from closecall.data.parsing.quotes import Quotes
 from closecall.data.parsing.symbols import read_name
 from closecall.data.parsing.timestamps import DAY
 from closecall.markets.instruments import Instrument
-from closecall.markets.limits import get_price_limits
-
-# Where no limit applies, and over longer bars, moves are judged against these.
-_NOMINAL_LIMIT = 0.1
-_LIMITS_A_BAR = {"intraday": 1, "daily": 1, "weekly": 2, "monthly": 4}
 
 
 # Zeros and negative prices are expected here, and what they give is tested for where it matters.
@@ -26,44 +26,59 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
     """`quotes` are oldest first, on the exchange's clock. `saved` is when the source was written."""
     check_last_date(quotes, saved)
     frequency = infer_frequency(quotes.stamps.wall, quotes.source)
+    changes = {"undated": quotes.undated, "live_row": len(quotes.rows)}
+    quotes = merge_live_row(quotes, frequency)
+    changes["live_row"] -= len(quotes.rows)
     dates = quotes.stamps.wall
     if frequency != "intraday":
         dates = (dates.view(np.int64) // DAY * DAY).view("datetime64[s]")
-    dropped, wild = _find_rows_to_drop(quotes, instrument, frequency, dates, saved)
-    changes = {"undated": quotes.undated} | {key: int(rows.sum()) for key, rows in dropped.items()}
-    kept = np.flatnonzero(~np.any(list(dropped.values()), axis=0))
+    dropped, kept, offsets = _find_rows_to_drop(quotes, instrument, frequency, dates, saved)
+    changes |= {key: int(np.count_nonzero(rows)) for key, rows in dropped.items()}
     if not len(kept):
         raise _reject_empty(quotes, instrument, changes)
 
     traded = quotes.values.get("volume", np.zeros(len(dates))) > 0
-    broken = _find_followers(dropped["impossible"] | (dropped["no_close"] & traded), kept)
-    idle = _find_followers(dropped["suspended"] | dropped["no_close"], kept)
-    values = {role: column[kept] for role, column in quotes.values.items()}
-    changes["bad_value"] = _blank_impossible(values)
-    returns = compute_true_returns(
-        instrument, frequency, dates[kept], values, broken=broken, idle=idle, wild=wild[kept]
-    )
-    changes |= {"range": _widen_ranges(values), "ex_date": returns.ex_dates, "unknown_return": returns.unknown}
-    changes["distorted_return"] = returns.distorted
+    broken = find_followers(dropped["impossible"] | dropped["distorted"] | (dropped["no_close"] & traded), kept)
+    idle = find_followers(dropped["suspended"] | dropped["no_close"], kept)
+    values, dates = {role: column[kept] for role, column in quotes.values.items()}, dates[kept]
+    close = values["close"]
+    values = restore(values, offsets) if offsets else values
+    changes["bad_value"] = int(np.count_nonzero(blank_impossible(values)))
+    stray = find_stray_closes(values, instrument, dates)
+    returns = compute_true_returns(instrument, frequency, dates, values, offsets, broken=broken, idle=idle, stray=stray)
+    missed, factor = widen_ranges(values, stray), returns.factor
+    # Adjusted prices miss their range in the last digit, which is not worth a report.
+    changes |= {"range": int(np.count_nonzero(missed > 1e-9))} | returns.changes
+    if offsets:
+        was_negative = np.logical_or.accumulate(dropped["distorted"])[kept] | np.logical_or.accumulate(close <= 0)
+        values, scale = requote(values, close, was_negative)
+        factor = factor / scale * scale[0]
+        changes["restored"] = int(np.count_nonzero((offsets.values != 0) & np.isfinite(returns.log_return)))
 
-    columns = values | {"factor": returns.factor, "log_return": returns.log_return}
+    columns = values | {"factor": factor, "log_return": returns.log_return}
     matrix = np.array(
         [columns[name] if name in columns else np.full(len(kept), np.nan) for name in STANDARD_COLUMNS]
         + [column[kept] for column in quotes.own.values()]
     )
-    index = pd.DatetimeIndex((dates[kept].view(np.int64) * 10**6).view("datetime64[us]"), name="date")
-    return Bars(
+    index = pd.DatetimeIndex((dates.view(np.int64) * 10**6).view("datetime64[us]"), name="date")
+    bars = Bars(
         instrument,
         pd.DataFrame(matrix.T, index=index, columns=[*STANDARD_COLUMNS, *quotes.own], copy=False),
         frequency,
         read_name(quotes),
         quotes.source,
-        _name_adjustment(quotes, instrument, values, returns, trimmed=changes["distorted"] > 0),
+        _name_adjustment(quotes, instrument, values, returns, offsets),
         quotes.headers,
         {key: count for key, count in changes.items() if count},
         thin_last_bar=frequency != "intraday" and "volume" in values and is_thin(values["volume"]),
         idle_until=_find_idle_end(quotes, instrument, index[-1], saved) if frequency == "daily" else None,
     )
+    if changes["distorted_return"] and np.isnan(returns.log_return).all():
+        return replace(bars, misprint=str(_reject_empty(quotes, instrument, changes)))
+    misprint = describe_misprint(
+        index, values["close"], returns.log_return, quotes.rows[kept], missed, stray | returns.slips
+    )
+    return replace(bars, misprint=f"{quotes.source}, {misprint}") if misprint else bars
 
 
 def _find_idle_end(
@@ -79,8 +94,8 @@ def _find_idle_end(
 
 def _find_rows_to_drop(
     quotes: Quotes, instrument: Instrument, frequency: Frequency, dates: np.ndarray, saved: pd.Timestamp
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Return the rows that each reason drops, where the first that fits wins; and the rows with a distorted move."""
+) -> tuple[dict[str, np.ndarray], np.ndarray, Offsets | None]:
+    """Return the rows that each reason drops, where the first that fits wins; the kept rows; and their offsets."""
     values, close = quotes.values, quotes.values["close"]
     left = np.ones(len(dates), bool)
     dropped = {}
@@ -90,98 +105,49 @@ def _find_rows_to_drop(
         left[rows] = False
 
     drop("no_close", np.isnan(close))
-    drop("duplicate", _find_repeats(quotes, dates, np.flatnonzero(left)))
-    drop("suspended", _find_fillers(values) & (frequency == "daily"))
-    priced = np.flatnonzero(left & np.isfinite(close) & (close != 0))
-    start, wild = 0, np.zeros(len(dates), bool)
-    if len(priced) and instrument.kind != "index" and "log_return" not in values:
-        limits = np.fmax(get_price_limits(instrument, dates[priced]), _NOMINAL_LIMIT) * _LIMITS_A_BAR[frequency]
-        start, late = find_distortion({role: column[priced] for role, column in values.items()}, limits)
-        wild[priced[late]] = True
-    positions = np.arange(len(dates))
-    drop("distorted", positions <= (priced[start - 1] if start else -1))
-    drop("impossible", (close <= 0) | np.isinf(close))
-    drop("unfinished", (positions == len(dates) - 1) & is_running(instrument, frequency, dates, saved))
-    return dropped, wild
-
-
-def _find_repeats(quotes: Quotes, dates: np.ndarray, among: np.ndarray) -> np.ndarray:
-    same_date = np.flatnonzero(np.diff(dates[among].view(np.int64)) == 0)
-    earlier, later = among[same_date], among[same_date + 1]
-    compared = {role: quotes.values[role] for role in (*reversed(PRICES), "volume") if role in quotes.values}
-    for name, column in (compared | quotes.own).items() if len(later) else ():
-        differs = ~np.isclose(column[earlier], column[later], rtol=1e-7, atol=0, equal_nan=True)
-        if differs.any():
-            first, second = earlier[differs.argmax()], later[differs.argmax()]
-            date = str(pd.Timestamp(dates[first])).removesuffix(" 00:00:00")
-            raise DataError(
-                f"{quotes.source}, rows {quotes.rows[first]} and {quotes.rows[second]}: two different bars for {date} "
-                f"({name} {column[first]:.10g} and {column[second]:.10g}). Delete the wrong one. If they are of "
-                "different stocks or times of day, add a symbol or a time column."
-            )
-    repeats = np.zeros(len(dates), bool)
-    repeats[later] = True
-    return repeats
-
-
-def _find_fillers(values: Values) -> np.ndarray:
-    close = values["close"]
-    volume = values.get("volume", np.full(len(close), np.nan))
-    # An empty volume means none only in a file that has been giving volumes.
-    no_volume = (volume == 0) | (np.isnan(volume) & np.maximum.accumulate(volume > 0))
-    no_volume |= np.isnan(volume) & (values.get("trading", 1) == 0)
-    if "high" not in values or "low" not in values:
-        return no_volume & ((close == np.concatenate([[np.nan], close[:-1]])) | (close == 0))
-    no_range = np.isnan(values["high"]) & np.isnan(values["low"]) & (close == np.concatenate([[np.nan], close[:-1]]))
-    return no_volume & ((values["high"] == values["low"]) | no_range)
-
-
-def _find_followers(dropped: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    follows = np.zeros(len(kept) + 1, bool)
-    follows[np.searchsorted(kept, np.flatnonzero(dropped))] = True
-    return follows[:-1]
-
-
-def _blank_impossible(values: Values) -> int:
-    touched = np.zeros(len(values["close"]), bool)
-    for role in values.keys() & {*PRICES, "volume", "amount", "turnover"}:
-        impossible = (values[role] <= 0 if role in PRICES else values[role] < 0) | np.isinf(values[role])
-        values[role][impossible] = np.nan
-        touched |= impossible
-    return int(touched.sum())
-
-
-def _widen_ranges(values: Values) -> int:
-    prices = [values[role] for role in PRICES if role in values]
-    touched = np.zeros(len(values["close"]), bool)
-    for role, extreme in (("high", np.fmax.reduce(prices)), ("low", np.fmin.reduce(prices))):
-        if role in values:
-            # Adjusted prices miss their range in the last digit, which is not worth a report.
-            touched |= abs(extreme / values[role] - 1) > 1e-9
-            values[role] = np.where(np.isnan(values[role]), np.nan, extreme)
-    return int(touched.sum())
+    drop("duplicate", find_repeats(quotes, dates, np.flatnonzero(left)))
+    drop("suspended", find_fillers(values) & (frequency == "daily"))
+    is_priced = left & np.isfinite(close) & ((close != 0) | (values.get("high", close) != values.get("low", close)))
+    priced = slice(None) if is_priced.all() else is_priced
+    offsets = find_offsets(instrument, frequency, dates[priced], {role: each[priced] for role, each in values.items()})
+    is_distorted, is_impossible = np.zeros(len(dates), bool), ~is_priced | (close <= 0)
+    if offsets:
+        is_distorted[priced] = offsets.doubtful & (close[priced] <= 0)
+        is_impossible[priced] = (close[priced] + offsets.values <= 0) | ((close[priced] <= 0) & ~offsets.proven)
+    drop("distorted", is_distorted)
+    drop("impossible", is_impossible)
+    is_unfinished = np.zeros(len(dates), bool)
+    is_unfinished[-1] = is_running(instrument, frequency, dates, saved)
+    drop("unfinished", is_unfinished)
+    return dropped, np.flatnonzero(left), offsets and offsets.take(left[priced])
 
 
 def _name_adjustment(
-    quotes: Quotes, instrument: Instrument, values: Values, returns: Returns, *, trimmed: bool
+    quotes: Quotes, instrument: Instrument, values: Values, returns: Returns, offsets: Offsets | None
 ) -> Adjustment:
-    if trimmed or returns.distorted:
+    if offsets and offsets.proven.any():
+        return "additive" if np.sign(offsets.values).sum() < 0 else "subtractive"
+    # closecall's own file keeps the quoted closes, and a factor that moves with them.
+    if (
+        "log_return" in values
+        and is_adjusted(values)
+        and np.count_nonzero(abs(np.diff(np.log(returns.factor))) > 1e-4) > len(returns.factor) / 10
+    ):
         return "subtractive"
-    if "log_return" in values and detect_adjustment(values) == "subtractive":
-        return "subtractive"  # closecall's own file keeps the quotes, and so their inflated moves.
     if returns.adjustment:
         return returns.adjustment
     if instrument.kind == "index":
         return "unknown"
-    unadjusted = returns.ex_dates or "不复权" in quotes.title
-    return detect_adjustment(values) or ("unadjusted" if unadjusted else "unknown")
+    if is_adjusted(values):
+        return "ratio"
+    return "unadjusted" if returns.changes["ex_date"] or "不复权" in quotes.title else "unknown"
 
 
 def _reject_empty(quotes: Quotes, instrument: Instrument, changes: dict[str, int]) -> DataError:
-    if changes["distorted"]:
+    if changes["distorted"] or changes.get("distorted_return"):
         return DataError(
             f"{quotes.source}: forward adjustment (前复权) has driven the prices of {instrument.symbol} near or below "
-            "zero on all of these dates. Export them unadjusted or backward-adjusted (后复权), or use later dates."
+            "zero on all of these dates. Export them with their amount (成交额) and volume, or unadjusted."
         )
     return DataError(
         f"{quotes.source} has no bar of {instrument.symbol} that traded at a positive close, in column "

@@ -11,6 +11,7 @@ import pandas as pd
 
 from closecall.core.splits import format_date
 from closecall.data.bars import Bars
+from closecall.data.cleaning.rows import PERIODS
 from closecall.data.cleaning.validation import find_obstacle
 from closecall.markets.calendars import find_next_dates
 from closecall.markets.exchanges import HOURS
@@ -19,7 +20,6 @@ from closecall.markets.exchanges import HOURS
 _SAME_EVENING = pd.Timedelta(hours=2)
 # An unknown market's day has surely closed by the end of it, and not before it begins.
 _WHOLE_DAY = pd.Timedelta(days=1)
-_PERIODS = {"weekly": "W-SAT", "monthly": "M"}
 # A bar is early if this many stocks lack it for each that has it: fewer against a single one.
 _AGAINST_ONE, _AGAINST_EACH = 3, 10
 
@@ -85,7 +85,7 @@ def _get_calendar(bars: Bars) -> str:
 
 def _floor_to_period(bars: Bars, date: pd.Timestamp) -> np.datetime64:
     """Vendors date a week or a month by different days of it."""
-    code = _PERIODS.get(bars.frequency)
+    code = PERIODS.get(bars.frequency)
     return np.datetime64(date.to_period(code).start_time if code else date, "s")
 
 

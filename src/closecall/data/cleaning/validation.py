@@ -9,19 +9,12 @@ import pandas as pd
 from closecall.core.splits import format_date
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped, skip_bars
-from closecall.markets.limits import get_price_limits
 
 # A model that has learnt from other stocks can forecast a new listing once it has more bars than this.
 NEW_LISTING = 10
 # A week or a month may be dated by its end, and some clocks are a day ahead of UTC.
 _DAYS_AHEAD = {"intraday": 1, "daily": 1, "weekly": 8, "monthly": 32}
 _FAR = pd.Timedelta(days=60)
-# A slipped decimal point moves a close by at least this factor, even against a day at its limit.
-_SLIP = np.log(7)
-# The inputs are trailing averages, which take this many bars to forget a return.
-_REMEMBERED = 250
-# After a longer gap than this, a mainland stock may trade without a limit.
-_SUSPENSION = np.timedelta64(15, "D")
 
 # Bars, and the time at which their file was saved.
 Export = tuple[Bars, pd.Timestamp]
@@ -30,7 +23,7 @@ Export = tuple[Bars, pd.Timestamp]
 def validate(exports: list[Export]) -> tuple[list[Bars], list[Skipped]]:
     """Return the sound bars, sorted by symbol, and the reason against each of the others."""
     skipped: list[Skipped] = []
-    for check in (_check_frequencies, _check_last_dates, _check_duplicates, _check_scales):
+    for check in (_check_frequencies, _check_last_dates, _check_duplicates, _check_misprints):
         faults = check(exports) if exports else {}
         skipped += dict.fromkeys(faults.values())
         exports = [each for place, each in enumerate(exports) if place not in faults]
@@ -104,40 +97,6 @@ def _check_duplicates(exports: list[Export]) -> dict[int, Skipped]:
     return faults
 
 
-def _check_scales(exports: list[Export]) -> dict[int, Skipped]:
-    faults = {}
-    for place, (bars, _) in enumerate(exports):
-        if at := _find_slip(bars):
-            before, after = bars.frame["close"].iloc[at - 1 : at + 1]
-            reason = (
-                f"{bars.source}: the close of {bars.symbol} goes from {before:,.6g} to {after:,.6g} on "
-                f"{format_date(bars.frame.index[at].to_datetime64())}, which looks like neither a split nor a real "
-                "move. Correct the decimal point, or export adjusted prices again."
-            )
-            faults[place] = skip_bars(bars, "misscaled", reason)
-    return faults
-
-
-def _find_slip(bars: Bars) -> int | None:
-    """Return the position of a jump to another scale, on the last bar or among the returns that a forecast reads."""
-    close, returns = bars.frame["close"].to_numpy(), bars.frame["log_return"].to_numpy()
-    for at in (np.flatnonzero(abs(np.diff(np.log(close))) > _SLIP) + 1).tolist():
-        is_read = at >= len(close) - _REMEMBERED and abs(returns[at]) > _SLIP
-        if (is_read or at == len(close) - 1) and not _could_be_real(bars, at):
-            return at
-    return None
-
-
-def _could_be_real(bars: Bars, at: int) -> bool:
-    """A split, a crash or a surge of this size changes the number of shares traded by a like factor."""
-    dates = bars.frame.index.to_numpy()
-    close, volume, returns = (bars.frame[name].to_numpy() for name in ("close", "volume", "log_return"))
-    is_limited = np.isfinite(get_price_limits(bars.instrument, dates)[at]) and dates[at] - dates[at - 1] < _SUSPENSION
-    if is_limited and returns[at] > _SLIP:
-        return False
-    earlier = volume[max(0, at - 20) : at]
-    if not (volume[at] > 0 and (earlier > 0).any()):
-        # Then only a split that the file itself states.
-        return bool(abs(returns[at]) < _SLIP)
-    shares = volume[at] / np.median(earlier[earlier > 0])
-    return bool(abs(np.log(shares)) > abs(np.log(close[at] / close[at - 1])) / 2)
+def _check_misprints(exports: list[Export]) -> dict[int, Skipped]:
+    stocks = enumerate(bars for bars, _ in exports)
+    return {place: skip_bars(bars, "misscaled", bars.misprint) for place, bars in stocks if bars.misprint}

@@ -7,6 +7,7 @@ from closecall.core.errors import DataError
 from closecall.data.bars import PRICES
 from closecall.data.grid import Grid
 from closecall.markets.instruments import Instrument
+from closecall.markets.limits import get_tick
 
 SUFFIXES = (".day", ".lc1", ".lc5")
 _RECORD = np.dtype([("date", "<u4"), ("prices", "<u4", 4), ("amount", "<f4"), ("volume", "<u4"), ("last", "<u4")])
@@ -27,7 +28,7 @@ def read_tongdaxin(content: bytes, source: str, suffix: str, instruments: list[I
     if suffix != ".day" or np.median(prices) > _SMALLEST_FLOAT:
         quoted = prices.view("<f4").astype(float).round(3)
     else:
-        quoted = prices / (1000 if any(map(_has_three_decimals, instruments)) else 100)
+        quoted = prices / round(1 / min(map(get_tick, instruments), default=0.01))
     volume = records["volume"].astype(float)
     if suffix == ".day":
         overflowed = records["last"] & 0xFFFFFF00 == _OVERFLOW
@@ -41,10 +42,6 @@ def read_tongdaxin(content: bytes, source: str, suffix: str, instruments: list[I
     }
     cells = [pa.array(np.ascontiguousarray(values)) for values in columns.values()]
     return Grid(source, list(columns), cells, 1 + np.arange(len(records)), title="不复权")
-
-
-def _has_three_decimals(instrument: Instrument) -> bool:
-    return instrument.kind in ("fund", "bond") or (instrument.exchange == "SH" and instrument.code.startswith("900"))
 
 
 def _unpack_minutes(packed: np.ndarray) -> np.ndarray:
