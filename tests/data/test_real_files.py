@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from closecall.data.load import load_bars
-from tests.data.helpers import PRICES, SHARED, one, scaled
+from tests.data.helpers import PRICES, SHARED, one, refusal, scaled
 
 if not SHARED.is_dir():
     pytest.skip("the real exports are not here", allow_module_level=True)
@@ -47,8 +47,10 @@ def test_ex_rights_falls_without_adjustment_data_are_masked(name, day):
     assert bars.adjustment == "unadjusted"
 
 
-def test_a_limit_down_day_that_adjustment_stretched_is_kept():
-    assert one(SHARED / "cases" / "000928.SZ.csv").frame.loc["2020-02-03", "log_return"] < -0.1
+def test_a_limit_down_day_that_adjustment_stretched_is_restored():
+    assert one(SHARED / "cases" / "000928.SZ.csv").frame.loc["2020-02-03", "log_return"] == pytest.approx(
+        np.log(0.9), abs=0.005
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,3 +71,41 @@ def test_the_panel_loses_only_its_suspended_days():
     assert len(panel) == 130
     assert {key for bars in panel for key in bars.changes} == {"suspended", "range", "ex_date"}
     assert sum(bars.changes.get("ex_date", 0) for bars in panel) == 1
+
+
+WRONG = pd.read_csv(SHARED / "wrong-returns" / "EXPECTED.tsv", sep="\t", index_col="file")
+
+
+@pytest.mark.parametrize("name", WRONG.index)
+def test_each_misleading_file_gives_its_true_returns(name):
+    path = SHARED / "wrong-returns" / name
+    if name.startswith("mistyped-last-close"):
+        assert "row 501" in refusal(path)
+        return
+    truths = pd.read_csv(SHARED / "wrong-returns" / "TRUE_RETURNS.csv", index_col="date", parse_dates=True)
+    true = truths[path.parent.name].dropna()
+    errors = (one(path).frame["log_return"].reindex(true.index) - true).abs()
+    assert errors.max() < 0.005
+    assert errors.isna().sum() <= WRONG.loc[name, "may_mask"]
+
+
+@pytest.mark.parametrize("name", ["601838.csv", "002030.csv"])
+def test_real_subtractive_cuts_keep_every_bar_and_the_limit(name):
+    table = pd.read_csv(SHARED / "wrong-returns" / "real" / name)
+    frame = one(SHARED / "wrong-returns" / "real" / name).frame
+    assert (len(frame), frame["close"].iloc[-1]) == (len(table), table["收盘"].iloc[-1])
+    assert np.expm1(frame["log_return"]).abs().max() < 0.105 < table["收盘"].pct_change().abs().max()
+
+
+def test_a_reverse_split_that_yahoo_missed_is_an_ex_date():
+    assert one(SHARED / "wrong-returns" / "real" / "DNTH.csv").changes == {"ex_date": 1}
+
+
+@pytest.mark.parametrize("name", ["close_not_split_adjusted", "headers_in_wrong_order", "futures_night_session"])
+def test_a_misread_layout_is_refused_by_row(name):
+    assert ", row " in refusal(SHARED / "layouts" / f"{name}.csv")
+
+
+def test_the_live_row_of_a_weekly_file_is_merged():
+    frame = one(SHARED / "layouts" / "weekly_with_live_row.csv").frame
+    assert (len(frame), frame[PRICES].iloc[-1].tolist()) == (60, [80.25, 82, 78.62, 80.43])

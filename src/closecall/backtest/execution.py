@@ -10,12 +10,10 @@ from closecall.backtest.settings import TradingSettings
 from closecall.data.adjustment.scale import estimate_scale
 from closecall.data.bars import Bars
 from closecall.markets.instruments import Instrument
-from closecall.markets.limits import get_price_limits
+from closecall.markets.limits import SLACK, get_price_limits
 from closecall.markets.lots import Lot, get_lot, is_t_plus_one
 
 Fill = Literal["open", "close"]
-# Adjusted and rounded prices hide the exact limit price.
-_SLACK = 0.005
 _NARROWEST_LIMIT = 0.05
 
 
@@ -81,7 +79,7 @@ def _is_at_limit(bars: Bars, dates: np.ndarray, move: np.ndarray, one_price: np.
     if bars.frequency == "daily":
         # Most files do not flag ST days, but a whole day at one price, that far from the last, was a locked one.
         limits = np.where(one_price, np.minimum(limits, _NARROWEST_LIMIT), limits)
-    return abs(move) >= limits - _SLACK
+    return abs(move) >= limits - SLACK
 
 
 def _choose_lot(bars: Bars, settings: TradingSettings, *, priced: bool) -> Lot | None:

@@ -88,7 +88,10 @@ FILES = {
     "last bar in cents": (rescaled(stock(), -1, 100).to_csv().encode(), "on 2024-12-31, which looks"),
     "a slip on a busy day": (rescaled(stock(), -1, 10, 8).to_csv().encode(), "decimal point"),
     "last bar too small": (rescaled(stock(), -1, 0.1).to_csv().encode(), "decimal point"),
-    "recent bar in cents": (rescaled(stock(), -3, 100).to_csv().encode(), "on 2024-12-27, which looks"),
+    "close outside its bar": (
+        stock().assign(close=stock()["close"] * np.r_[[1] * 199, 1.5]).to_csv().encode(),
+        "row 201",
+    ),
     "mistyped year": (with_bar(stock(), "2025-12-31").to_csv().encode(), "long after"),
     "future": (stock().shift(40_000, freq="D").to_csv().encode(), "future"),
 }
@@ -120,6 +123,12 @@ def test_a_misscaled_bar_reaches_no_journal_and_the_mended_file_does(symbol, col
 @pytest.mark.parametrize(("factor", "shares"), [(0.1, 10), (20, 0.05), (0.05, 200), (9, 300)])
 def test_a_real_split_crash_or_surge_is_not_misscaled(factor, shares):
     assert statuses(closecall.forecast(rescaled(stock(), -1, factor, shares), "drift", symbol="AAPL")) == {"AAPL": "ok"}
+
+
+def test_a_slip_before_the_last_bar_costs_two_returns_and_no_forecast():
+    sound, slipped = (closecall.forecast(frame, "naive", symbol=BAD) for frame in (stock(), rescaled(stock(), -3, 100)))
+    assert statuses(slipped) == {BAD: "ok"}
+    np.testing.assert_allclose(slipped.forecast[["q10", "q90"]], sound.forecast[["q10", "q90"]], rtol=0.01)
 
 
 def test_nor_is_a_split_that_the_file_states_or_that_is_past():

@@ -1,25 +1,13 @@
-"""Returns across splits and dividends, and the promise that later bars change nothing."""
+"""Returns across splits and dividends."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from closecall.features.dataset import WARM_UP
-from tests.data.helpers import PRICES, cleaned, masked, one, scaled, walk
+from tests.data.adjustment.companies import FACTOR, RAW, TRUE
+from tests.data.helpers import masked, one, scaled, walk
 
-TRUE = walk()
 TRUE_RETURNS = np.log(TRUE["close"]).diff()
-# A dividend of 2%, then three shares for two.
-RAW = scaled(scaled(TRUE, 20, 0.98), 50, 2 / 3)
-FACTOR = TRUE["close"] / RAW["close"]
-RISING = scaled(walk(400, seed=3), 0, np.geomspace(1, 12, 400)[:, None])
-
-
-def subtractive(dividends=55.0):
-    """A rising stock with later dividends taken off its prices, as AKShare and Tongdaxin do."""
-    return RISING.assign(**(RISING[PRICES] - dividends))
 
 
 @pytest.mark.parametrize(
@@ -138,78 +126,5 @@ def test_without_limits_only_a_round_jump_on_a_calm_day_is_a_split(ratio, shares
     assert masked(one(frame, symbol="AAPL")) == expected
 
 
-@pytest.mark.parametrize("columns", [[*PRICES, "volume", "amount"], ["close"]])
-def test_a_subtractively_adjusted_start_is_left_out(columns):
-    frame = subtractive()[columns]
-    wild = np.flatnonzero((frame["close"] <= 0) | (frame["close"].pct_change().abs() > 0.2))
-    bars = one(frame, symbol="600000")
-    assert frame["close"].iloc[wild[-1]] > 0
-    assert bars.frame.index[0] == frame.index[wild[-1] + 1]
-    assert (bars.adjustment, bars.changes["distorted"]) == ("subtractive", wild[-1] + 1)
-
-
-@pytest.mark.parametrize("symbol", ["600000", "00700"])
-@pytest.mark.parametrize("later", [WARM_UP + 1, 60])
-def test_without_amounts_a_later_wild_move_costs_no_bar_that_was_forecast_from(symbol, later):
-    frame = subtractive()[PRICES]
-    before = one(frame, symbol=symbol).frame
-    after = one(scaled(frame, frame.index.get_loc(before.index[later]), 0.4, PRICES), symbol=symbol)
-    pd.testing.assert_frame_equal(after.frame[:later], before[:later])
-    assert masked(after) == [later]
-
-
 def test_a_slip_in_the_first_bars_is_no_distortion():
     assert len(one(TRUE.assign(close=TRUE["close"].mask(np.arange(80) == 4, 4e10)), symbol="600000").frame) == 80
-
-
-def test_the_traded_price_exposes_distortion_that_stays_above_zero():
-    frame = subtractive(RISING["low"].min() - 0.5)
-    assert frame["low"].min() > 0
-    bars = one(frame, symbol="600000")
-    assert bars.changes["distorted"] > 0
-    assert bars.frame["close"].pct_change().abs().max() <= 0.2
-
-
-def test_saved_bars_are_still_known_to_be_subtractive():
-    first = one(subtractive(20.0), symbol="600000")
-    assert first.adjustment == one(first.frame, symbol="600000").adjustment == "subtractive"
-
-
-@pytest.mark.parametrize(("rises", "expected"), [([10, 20], [40, 50]), ([10, 20, 30], [50, 60])])
-def test_without_amounts_rises_past_the_limit_expose_distortion(rises, expected):
-    frame = TRUE[PRICES]
-    for position, ratio in {**dict.fromkeys(rises, 1.15), 40: 0.85, 50: 0.7, 60: 1.4}.items():
-        frame = scaled(frame, position, ratio, PRICES)
-    bars = one(frame, symbol="600000")
-    assert (len(bars.frame), masked(bars)) == (80, expected)
-    assert bars.adjustment == ("subtractive" if len(rises) == 3 else "unadjusted")
-
-
-FILES = {
-    "raw": RAW,
-    "previous close": RAW.assign(pre_close=TRUE["close"].shift() / FACTOR),
-    "adjusted close": RAW.assign(adj_close=TRUE["close"]),
-    "factor": RAW.assign(adj_factor=FACTOR),
-    "repeated close": RAW.assign(pre_close=RAW["close"].shift(), adj_factor=FACTOR),
-    "ratio": scaled(walk(200), 0, 0.25, PRICES),
-    "subtractive": subtractive(),
-    "subtractive without amounts": subtractive().assign(amount=np.nan),
-}
-
-
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
-@given(
-    kind=st.sampled_from(sorted(FILES)),
-    symbol=st.sampled_from(["600000", "00700", "unknown"]),
-    share=st.floats(0.35, 0.95),
-    columns=st.sampled_from([PRICES, ["close"], [*PRICES, "amount"], ["volume"]]),
-    ratio=st.sampled_from([-1, 0, 0.01, 0.3, 0.5, 0.75, 1, 1.3, 2, 50]),
-    noise=st.sampled_from([0, 0.02, 0.5]),
-)
-def test_later_bars_never_change_earlier_ones(kind, symbol, share, columns, ratio, noise):
-    frame = FILES[kind]
-    cut = int(share * len(frame))
-    later = ratio * np.exp(np.random.default_rng(cut).normal(0, noise, (len(frame) - cut, 1)))
-    expected = cleaned(frame.iloc[:cut], symbol).frame
-    changed = cleaned(scaled(frame, cut, later, columns), symbol).frame
-    pd.testing.assert_frame_equal(changed.loc[: frame.index[cut - 1]], expected, check_exact=True)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from closecall.data.changes import CHANGES
-from tests.data.helpers import PRICES, masked, one, walk, written
+from tests.data.helpers import PRICES, masked, one, refusal, walk, written
 
 
 def edited(position, **cells):
@@ -88,3 +88,53 @@ def test_a_bar_that_was_still_trading_when_the_file_was_saved_is_dropped(tmp_pat
 def test_a_thin_last_bar_is_kept_and_flagged():
     bars = one(edited(79, volume=200_000))
     assert (len(bars.frame), bars.thin_last_bar, one(walk()).thin_last_bar) == (80, True, False)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "step", "last", "saved", "kept"),
+    [
+        # Friday was the Dragon Boat Festival, and the Spring Festival began on 28 January 2025.
+        ("600000", "W-THU", "2022-06-02", "2022-06-02 15:30", 30),
+        ("600000", "W-THU", "2022-06-02", "2022-06-02 14:30", 29),
+        ("600000", "W-THU", "2022-06-09", "2022-06-09 15:30", 29),
+        ("600000", "MS", "2025-01-01", "2025-01-27 15:30", 30),
+        ("00700.HK", "B", "2024-12-24", "2024-12-24 12:30", 30),
+        ("00700.HK", "B", "2024-12-24", "2024-12-24 11:30", 29),
+        ("00700.HK", "B", "2024-12-23", "2024-12-23 12:30", 29),
+    ],
+)
+def test_a_holiday_or_a_half_day_finishes_a_bar_early(tmp_path, symbol, step, last, saved, kept):
+    frame = walk(30).set_axis(pd.date_range(end=last, periods=30, freq=step, name="date"))
+    path = written(tmp_path, frame.to_csv(), f"{symbol}.csv")
+    os.utime(path, (pd.Timestamp(saved, tz="Asia/Shanghai").timestamp(),) * 2)
+    assert len(one(path).frame) == kept
+
+
+@pytest.mark.parametrize(("step", "later"), [("W-MON", "4D 20h"), ("W-MON", "20h"), ("MS", "17D")])
+def test_yahoos_row_for_the_latest_day_is_merged_into_its_week_or_month(step, later):
+    frame = walk(31)
+    dates = pd.date_range(end="2024-06-24", periods=30, freq=step)
+    bars = one(frame.set_axis(dates.append(dates[-1:] + pd.Timedelta(later))))
+    both = frame[-2:].agg({"open": lambda opens: opens.iloc[0], "high": "max", "low": "min", "volume": "sum"})
+    assert bars.frame.index.tolist() == dates.tolist()
+    assert bars.frame.iloc[-1][both.index].tolist() == both.tolist()
+    assert (bars.frame["close"].iloc[-1], bars.changes) == (frame["close"].iloc[-1], {"live_row": 1})
+
+
+def test_a_close_on_another_scale_than_its_bars_is_refused():
+    frame = walk(2000)
+    frame.loc[frame.index[100:160], "close"] *= 2
+    assert "row 101: this bar and 59 others" in refusal(frame)
+
+
+def test_headers_over_the_wrong_columns_are_refused():
+    assert "right columns" in refusal(walk(30).rename(columns={"open": "high", "high": "low", "low": "open"}))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_night_bars_under_the_next_days_date_are_refused(order):
+    times = pd.to_timedelta([21, 22, 23, 9, 10, 11, 13, 14], "h")
+    stamps = [day + time for day in pd.bdate_range("2024-06-17", periods=10) for time in times]
+    assert "night bars" in refusal(walk().set_axis(stamps)[::order])
+    by_the_clock = [stamp - pd.Timedelta(days=stamp.hour > 20) for stamp in stamps]
+    assert one(walk().set_axis(by_the_clock)[::order]).frame["close"].tolist() == walk()["close"].tolist()

@@ -125,3 +125,10 @@ def test_the_databases_of_wind_csmar_and_choice(tmp_path, header, amount):
 def test_a_day_of_the_month_is_not_the_date(tmp_path):
     text = "close,year,month,day,datetime\n20.4,2024,3,11,2024-03-11 15:00\n20.5,2024,3,12,2024-03-12 15:00"
     assert one(written(tmp_path, text)).frame.index[-1] == pd.Timestamp("2024-03-12")
+
+
+@pytest.mark.parametrize("code", ["530000", "551000"])
+def test_shanghais_newer_funds_are_quoted_to_three_decimals(tmp_path, code):
+    bars = one(written(tmp_path, (LAYOUTS / "sh510999.day").read_bytes(), f"sh{code}.day"))
+    assert bars.instrument.kind == "fund"
+    assert bars.frame.equals(one(LAYOUTS / "sh510999.day").frame)

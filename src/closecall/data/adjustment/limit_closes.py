@@ -26,7 +26,8 @@ def infer_offsets(values: Values, limits: np.ndarray, is_free: np.ndarray, tick:
     close = values["close"]
     before = shift(close)
     change = close - before
-    rises = (change > (limits + SLACK) * before + tick) & (before > 0) & ~is_free
+    # No ex-date makes a price rise, and a slip of the pen seldom stops so near the limit.
+    rises = (change > (limits + SLACK) * before + tick) & (change < 2 * limits * before) & ~is_free
     if rises.sum() < _PROOF and not (close <= 0).any():
         return None
     # Prices slide below zero, or open the file there. A slip of the sign leaps.
@@ -51,7 +52,9 @@ def infer_offsets(values: Values, limits: np.ndarray, is_free: np.ndarray, tick:
     columns = (readings, (least + paid)[readings], (abs(change) / limit)[readings], is_limit_close[readings])
     found = np.array([(0.0, False), *_agree(list(zip(*(column.tolist() for column in columns), strict=True)))])
     offset, is_agreed = found[np.searchsorted(readings, np.arange(len(close)), side="right")].T
-    offset = np.where(proven & (offset - paid > 0.015 * close), offset - paid, 0)
+    # Odd bars may have passed for proof. Without agreement or quotes below zero, it lapses after a quiet year.
+    holds = (is_agreed > 0) | (sum_trailing(rises, _YEAR) > 0) | np.logical_or.accumulate(is_below)
+    offset = np.where(proven & holds & (offset - paid > 0.015 * close), offset - paid, 0)
     is_distorted = (is_agreed == 0) & (offset > _DISTORTED * (close + offset))
     return Offsets(offset, proven, is_distorted | (is_below & ~(close + offset > 0)))
 

@@ -31,6 +31,7 @@ class Moves:
     change: np.ndarray
     traded: np.ndarray
     excess: np.ndarray
+    is_break: np.ndarray
     # At a break, the traded return that the quotes do not show. Elsewhere it is zero.
     jump: np.ndarray
     # For the first quarter: how steadily single bars have had an excess of one sign, in standard errors.
@@ -66,4 +67,4 @@ def pair_moves(values: Values, typical: np.ndarray, vwap: np.ndarray, tick: floa
     change, traded = (typical - typical[start]) / deviation, np.where(is_break, 0, vwap / vwap[start] - 1) / deviation
     is_usable = np.isfinite(traded)
     change, traded = np.where(is_usable, change, 0), np.where(is_usable, traded, 0)
-    return Moves(change, traded, change - typical[start] * traded, np.where(np.isfinite(jump), jump, 0), lean)
+    return Moves(change, traded, change - typical[start] * traded, is_break, np.where(np.isfinite(jump), jump, 0), lean)

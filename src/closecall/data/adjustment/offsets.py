@@ -9,14 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from closecall.data.adjustment.evidence import find_creep, find_proof, guess_first, measure_share
 from closecall.data.adjustment.moves import Moves, pair_moves
-from closecall.data.adjustment.vwap import Values, compute_typical, compute_vwap, shift, sum_trailing
+from closecall.data.adjustment.vwap import Values, compute_typical, compute_vwap, shift
 
-_MONTH, _QUARTER, _YEAR = 20, 60, 250
-# An offset is proven once it is this share of the price, and this many standard errors more.
-_LEAST_SHARE, _PROOF, _STEADY = 0.025, 5.0, 2.5
-# A file's first bars cannot prove much. If they are in whole ticks, as subtraction leaves them, this many will do.
-_HINT = 1.25
+_MONTH, _QUARTER = 20, 60
 # A larger jump of the traded price is more likely bonus shares, which leave the offset as it was, than cash.
 _LARGEST_DIVIDEND = 0.08
 # As shares of the price: the dividends that a quarter may hide, and the least that tells a bonus issue from none.
@@ -50,13 +47,11 @@ def estimate_offsets(values: Values, tick: float) -> Offsets | None:
     if not is_off_range.any():
         return None
     moves = pair_moves(values, typical, vwap, tick)
-    share, error, is_in_step = _measure_share(moves)
-    is_proof = is_in_step & is_off_range & (abs(share) > _LEAST_SHARE + _PROOF * error)
-    # Among few moves, one ex-date can pass for an offset.
-    is_proof[: len(moves.lean)] &= moves.lean * np.sign(share[: len(moves.lean)]) > _STEADY
+    share, error = measure_share(moves)
+    is_proof = is_off_range & find_proof(moves, share, error, find_creep(moves, typical, vwap, tick))
     opens_below_zero = np.logical_and.accumulate(close <= 0) & np.isfinite(vwap)
     proven = np.logical_or.accumulate(is_proof | (opens_below_zero & (np.arange(len(close)) > 1)))
-    guess = _guess_first(close[:_MONTH], *(each[:_MONTH] for each in (typical, vwap, share, error)), tick)
+    guess = guess_first(close[:_MONTH], *(each[:_MONTH] for each in (typical, vwap, share, error)), tick)
     guess *= is_off_range[:_MONTH]
     if not (proven[-1] or guess.any() or opens_below_zero[0]):
         return None
@@ -70,27 +65,6 @@ def estimate_offsets(values: Values, tick: float) -> Offsets | None:
     move = np.diff(close, prepend=np.nan) / (shift(close) + offset)
     is_rough = proven & ~(np.hypot(move * doubt, tick / (close + offset) / 6**0.5) < _WIDEST_ERROR)
     return Offsets(offset, proven, is_blind | is_rough)
-
-
-def _measure_share(moves: Moves) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the offset's share of the price over the last year, its error, and whether the two prices kept step."""
-    instrument = np.clip(moves.change, -8, 8)
-    weight, squares = (sum_trailing(instrument * each, _YEAR) for each in (moves.change, instrument))
-    agreement = sum_trailing(abs(instrument) * (moves.change * moves.traded > 0), _YEAR)
-    is_in_step = agreement > 0.85 * sum_trailing(abs(instrument), _YEAR)
-    return sum_trailing(instrument * moves.excess, _YEAR) / weight, np.sqrt(squares) / weight, is_in_step
-
-
-def _guess_first(
-    close: np.ndarray, typical: np.ndarray, vwap: np.ndarray, share: np.ndarray, error: np.ndarray, tick: float
-) -> np.ndarray:
-    """Take the whole gap to the traded price for the offset, where the moves lean that way and a return hangs on it."""
-    gap = vwap / 100 ** np.rint(np.log10(vwap * (1 - share) / typical) / 2) - typical
-    expected = gap / (typical + gap)
-    fits = (share * np.sign(gap) > _HINT * error) & (abs(share - expected) < np.minimum(2 * error, abs(share) / 2))
-    matters = abs(expected * (close / shift(close) - 1)) > 0.004
-    in_ticks = np.logical_and.accumulate(abs(close / tick - np.rint(close / tick)) < 1e-6)
-    return np.where(fits & matters & in_ticks & (abs(expected) > 0.1), gap, 0)
 
 
 def _track(moves: Moves, typical: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -35,7 +35,7 @@ def summarize_bars(stocks: list[Bars], say: Phrases) -> Paragraph:
     parts += [say(action, items=items) for action in _ACTIONS if (items := _list_changes(stocks, action, say))]
     cautions = {
         "looks_unadjusted": sum(bars.adjustment == "unadjusted" for bars in stocks),
-        "looks_subtractive": sum(bars.adjustment == "subtractive" for bars in stocks),
+        "looks_subtractive": sum(bars.adjustment == "subtractive" and "amount" not in bars.headers for bars in stocks),
         "thin_last_bar": sum(bars.thin_last_bar for bars in stocks),
     }
     parts += [say(key) + (f" ({n}/{len(stocks)})" if len(stocks) > 1 else "") for key, n in cautions.items() if n]
