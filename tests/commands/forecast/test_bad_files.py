@@ -88,7 +88,7 @@ FILES = {
     "last bar in cents": (rescaled(stock(), -1, 100).to_csv().encode(), "on 2024-12-31, which looks"),
     "a slip on a busy day": (rescaled(stock(), -1, 10, 8).to_csv().encode(), "decimal point"),
     "last bar too small": (rescaled(stock(), -1, 0.1).to_csv().encode(), "decimal point"),
-    "close outside its bar": (
+    "mistyped close": (
         stock().assign(close=stock()["close"] * np.r_[[1] * 199, 1.5]).to_csv().encode(),
         "row 201",
     ),

@@ -20,7 +20,7 @@ FILES = {
     "subtractive without amounts": subtractive().assign(amount=np.nan),
     "dividends and a bonus issue": export(HISTORY, forward=True),
     "added back": export(HISTORY, forward=False),
-    "limit closes": export(LIMITED, forward=True)[PRICES],
+    "limit closes": export(LIMITED, forward=True).assign(amount=np.nan),
     "previous close as traded": scaled(TRUE, 0, 0.8, PRICES).assign(pre_close=TRUE["close"].shift()),
 }
 

@@ -74,6 +74,13 @@ def test_prices_adjusted_by_ratio_are_left_alone(seed):
 
 def test_amounts_that_ignore_the_prices_restore_nothing():
     frame = RISING.assign(amount=np.random.default_rng(0).uniform(4e7, 5e7, len(RISING)))
+    returns = one(frame, symbol="600000").frame["log_return"]
+    np.testing.assert_allclose(returns[20:], np.log(RISING["close"]).diff()[20:], atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_close_that_outruns_the_days_mean_price_is_no_offset(seed):
+    frame = trade(seed)[["close", "volume", "amount"]]
     assert "restored" not in one(frame, symbol="600000").changes
 
 

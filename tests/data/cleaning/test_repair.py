@@ -136,5 +136,5 @@ def test_night_bars_under_the_next_days_date_are_refused(order):
     times = pd.to_timedelta([21, 22, 23, 9, 10, 11, 13, 14], "h")
     stamps = [day + time for day in pd.bdate_range("2024-06-17", periods=10) for time in times]
     assert "night bars" in refusal(walk().set_axis(stamps)[::order])
-    by_the_clock = [stamp - pd.Timedelta(days=stamp.hour > 20) for stamp in stamps]
+    by_the_clock = [stamp - pd.Timedelta(days=int(stamp.hour > 20)) for stamp in stamps]
     assert one(walk().set_axis(by_the_clock)[::order]).frame["close"].tolist() == walk()["close"].tolist()

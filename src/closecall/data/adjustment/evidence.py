@@ -23,15 +23,19 @@ def measure_share(moves: Moves) -> tuple[np.ndarray, np.ndarray]:
     return sum_trailing(instrument * moves.excess, _YEAR) / weight, np.sqrt(squares) / weight
 
 
-def find_proof(moves: Moves, share: np.ndarray, error: np.ndarray, has_crept: np.ndarray) -> np.ndarray:
+def prove_offset(moves: Moves, share: np.ndarray, error: np.ndarray, has_crept: np.ndarray) -> np.ndarray:
     """Mark the bars at which no adjustment by ratio explains the moves so far."""
     is_proof = abs(share) > _LEAST_SHARE + _PROOF * error
     # Among few moves, one ex-date can pass for an offset.
     is_proof[: len(moves.lean)] &= moves.lean * np.sign(share[: len(moves.lean)]) > _SUPPORT
-    is_proof |= has_crept & (abs(share) > _LEAST_SHARE + _SUPPORT * error)
-    # Amounts that have nothing to do with the prices prove nothing.
-    size = np.minimum(abs(moves.change), 8)
-    return is_proof & (sum_trailing(size * ((moves.change * moves.traded > 0) - 0.85), _YEAR) > 0)
+    return is_proof | (has_crept & (abs(share) > _LEAST_SHARE + _SUPPORT * error))
+
+
+def is_in_step(moves: Moves, vwap: np.ndarray) -> np.ndarray:
+    """Mark where the last year's amounts have followed the prices. Those that have not prove nothing."""
+    agreement = np.minimum(abs(moves.change), 8) * ((moves.change * moves.traded > 0) - 0.7)
+    breaks = (moves.is_break & np.isfinite(vwap)) - 0.35
+    return (sum_trailing(agreement, _YEAR) >= 0) & (sum_trailing(breaks, _YEAR) < 1)
 
 
 def find_creep(moves: Moves, typical: np.ndarray, vwap: np.ndarray, tick: float) -> np.ndarray:
@@ -53,6 +57,9 @@ def guess_first(
     gap = vwap / 100 ** np.rint(np.log10(vwap * (1 - share) / typical) / 2) - typical
     expected = gap / (typical + gap)
     fits = (share * np.sign(gap) > _HINT * error) & (abs(share - expected) < np.minimum(2 * error, abs(share) / 2))
-    matters = abs(expected * (close / shift(close) - 1)) > 0.004
+    move = abs(close / shift(close) - 1)
     in_ticks = np.logical_and.accumulate(abs(close / tick - np.rint(close / tick)) < 1e-6)
-    return np.where(fits & matters & in_ticks & (abs(expected) > 0.1), gap, 0)
+    # Near zero, a quote leaps while the traded price hardly moves.
+    has_leapt = np.logical_or.accumulate(move > np.maximum(0.11, 3 * abs(vwap / shift(vwap) - 1)))
+    is_hinted = fits & in_ticks & (abs(expected) > np.maximum(0.1, 0.004 / move))
+    return np.where(is_hinted | (has_leapt & (expected > 0.6) & (abs(share - expected) < 0.15)), gap, 0)

@@ -15,8 +15,8 @@ _SPLITS = np.log([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
 SLIP = np.log(7)
 # Few limits allow a larger log return.
 WIDE_JUMP = 0.25
-# After a longer gap than any holiday, a mainland stock may trade without a limit.
-_LONG_SUSPENSION = 15
+# In days: the longest holiday, and a gap after which a mainland stock may be relisted without a limit.
+_HOLIDAY, _LONG_SUSPENSION = 11, 15
 # No bonus issue leaves a share this cheap, or takes this much off it.
 _DELISTING_PRICE, _LARGEST_BONUS = 2.0, 0.78
 
@@ -91,7 +91,11 @@ class Jumps:
         if "amount" in self.values and (size > WIDE_JUMP).any():
             vwap, typical = compute_vwap(self.values), compute_typical(self.values)
             paid, quoted = (np.log(prices[self.at] / prices[self.at - 1]) for prices in (vwap, typical))
-            slips |= (size > WIDE_JUMP) & (abs(quoted) > WIDE_JUMP) & (abs(paid) < abs(quoted) / 5) & is_limited
+            # On resuming, an adjusted price may leap while the traded one goes ex-rights. After a holiday it may not.
+            is_bound = is_limited | (
+                np.isfinite(self.limits) & (self.days_elapsed <= _HOLIDAY) & (frequency == "daily")
+            )
+            slips |= is_bound & (np.minimum(size, abs(quoted)) > WIDE_JUMP) & (abs(paid) < abs(quoted) / 5)
         return slips
 
     def moves_shares(self) -> np.ndarray:
@@ -108,7 +112,7 @@ class Jumps:
     def _is_relisted(self, frequency: Frequency) -> np.ndarray:
         return (self.days_elapsed > _LONG_SUSPENSION) & (self.instrument.kind == "stock" and frequency != "monthly")
 
-    def _compare_volume(self, row: int) -> float:
+    def _compare_volume(self, row: int | np.integer) -> float:
         """Return the bar's volume as a multiple of the usual one, or NaN."""
         at, volume = self.at[row], self.values.get("volume", np.zeros(0))
         earlier = volume[max(0, at - 20) : at]

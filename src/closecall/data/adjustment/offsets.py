@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from closecall.data.adjustment.evidence import find_creep, find_proof, guess_first, measure_share
+from closecall.data.adjustment.evidence import find_creep, guess_first, is_in_step, measure_share, prove_offset
 from closecall.data.adjustment.moves import Moves, pair_moves
 from closecall.data.adjustment.vwap import Values, compute_typical, compute_vwap, shift
 
@@ -18,6 +18,7 @@ _MONTH, _QUARTER = 20, 60
 _LARGEST_DIVIDEND = 0.08
 # As shares of the price: the dividends that a quarter may hide, and the least that tells a bonus issue from none.
 _DRIFT, _SAME_SCALE = 0.012, 0.05
+_COARSE_ERROR = 0.08
 # Overlapping moves share their errors.
 _OVERLAP = 2.0
 # A return is not given if its standard error is above this.
@@ -36,11 +37,13 @@ class Offsets:
         return Offsets(self.values[positions], self.proven[positions], self.doubtful[positions])
 
 
-def estimate_offsets(values: Values, tick: float) -> Offsets | None:
-    """Return None if no bar has one."""
-    typical, vwap, close = compute_typical(values), compute_vwap(values), values["close"]
+def estimate_offsets(values: Values, tick: float, *, is_coarse: bool) -> Offsets | None:
+    """Return None if no bar has one. Coarse bars are so long that ex-dates often fall inside them."""
+    vwap, close = compute_vwap(values), values["close"]
+    high, low = (values.get(role, np.full(len(close), np.nan)) for role in ("high", "low"))
+    has_range = np.isfinite(high - low)
+    typical = np.where(has_range, compute_typical(values), (2 * close + shift(close, close[0])) / 3)
     unit = 10 ** np.rint(np.log10(vwap / typical))
-    high, low = (values.get(role, close) for role in ("high", "low"))
     is_misquoted = ~(abs(vwap / unit - typical) < 0.014 * typical) & np.isfinite(vwap)
     # Most files are quoted as they traded, and need none of this work.
     is_off_range = is_misquoted & ~((low < vwap / unit) & (vwap / unit < high))
@@ -48,19 +51,23 @@ def estimate_offsets(values: Values, tick: float) -> Offsets | None:
         return None
     moves = pair_moves(values, typical, vwap, tick)
     share, error = measure_share(moves)
-    is_proof = is_off_range & find_proof(moves, share, error, find_creep(moves, typical, vwap, tick))
+    # Where the typical price is a poor guide to the mean one, so much of the share may be the guide's own error.
+    sure = np.sign(share) * np.maximum(abs(share) - np.where(is_coarse | ~has_range, _COARSE_ERROR, 0), 0)
+    in_step = is_in_step(moves, vwap)
+    is_proof = is_off_range & in_step & prove_offset(moves, sure, error, find_creep(moves, typical, vwap, tick))
     opens_below_zero = np.logical_and.accumulate(close <= 0) & np.isfinite(vwap)
-    proven = np.logical_or.accumulate(is_proof | (opens_below_zero & (np.arange(len(close)) > 1)))
-    guess = guess_first(close[:_MONTH], *(each[:_MONTH] for each in (typical, vwap, share, error)), tick)
-    guess *= is_off_range[:_MONTH]
-    if not (proven[-1] or guess.any() or opens_below_zero[0]):
+    proven = np.logical_or.accumulate(is_proof | (opens_below_zero & (np.arange(len(close)) > 1))) & in_step
+    first = slice(_MONTH)
+    guess = guess_first(close[first], typical[first], vwap[first], share[first], error[first], tick)
+    guess *= (is_off_range & in_step & has_range)[first]
+    if not (proven.any() or guess.any() or opens_below_zero[0]):
         return None
 
     offset, doubt = _track(moves, typical)
     offset, doubt = _snap(offset, doubt, typical, vwap, ~is_misquoted)
     is_known = proven & (doubt < 0.5)
     offset = np.where(is_known, offset, 0)
-    offset[:_MONTH] = np.where(is_known[:_MONTH], offset[:_MONTH], guess)
+    offset[first] = np.where(is_known[first], offset[first], guess)
     is_blind = (opens_below_zero | proven) & (close <= 0) & ~(is_known & (doubt < 0.1))
     move = np.diff(close, prepend=np.nan) / (shift(close) + offset)
     is_rough = proven & ~(np.hypot(move * doubt, tick / (close + offset) / 6**0.5) < _WIDEST_ERROR)

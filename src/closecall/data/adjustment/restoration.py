@@ -29,7 +29,9 @@ def find_offsets(instrument: Instrument, frequency: Frequency, dates: np.ndarray
         early = infer_offsets({role: column[:first] for role, column in values.items()}, limits, is_free, tick)
     late = None
     if first < len(dates):
-        late = estimate_offsets({role: column[first:] for role, column in values.items()}, tick)
+        late = estimate_offsets(
+            {role: column[first:] for role, column in values.items()}, tick, is_coarse=frequency == "monthly"
+        )
     if not early and not late:
         return None
     offsets = Offsets(np.zeros(len(dates)), np.zeros(len(dates), bool), np.zeros(len(dates), bool))

@@ -101,7 +101,7 @@ def _is_on_another_scale(values: Values, step: np.ndarray, gap: np.ndarray) -> n
     first = np.log(values.get("open", values["close"])[0] / values["previous_close"][0])
     is_like[1] = abs(step[1] - first) < min(abs(step[1]) / 2, 0.03)
     was_like = shift(is_like, False)
-    is_again = (is_like & (was_like | (abs(step) > _CLEAR_STEP))) | (was_like & shift(was_like, False))
+    is_again = (is_like & (was_like | (abs(step) > _CLEAR_STEP / 4))) | (was_like & shift(was_like, False))
     # At the first such bar, the traded price is as far from the quotes as the previous close is.
     power = (np.log(compute_vwap(values) / compute_typical(values)) + step) / np.log(10)
     is_as_traded = abs(power - np.rint(power)) * np.log(10) < np.minimum(abs(step) / 3, 0.02)

@@ -125,7 +125,7 @@ def _find_rows_to_drop(
 def _name_adjustment(
     quotes: Quotes, instrument: Instrument, values: Values, returns: Returns, offsets: Offsets | None
 ) -> Adjustment:
-    if offsets and offsets.proven.any():
+    if offsets and offsets.proven[-1]:
         return "additive" if np.sign(offsets.values).sum() < 0 else "subtractive"
     # closecall's own file keeps the quoted closes, and a factor that moves with them.
     if (
