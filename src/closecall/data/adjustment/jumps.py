@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from closecall.data.adjustment.vwap import Values, compute_typical, compute_vwap, was_adjusted
+from closecall.data.adjustment.vwap import Values, compute_vwap, was_adjusted
 from closecall.data.bars import Frequency
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import SLACK
@@ -83,19 +83,18 @@ class Jumps:
             slips[row] = is_limited[row] or not self._compare_volume(row) > np.exp(min(size[row], np.log(10)))
         # A row that is missing from the file joins two days' moves.
         days = np.where(self.days_elapsed < 3, np.maximum(self.days_elapsed, 1), self.days_elapsed - 2)
-        unlawful = is_limited & (self.log_return > days * np.log1p(self.limits + 2 * SLACK) + _TICK / self._before)
+        rounding = _TICK / self.values["close"][self.at - 1]
+        unlawful = is_limited & (self.log_return > days * np.log1p(self.limits + 2 * SLACK) + rounding)
         if "high" in self.values and "low" in self.values:
             # A whole bar bears out its close, unless it has doubled.
             unlawful &= self.log_return > np.log(1.9)
         slips |= unlawful
         if "amount" in self.values and (size > WIDE_JUMP).any():
-            vwap, typical = compute_vwap(self.values), compute_typical(self.values)
-            paid, quoted = (np.log(prices[self.at] / prices[self.at - 1]) for prices in (vwap, typical))
+            vwap = compute_vwap(self.values)
             # On resuming, an adjusted price may leap while the traded one goes ex-rights. After a holiday it may not.
-            is_bound = is_limited | (
-                np.isfinite(self.limits) & (self.days_elapsed <= _HOLIDAY) & (frequency == "daily")
-            )
-            slips |= is_bound & (np.minimum(size, abs(quoted)) > WIDE_JUMP) & (abs(paid) < abs(quoted) / 5)
+            is_limited |= (self.days_elapsed <= _HOLIDAY) & (frequency == "daily")
+            is_wide = (size > WIDE_JUMP) & (abs(np.expm1(self.log_return)) > self.limits + 2 * SLACK)
+            slips |= is_limited & is_wide & (abs(np.log(vwap[self.at] / vwap[self.at - 1])) < size / 2)
         return slips
 
     def moves_shares(self) -> np.ndarray:
@@ -104,10 +103,6 @@ class Jumps:
         for row in np.flatnonzero(~moved):
             moved[row] = -np.log(self._compare_volume(row)) / self.log_return[row] > 0.5
         return moved
-
-    @property
-    def _before(self) -> np.ndarray:
-        return self.values["close"][self.at - 1]
 
     def _is_relisted(self, frequency: Frequency) -> np.ndarray:
         return (self.days_elapsed > _LONG_SUSPENSION) & (self.instrument.kind == "stock" and frequency != "monthly")

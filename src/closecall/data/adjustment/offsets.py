@@ -18,6 +18,7 @@ _MONTH, _QUARTER = 20, 60
 _LARGEST_DIVIDEND = 0.08
 # As shares of the price: the dividends that a quarter may hide, and the least that tells a bonus issue from none.
 _DRIFT, _SAME_SCALE = 0.012, 0.05
+# Where the typical price is a poor guide to the mean one, this much of the offset's share may be its error.
 _COARSE_ERROR = 0.08
 # Overlapping moves share their errors.
 _OVERLAP = 2.0
@@ -51,10 +52,10 @@ def estimate_offsets(values: Values, tick: float, *, is_coarse: bool) -> Offsets
         return None
     moves = pair_moves(values, typical, vwap, tick)
     share, error = measure_share(moves)
-    # Where the typical price is a poor guide to the mean one, so much of the share may be the guide's own error.
     sure = np.sign(share) * np.maximum(abs(share) - np.where(is_coarse | ~has_range, _COARSE_ERROR, 0), 0)
     in_step = is_in_step(moves, vwap)
     is_proof = is_off_range & in_step & prove_offset(moves, sure, error, find_creep(moves, typical, vwap, tick))
+    # No adjustment by ratio gives three closes below zero.
     opens_below_zero = np.logical_and.accumulate(close <= 0) & np.isfinite(vwap)
     proven = np.logical_or.accumulate(is_proof | (opens_below_zero & (np.arange(len(close)) > 1))) & in_step
     first = slice(_MONTH)
@@ -93,7 +94,8 @@ def _track(moves: Moves, typical: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         as_cash = offset + max(jump, -0.9) * level
         is_large = abs(jump) > _LARGEST_DIVIDEND
         likely, other = (offset, as_cash) if is_large and not bonus_is_cash else (as_cash, offset)
-        weight /= 1 + weight * (level * (2 * _DRIFT if is_large else _DRIFT)) ** 2
+        drift = level * (2 * _DRIFT if is_large else _DRIFT)
+        weight /= 1 + weight * drift * drift
         priors.append((likely, other, weight))
         offset, is_other = _choose(likely, other, weight, found, sureness)
         bonus_is_cash ^= bool(is_large and is_other)

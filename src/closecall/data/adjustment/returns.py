@@ -56,7 +56,7 @@ def compute_true_returns(
     steps = read_steps(values, gap, elapsed > 0, np.where(resumed | (frequency != "daily"), np.nan, limits))
     stated = np.isfinite(steps.values)
     step, distorted = np.where(stated, steps.values, 0), np.zeros(len(dates), bool)
-    stretched = offsets.proven if offsets else distorted
+    stretched = offsets.proven if offsets else np.zeros(len(dates), bool)
     contradicted = steps.contradicted
     if offsets:
         # The close before is put on this bar's base. A column beside such quotes is as distorted as they are.
