@@ -46,6 +46,7 @@ def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> 
     close, opens, log_return = (frame[name].to_numpy() for name in ("close", "open", "log_return"))
     at_open = np.isfinite(opens) & (fill == "open")
     quote = np.where(at_open, opens, close)
+    price = quote if scale is None else quote * scale
 
     masked = np.isnan(log_return)
     worth = np.exp(np.cumsum(np.where(masked, 0, log_return)))
@@ -66,9 +67,9 @@ def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> 
         _choose_lot(bars, settings, priced=scale is not None),
         worth,
         fill_worth,
-        quote if scale is None else quote * scale,
+        price,
         np.where(judged & _is_at_limit(bars, dates, move, one_price), np.sign(move), 0),
-        estimate_shares_traded(bars, (quote + offset) * scale),
+        estimate_shares_traded(bars, price),
         (volume == 0) & one_price & np.maximum.accumulate(volume > 0),
         is_t_plus_one(bars.instrument, days),
     )
