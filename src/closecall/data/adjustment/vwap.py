@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from closecall.data.bars import Adjustment
+
 Values = dict[str, np.ndarray]
 
 # A day's mean price is seldom further than this from its typical one.
@@ -56,9 +58,14 @@ def was_adjusted(values: Values, positions: np.ndarray) -> np.ndarray:
     return np.median(sliding_window_view(misquote, _RECENT)[positions], axis=1) > _SAME_PRICE
 
 
-def is_adjusted(values: Values) -> bool:
-    """Return whether more than a few stray bars are quoted at other prices than they traded at."""
+def detect_adjustment(values: Values) -> Adjustment | None:
+    """Say how the whole file was adjusted, if the traded price shows that it was. No return may depend on this."""
     if "amount" not in values:
-        return False
+        return None
     misquote = measure_misquote(values)
-    return bool((misquote > _SAME_PRICE).sum() > max(_MONTH, np.isfinite(misquote).sum() / 20))
+    if (misquote > _SAME_PRICE).sum() <= max(_MONTH, np.isfinite(misquote).sum() / 20):
+        return None
+    # Over a week, the noise of a day's mean price no longer hides a stretch of a few percent.
+    quoted, paid = (prices[5:] / prices[:-5] - 1 for prices in (compute_typical(values), compute_vwap(values)))
+    ratios = (quoted / paid)[(abs(paid) > 0.03) & np.isfinite(quoted) & (misquote[5:] > _SAME_PRICE)]
+    return "subtractive" if len(ratios) >= _MONTH and np.median(ratios) > 1.02 else "ratio"

@@ -9,7 +9,7 @@ from closecall.core.errors import DataError
 from closecall.data.adjustment.offsets import Offsets
 from closecall.data.adjustment.restoration import find_offsets, requote, restore
 from closecall.data.adjustment.returns import Returns, compute_true_returns
-from closecall.data.adjustment.vwap import Values, is_adjusted
+from closecall.data.adjustment.vwap import Values, detect_adjustment
 from closecall.data.bars import STANDARD_COLUMNS, Adjustment, Bars, Frequency
 from closecall.data.cleaning.frequency import check_last_date, infer_frequency, is_running, is_thin
 from closecall.data.cleaning.misprints import blank_impossible, describe_misprint, find_stray_closes, widen_ranges
@@ -128,19 +128,14 @@ def _name_adjustment(
     if offsets and offsets.proven[-1]:
         return "additive" if np.sign(offsets.values).sum() < 0 else "subtractive"
     # closecall's own file keeps the quoted closes, and a factor that moves with them.
-    if (
-        "log_return" in values
-        and is_adjusted(values)
-        and np.count_nonzero(abs(np.diff(np.log(returns.factor))) > 1e-4) > len(returns.factor) / 10
-    ):
-        return "subtractive"
+    if "log_return" in values and (abs(np.diff(np.log(returns.factor))) > 1e-4).sum() > len(returns.factor) / 10:
+        return "subtractive" if detect_adjustment(values) else "factor"
     if returns.adjustment:
         return returns.adjustment
     if instrument.kind == "index":
         return "unknown"
-    if is_adjusted(values):
-        return "ratio"
-    return "unadjusted" if returns.changes["ex_date"] or "不复权" in quotes.title else "unknown"
+    is_unadjusted = returns.changes["ex_date"] or "不复权" in quotes.title
+    return detect_adjustment(values) or ("unadjusted" if is_unadjusted else "unknown")
 
 
 def _reject_empty(quotes: Quotes, instrument: Instrument, changes: dict[str, int]) -> DataError:
