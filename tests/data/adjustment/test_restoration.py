@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from closecall.data.adjustment.share_factor import compute_share_factor
 from tests.data.adjustment.companies import HISTORY, LIMITED, RISING, TRUE, export, subtractive, trade
 from tests.data.helpers import PRICES, masked, one, refusal, scaled
+from tests.forecasters.pretrained.samples import make_table
 
 
 def measure(bars, true):
@@ -124,3 +126,18 @@ def test_a_file_that_is_all_below_zero_needs_its_amounts():
     frame = subtractive(1000.0)
     assert "with their amount" in refusal(frame[PRICES], symbol="600000")
     assert max(measure(one(frame, symbol="600000"), RISING["close"].pct_change())) < 0.02
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_mean_price_anywhere_in_the_range_is_not_taken_for_an_offset(seed):
+    frame = make_table(1000, seed, volatility=0.02)
+    bars = one(frame.assign(**{name: 3.73 * frame[name] for name in PRICES}).reset_index(), symbol="600000")
+    np.testing.assert_allclose(bars.frame["log_return"], np.log(frame["close"]).diff(), atol=1e-12)
+
+
+def test_volumes_and_traded_prices_do_not_follow_the_daily_moves_of_a_restored_factor():
+    factor = one(subtractive(55.0), symbol="600000").frame["factor"].to_numpy()[50:]
+    moves = [np.abs(np.diff(np.log(each))).mean() for each in (factor, compute_share_factor(factor))]
+    assert moves[1] < moves[0] / 10
+    splits = np.repeat([1, 2, 2.04], 30)
+    assert compute_share_factor(splits).tolist() == splits.tolist()

@@ -65,7 +65,7 @@ def test_a_stopped_run_goes_on_to_the_same_weights_and_later_bars_do_not_count(t
         yield advance
 
     checkpoint, earlier = tmp_path / "checkpoint", [cut(each, slice(SEEN)) for each in market()]
-    with progress.shown_on(display):
+    with progress.use_display(display):
         with pytest.raises(KeyboardInterrupt):
             train(earlier, checkpoint=checkpoint)
         resumed = train(earlier, checkpoint=checkpoint, end=None)

@@ -47,7 +47,7 @@ def find_creep(moves: Moves, typical: np.ndarray, vwap: np.ndarray, tick: float)
     mean[sum_trailing(is_cut | (np.arange(len(mean)) == 0), _FORTNIGHT) > 0] = np.nan
     # Lowering each stretch far below the one before starts the running minimum anew.
     mean -= 1000 * is_cut.cumsum()
-    return mean - np.fmin.accumulate(mean) > _CREEP + tick / typical
+    return mean - np.fmin.accumulate(mean) > _CREEP * moves.roughness + tick / typical
 
 
 def guess_first(

@@ -36,6 +36,8 @@ class Moves:
     jump: np.ndarray
     # For the first quarter: how steadily single bars have had an excess of one sign, in standard errors.
     lean: np.ndarray
+    # How many times further than usual the traded price has lately strayed from the typical one.
+    roughness: np.ndarray
 
 
 def pair_moves(values: Values, typical: np.ndarray, vwap: np.ndarray, tick: float) -> Moves:
@@ -55,7 +57,10 @@ def pair_moves(values: Values, typical: np.ndarray, vwap: np.ndarray, tick: floa
     traded, before = np.nan_to_num(traded, nan=0, posinf=0), shift(typical, typical[0])
     excess, weight = (sum_trailing(instrument * each, _QUARTER) for each in (change - before * traded, traded))
     level = before + np.where(weight > 0, excess / weight, 0)
-    is_break = ~is_plain | (abs(change - level * traded) > _BREAK * deviation + 0.15 * abs(change))
+    miss = np.where(is_plain, abs(change - level * traded) / deviation, 0)
+    roughness = np.maximum(sum_trailing(np.minimum(miss, _BREAK), _QUARTER) / np.clip(count, _WEEK, _QUARTER), 1)
+    noise, deviation = noise * roughness**2, deviation * roughness
+    is_break = ~is_plain | (miss / roughness > _BREAK + 0.15 * abs(change) / deviation)
     jump = np.where(is_break & ~is_slip & (level > 0), (1 + traded) / (1 + change / level) - 1, 0)
     quoted, left = (np.clip((each / deviation)[:_QUARTER], -2, 2) for each in (change, change - before * traded))
     quoted, left = np.where(is_break[:_QUARTER], 0, [quoted, left])
@@ -67,4 +72,5 @@ def pair_moves(values: Values, typical: np.ndarray, vwap: np.ndarray, tick: floa
     change, traded = (typical - typical[start]) / deviation, np.where(is_break, 0, vwap / vwap[start] - 1) / deviation
     is_usable = np.isfinite(traded)
     change, traded = np.where(is_usable, change, 0), np.where(is_usable, traded, 0)
-    return Moves(change, traded, change - typical[start] * traded, is_break, np.where(np.isfinite(jump), jump, 0), lean)
+    jump = np.where(np.isfinite(jump), jump, 0)
+    return Moves(change, traded, change - typical[start] * traded, is_break, jump, lean, roughness)

@@ -5,6 +5,7 @@ from operator import itemgetter
 import numpy as np
 import pandas as pd
 
+from closecall.data.adjustment.share_factor import compute_share_factor
 from closecall.data.adjustment.vwap import compute_vwap
 from closecall.data.bars import PRICES
 from closecall.features.registry import register_feature
@@ -72,6 +73,6 @@ def compute_average_price(quotes: pd.DataFrame) -> pd.Series:
     Vendors count volume in shares or lots and adjust prices but not amounts, so the traded price is brought to
     the bars' level by its recent ratio to the typical price, and kept inside the bar.
     """
-    traded = compute_vwap(quotes) * quotes["factor"]
+    traded = compute_vwap(quotes) * compute_share_factor(quotes["factor"].to_numpy())
     level = (compute_typical_price(quotes) / traded).rolling(20, min_periods=1).median()
     return (traded * level).clip(quotes["low"], quotes["high"])

@@ -5,9 +5,10 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from closecall.core.errors import DataError
+from closecall.data.adjustment.share_factor import compute_share_factor
 from closecall.data.bars import Bars
-from closecall.markets.instruments import market_of
-from closecall.markets.limits import price_limits
+from closecall.markets.instruments import get_market
+from closecall.markets.limits import get_price_limits
 
 __all__ = ["Bars", "History", "read_history"]
 
@@ -63,20 +64,20 @@ def read_history(bars: Bars) -> History:
     limit = st_limit = amount = turnover = missing
     # Only A-shares have amounts and turnovers to learn from, and their levels mean something else elsewhere.
     if is_a_share:
-        limit = price_limits(bars.instrument, dates)
-        st_limit = price_limits(bars.instrument, dates, np.ones(len(dates)))
+        limit = get_price_limits(bars.instrument, dates)
+        st_limit = get_price_limits(bars.instrument, dates, np.ones(len(dates)))
         amount, turnover = log("amount"), log("turnover")
-    close, volume = log("close"), log("volume")
+    close, shares = log("close"), log("volume") - np.log(compute_share_factor(columns["factor"]))
     return History(
-        market=market_of(bars.instrument),
+        market=get_market(bars.instrument),
         is_a_share=is_a_share,
         dates=dates,
         returns=columns["log_return"],
         open=log("open") - close,
         high=log("high") - close,
         low=log("low") - close,
-        vwap=amount - volume - close,
-        volume=volume - log("factor"),
+        vwap=amount - shares - close - log("factor"),
+        volume=shares,
         amount=amount,
         turnover=turnover,
         is_st=columns["is_st"],

@@ -26,7 +26,7 @@ _ROUNDS_A_CHECKPOINT = 10
 
 def _read_until(stocks: Iterable[Bars], end: datetime.date | None) -> Iterator[History]:
     count = length_hint(stocks)
-    with progress.task("Reading stocks" if count else "", count) as advance:
+    with progress.track("Reading stocks" if count else "", count) as advance:
         for bars in stocks:
             history = read_history(bars)
             yield history.until(np.datetime64(end, "D")) if end else history
@@ -40,7 +40,7 @@ def _train(
     if checkpoint and checkpoint.exists():
         state = load_checkpoint(state, run, checkpoint)
     rounds = train_rounds(state, data, settings, seed)
-    with progress.task("Pretraining", settings.rounds - int(state.rounds)) as advance:
+    with progress.track("Pretraining", settings.rounds - int(state.rounds)) as advance:
         for state in rounds:
             if checkpoint and (settings.rounds - int(state.rounds)) % _ROUNDS_A_CHECKPOINT == 0:
                 save_checkpoint(state, run, checkpoint)
