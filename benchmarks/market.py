@@ -10,6 +10,7 @@ Choices are made with `--years 2017 2020`. The default years, 2021 to 2023, are 
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from arch import arch_model
 from scipy import stats
 
 from benchmarks.market_data import SHARED
-from benchmarks.market_sample import Sample, draw_tables, load_sample
+from benchmarks.market_sample import draw_tables, load_sample
 from benchmarks.running import measure, print_table
 from closecall.forecasters.pretrained.inputs import FEWEST_BARS
 from closecall.forecasters.pretrained.network import CLOSE_LEVELS
@@ -99,7 +100,7 @@ def chronos_quantiles(python, histories):
 def print_chronos(python, sample, forecast, garch, close):
     picked, histories = sample.draw_rows(CHRONOS_ROWS)
     theirs, outcome = chronos_quantiles(python, histories), close[picked]
-    models = {"Network": (forecast.mean[picked], forecast.quantiles[picked]), "Chronos-2": (theirs[..., 3], theirs)}
+    models = {"closecall": (forecast.mean[picked], forecast.quantiles[picked]), "Chronos-2": (theirs[..., 3], theirs)}
     rows = [
         [
             name,
@@ -135,9 +136,10 @@ def print_chances(forecast, close):
 
 
 def quality(args):
-    for market, name in MARKETS.items():
+    for market, name in ((market, MARKETS[market]) for market in args.markets):
         sample = load_sample(draw_tables(market, args), args.years[0])
-        forecast, outcomes, garch = sample.predict(20), sample.read_outcomes(20), garch_quantiles(sample)
+        forecast = sample.predict_by_auto(20) if args.model == "auto" else sample.predict(20)
+        outcomes, garch = sample.read_outcomes(20), garch_quantiles(sample)
         close, free = outcomes[0], ~forecast.at_limit
         cases = ((slice(None), 0), (free, 0), (slice(None), 4))
         errors = [skill_error(forecast.mean[at, day], close[at, day], forecast.dates[at]) for at, day in cases]
@@ -181,7 +183,7 @@ def columns(args):
     rows = [describe("Every column", forecast)]
     for name, change in changes.items():
         changed = load_sample({symbol: change(table) for symbol, table in tables.items()}, args.years[0])
-        rows.append(describe(name, Sample(changed.histories, full.rows, full.start).predict(5)))
+        rows.append(describe(name, replace(changed, rows=full.rows).predict(5)))
     picked, histories = full.draw_rows(SHORT_ROWS)
     rows.append(describe(f"Every bar, on {len(picked):,} rows", full.take(forecast, picked), picked))
     short = predict([history[-FEWEST_BARS:] for history in histories], 5, rows=slice(-1, None))
@@ -222,6 +224,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--years", type=int, nargs=2, default=(2021, 2023), metavar=("FIRST", "LAST"))
+    parser.add_argument("--model", choices=("market", "auto"), default="market", help="for quality")
+    parser.add_argument("--markets", nargs="+", choices=MARKETS, default=list(MARKETS), help="for quality")
     parser.add_argument("--stocks", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--shared", type=Path, default=SHARED)

@@ -1,15 +1,20 @@
 """The stocks and rows on which benchmarks/market.py scores the pretrained network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from benchmarks.market_data import read_tables
+from closecall.core.parallel import parallel_map, use_workers
 from closecall.data.load import load_bars
+from closecall.features.catalogue import choose_inputs
+from closecall.features.dataset import build_dataset
+from closecall.forecasters.forecaster import fit_forecaster
 from closecall.forecasters.pretrained.history import read_history
 from closecall.forecasters.pretrained.inputs import compute_inputs
 from closecall.forecasters.pretrained.prediction import MarketForecast, predict
 from closecall.forecasters.pretrained.records import read_outcomes
+from closecall.forecasters.registry import make_learner
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,17 @@ class Sample:
     histories: list
     rows: list
     start: np.datetime64
+    stocks: list
+
+    def predict_by_auto(self, horizon):
+        """Fit `auto` on each stock alone, once, on its bars before the first row."""
+        network = self.predict(horizon)
+        with use_workers():
+            pairs = [pair for pair in zip(self.stocks, self.rows, strict=True) if len(pair[1])]
+            parts = parallel_map(lambda pair: _predict_alone(*pair, horizon), pairs)
+        mean, quantiles, p_up, extremes = (np.concatenate(each) for each in zip(*parts, strict=True))
+        low, high = np.split(extremes, 2, axis=-1)
+        return replace(network, mean=mean, quantiles=quantiles, p_up=p_up, low=low, high=high)
 
     def predict(self, horizon):
         forecast = predict(self.histories, horizon, rows=self.rows)
@@ -44,6 +60,12 @@ class Sample:
         return MarketForecast(**{name: values[rows] for name, values in vars(forecast).items()})
 
 
+def _predict_alone(bars, rows, horizon):
+    data = build_dataset([bars], choose_inputs("base"), horizon)
+    fit = fit_forecaster("auto", make_learner("auto", {}), data.until(data.dates[max(rows[0] - 1, 0)]), 0)
+    return tuple(vars(fit.predict(data, rows)).values())
+
+
 def draw_tables(market, args):
     """Draw among all the stocks that traded in the years, and cut each at the last year's end."""
     first, last = args.years
@@ -56,9 +78,10 @@ def draw_tables(market, args):
 def load_sample(tables, first_year, every=1):
     """The rows are those from the first year on that have enough bars behind them."""
     start = np.datetime64(f"{first_year}-01-01")
-    histories = [read_history(load_bars(table, symbol=symbol)[0]) for symbol, table in tables.items()]
+    stocks = [load_bars(table, symbol=symbol)[0] for symbol, table in tables.items()]
+    histories = [*map(read_history, stocks)]
     rows = [
         np.flatnonzero((history.dates >= start) & np.isfinite(compute_inputs(history).volatility))[::every]
         for history in histories
     ]
-    return Sample(histories, rows, start)
+    return Sample(histories, rows, start, stocks)

@@ -9,8 +9,9 @@ from closecall.core.text import make_printable
 from closecall.data.bars import Bars
 
 Kind = Literal[
-    "unreadable", "outside", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs", "levels"
-]
+    "unreadable", "outside", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs", "levels",
+    "pretrained",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class FitCache:
         )
         for values in (data.stock, data.dates.view(np.int64), data.adjusted, data.returns, data.matrix, data.risk):
             digest.update(np.ascontiguousarray(values).data)
+        digest.update(learner.identify_sources(data))
         return digest.hexdigest()[:32]
 
     def read(self, key: str, name: str, learner: Learner[Any], data: Dataset) -> tuple[Forecaster, float] | None:

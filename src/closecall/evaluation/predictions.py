@@ -5,9 +5,11 @@ import pandas as pd
 
 from closecall.features.dataset import Dataset
 from closecall.forecasters.forecaster import Forecaster
-from closecall.forecasters.learner import QUANTILES
+from closecall.forecasters.learner import HIGHS, LOWS, QUANTILES
 
 COLUMNS = ("symbol", "model", "as_of", "target_date", "horizon", "last_close", "actual", "forecast", *QUANTILES, "p_up")
+EXTREMES = (*LOWS, *HIGHS)
+ALL_COLUMNS = (*COLUMNS, *EXTREMES)
 
 
 def tabulate_predictions(forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
@@ -26,7 +28,9 @@ def tabulate_predictions(forecaster: Forecaster, data: Dataset, rows: np.ndarray
         **{name: close * np.exp(forecast.quantiles[..., level].ravel()) for level, name in enumerate(QUANTILES)},
         "p_up": forecast.p_up.ravel(),
     }
-    return pd.DataFrame(table, columns=COLUMNS)
+    for level, name in enumerate(EXTREMES):
+        table[name] = np.nan if forecast.extremes is None else close * np.exp(forecast.extremes[..., level].ravel())
+    return pd.DataFrame(table, columns=ALL_COLUMNS)
 
 
 def tabulate_settled(forecaster: Forecaster, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
@@ -36,7 +40,7 @@ def tabulate_settled(forecaster: Forecaster, data: Dataset, rows: np.ndarray) ->
 
 def concat_by_stock(tables: list[pd.DataFrame]) -> pd.DataFrame:
     if not tables:
-        return pd.DataFrame(columns=COLUMNS)
+        return pd.DataFrame(columns=ALL_COLUMNS)
     return pd.concat(tables).sort_values("symbol", kind="stable", ignore_index=True)
 
 

@@ -16,7 +16,8 @@ from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.predictions import concat_by_stock, tabulate_settled
 from closecall.features.dataset import WARM_UP, Dataset
 from closecall.forecasters.forecaster import Forecaster, fit_forecaster
-from closecall.forecasters.learner import Learner
+from closecall.forecasters.learner import Learner, count_needed_dates, is_too_short
+from closecall.forecasters.registry import NAIVE
 
 Tabulate = Callable[[Forecaster, Dataset, np.ndarray], pd.DataFrame]
 HISTORY_COLUMNS = ("model", "refit_date", "seed", "epoch", "train_loss", "validation_loss")
@@ -32,9 +33,8 @@ class Walk:
 
 
 def _check_length(past: Dataset, first_refit: np.datetime64) -> None:
-    needed = 50 + 10 * past.horizon
-    if len(np.unique(past.dates[past.labelled])) < needed:
-        bars = needed + WARM_UP + past.horizon
+    if is_too_short(past):
+        bars = count_needed_dates(past.horizon) + WARM_UP + past.horizon
         raise DataError(
             f"There are {len(np.unique(past.dates))} bars up to {format_date(first_refit)}, where the test begins, "
             f"and a horizon of {past.horizon} needs {bars} usable ones to learn from (about "
@@ -80,9 +80,16 @@ def _run_fold(
     return forecaster, tabulate(forecaster, data, fold.rows) if len(fold.rows) else None, seconds
 
 
+def is_pretrained(learners: Mapping[str, Learner[Any]], data: Dataset) -> bool:
+    """Whether the models that are tested can all forecast without a history to learn from."""
+    tested = [learner for name, learner in learners.items() if name != NAIVE]
+    return bool(tested) and not any(learner.needs_training(data) for learner in tested)
+
+
 def check_learners(learners: Mapping[str, Learner[Any]], data: Dataset, first_refit: np.datetime64) -> None:
     past = data.until(first_refit)
-    _check_length(past, first_refit)
+    if not is_pretrained(learners, past):
+        _check_length(past, first_refit)
     for learner in learners.values():
         learner.check(past)
 
@@ -100,6 +107,9 @@ def walk_forward(
     inputs = parallel_map(partial(choose_fold_inputs, data, seed), refits)
     # A ranking is wanted from every close, and a forecast only where it can be scored.
     origins = data.origins if data.ranking else data.origins[data.ahead[data.origins, 0] >= 0]
+    # All models are scored on the same dates, so none is on those that one's weights have seen.
+    for first in filter(None, (learner.find_first_date() for learner in learners.values())):
+        origins = origins[data.dates[origins] >= first]
     folds = find_latest(np.array(refits, data.dates.dtype), data.dates[origins])
     work = [
         _Fold(name, learner, refit, inputs[index], origins[folds == index])

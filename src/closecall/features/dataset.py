@@ -22,6 +22,13 @@ WARM_UP = 20
 _PER_ROW = ("stock", "dates", "close", "adjusted", "returns", "volatility", "limit", "matrix", "risk")
 
 
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A stock's bars, under an identity that all cuts of a dataset share."""
+
+    bars: Bars
+
+
 @dataclass(frozen=True)
 class Dataset:
     """One row a bar, stock after stock, oldest first. A row holds only what was known at its close.
@@ -41,6 +48,8 @@ class Dataset:
     limit: np.ndarray  # the most that a bar may move, as a fraction; NaN if there is no limit
     matrix: np.ndarray  # float32 inputs; NaN where unknown
     risk: np.ndarray  # float32, with the columns of `features.risk.MEASURES`
+    # One for each symbol, for the pretrained network. `until` does not cut them, so nothing may be learnt from them.
+    sources: tuple[Source, ...]
     # Whether each fit reads only the columns that the committee keeps.
     by_committee: bool = False
     # Whether it ranks stocks (see `cross_section`). The target then comes one bar later, and needs no range.
@@ -158,4 +167,5 @@ def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) ->
     arrays: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
     if len(stocks[0].frame) > WARM_UP and not (arrays["volatility"] > 0).any():
         raise DataError(describe_constant(stocks[0]))
-    return Dataset(tuple(bars.symbol for bars in stocks), tuple(names), horizon, matrix=matrix, **arrays)
+    symbols, sources = tuple(bars.symbol for bars in stocks), tuple(map(Source, stocks))
+    return Dataset(symbols, tuple(names), horizon, matrix=matrix, sources=sources, **arrays)

@@ -77,7 +77,7 @@ def save_model(model: SavedModel, path: Path) -> None:
     stored = [
         StoredForecaster(
             name=forecaster.name,
-            settings=forecaster.learner.settings.model_dump(),
+            settings=forecaster.learner.settings.model_dump(context="saved"),
             state=extract_arrays(forecaster.state, f"{forecaster.name}/state", arrays),
             calibration=extract_arrays(forecaster.calibration, f"{forecaster.name}/calibration", arrays),
         )

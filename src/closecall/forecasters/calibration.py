@@ -1,10 +1,10 @@
 """Ranges that hold: a model's quantiles, corrected by its errors on held-out training rows."""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import LEVELS, Fit, Prediction, State
+from closecall.forecasters.learner import HIGHS, LEVELS, LOWS, NORMAL, Fit, Prediction, State, is_too_short
 
 # A miss in coverage is corrected only as far as it exceeds this many standard errors.
 _NOISE = 2.0
@@ -15,6 +15,8 @@ def fit_calibration(data: Dataset, fit: Fit) -> State:
     rows, prediction = fit.held_rows, fit.held_prediction
     unit = data.unit[rows]
     offsets = np.zeros((data.horizon, len(LEVELS)))
+    if not len(rows) or is_too_short(data):
+        return {"offsets": offsets + NORMAL * (prediction.quantiles is None)}
     if prediction.quantiles is None:
         # The past's own returns give the shape. They hold the drift already, so the model's is taken out.
         past = data.future[data.labelled] / data.unit[data.labelled]
@@ -44,10 +46,9 @@ def calibrate_quantiles(calibration: State, prediction: Prediction, unit: np.nda
 
 def estimate_p_up(quantiles: np.ndarray) -> np.ndarray:
     """Return the probability above zero, interpolating between quantiles as a normal distribution would."""
-    scores = ndtri(LEVELS)
     upper = (quantiles <= 0).sum(axis=-1).clip(1, len(LEVELS) - 1)
     low, high = (np.take_along_axis(quantiles, index[..., None], -1)[..., 0] for index in (upper - 1, upper))
-    score = scores[upper - 1] - low / np.maximum(high - low, 1e-12) * (scores[upper] - scores[upper - 1])
+    score = NORMAL[upper - 1] - low / np.maximum(high - low, 1e-12) * (NORMAL[upper] - NORMAL[upper - 1])
     # Nothing is known of the far tails, so nothing is ever called certain.
     return ndtr(-score).clip(0.005, 0.995)
 
@@ -60,6 +61,14 @@ def estimate_p_unchanged(data: Dataset, rows: np.ndarray) -> np.ndarray:
     return share.clip(max=0.99)[:, None] / np.sqrt(np.arange(1, data.horizon + 1))
 
 
+def align_extremes(extremes: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Keep each low at or under the close of the same level, each high at or over it, and both moving outward."""
+    lows = np.minimum.accumulate(np.minimum(extremes[..., : len(LOWS)], quantiles[..., : len(LOWS)]), axis=1)
+    highs = np.maximum.accumulate(np.maximum(extremes[..., len(LOWS) :], quantiles[..., -len(HIGHS) :]), axis=1)
+    return np.concatenate([lows, highs], axis=-1)
+
+
 def clip_to_limits(quantiles: np.ndarray, limits: np.ndarray) -> np.ndarray:
     limit, bars = limits[:, None, None], np.arange(1, quantiles.shape[1] + 1)[:, None]
-    return np.fmin(np.fmax(quantiles, bars * np.log1p(-limit)), bars * np.log1p(limit))
+    clipped = np.fmin(np.fmax(quantiles, bars * np.log1p(-limit)), bars * np.log1p(limit))
+    return np.where(np.isnan(quantiles), np.nan, clipped)

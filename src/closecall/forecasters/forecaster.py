@@ -21,6 +21,7 @@ class CalibratedPrediction:
     mean: np.ndarray  # (rows, horizon)
     quantiles: np.ndarray  # (rows, horizon, LEVELS), ordered
     p_up: np.ndarray  # (rows, horizon)
+    extremes: np.ndarray | None  # (rows, horizon, LOWS + HIGHS)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,12 @@ class Forecaster:
                 "learnt from: use scale-free features, or train it again."
             )
         p_up = calibration.estimate_p_up(quantiles) * (1 - calibration.estimate_p_unchanged(data, rows))
-        return CalibratedPrediction(prediction.mean, calibration.clip_to_limits(quantiles, data.limit[rows]), p_up)
+        if prediction.p_up is not None:
+            p_up = np.where(np.isnan(prediction.p_up), p_up, prediction.p_up)
+        quantiles, extremes = calibration.clip_to_limits(quantiles, data.limit[rows]), prediction.extremes
+        if extremes is not None:
+            extremes = calibration.clip_to_limits(calibration.align_extremes(extremes, quantiles), data.limit[rows])
+        return CalibratedPrediction(prediction.mean, quantiles, p_up, extremes)
 
 
 def fit_forecaster(name: str, learner: Learner[Any], data: Dataset, seed: int) -> Forecaster:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -12,6 +13,10 @@ from closecall.features.dataset import Dataset
 
 LEVELS = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
 QUANTILES = ("q025", "q10", "q25", "q50", "q75", "q90", "q975")
+# Of the lowest low and the highest high, from the next bar through the target.
+LOWS, HIGHS = tuple(f"low_{name}" for name in QUANTILES[:4]), tuple(f"high_{name}" for name in QUANTILES[3:])
+# A normal distribution's LEVELS, for where there is no history to give a shape.
+NORMAL = np.array([*map(NormalDist().inv_cdf, LEVELS)])
 VALIDATION_SHARE = 0.15
 # More training rows than any one stock has days. Some defaults change here.
 MANY_ROWS = 20_000
@@ -27,6 +32,8 @@ class Prediction:
 
     mean: np.ndarray  # (rows, horizon)
     quantiles: np.ndarray | None = None  # (rows, horizon, LEVELS), from models that have their own
+    p_up: np.ndarray | None = None  # (rows, horizon); where it is missing or NaN, the quantiles give it
+    extremes: np.ndarray | None = None  # (rows, horizon, LOWS + HIGHS); NaN where there are none
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,11 @@ class Fit:
     held_rows: np.ndarray
     held_prediction: Prediction
     history: list[dict[str, float]] = field(default_factory=list)
+
+    @classmethod
+    def without_training(cls, state: State, horizon: int) -> "Fit":
+        """Its quantiles are used as they are."""
+        return cls(state, np.zeros(0, int), Prediction(np.zeros((0, horizon)), np.zeros((0, horizon, len(LEVELS)))))
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,18 @@ class Learner(ABC, Generic[S]):
     def check(self, data: Dataset) -> None:
         """Refuse settings that cannot work on this data. Called for every model of a run before any is trained."""
 
+    def needs_training(self, data: Dataset) -> bool:
+        """Whether a history that is too short to learn from must be refused."""
+        return True
+
+    def find_first_date(self) -> np.datetime64 | None:
+        """Return the first close that it may forecast from, if it has weights that have seen the earlier ones."""
+        return None
+
+    def identify_sources(self, data: Dataset) -> bytes:
+        """Return what decides a fit, other than the settings and the dataset's rows."""
+        return b""
+
     @abstractmethod
     def fit(self, data: Dataset, seed: int) -> Fit:
         """Learn from all of `data`, which ends at the refit date."""
@@ -73,6 +97,15 @@ class Learner(ABC, Generic[S]):
     @abstractmethod
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
         """Forecast from each row, reading no later row."""
+
+
+def count_needed_dates(horizon: int) -> int:
+    return 50 + 10 * horizon
+
+
+def is_too_short(data: Dataset) -> bool:
+    """Whether it has too few dates to learn from."""
+    return len(np.unique(data.dates[data.labelled])) < count_needed_dates(data.horizon)
 
 
 def pinball_loss(errors: Any) -> Any:

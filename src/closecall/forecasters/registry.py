@@ -14,6 +14,7 @@ from closecall.forecasters.learner import Learner, Space
 
 NAIVE = "naive"
 AUTO = "auto"
+MARKET = "market"
 L = TypeVar("L", bound=type[Learner[Any]])
 
 
@@ -27,7 +28,7 @@ class Model:
 
 
 _MODELS: dict[str, Model] = {}
-_MODULES = {AUTO: "closecall.forecasters.auto.blend"} | {
+_MODULES = {AUTO: "closecall.forecasters.auto.blend", MARKET: "closecall.forecasters.pretrained.model"} | {
     module.name.replace("_", "-"): f"{package.__name__}.{module.name}"
     for package in (baselines, nets)
     for module in pkgutil.iter_modules(package.__path__)

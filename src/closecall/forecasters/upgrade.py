@@ -15,4 +15,6 @@ def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
             state["ranges"] = {"memory": 10**9, "tails": {}} | state["ranges"]
     if manifest["format"] < 3:
         manifest = {"probe": [], "anchors": {}} | manifest
+        for stored in (stored for stored in manifest["forecasters"] if stored["name"] == "auto"):
+            stored["settings"]["weights"] = "none"
     return manifest

@@ -10,7 +10,7 @@ from closecall.commands.common.variants import resolve_variants
 from closecall.core.errors import SettingError, reject_name
 from closecall.core.settings import Settings
 from closecall.data.factors.factor import FactorSettings
-from closecall.forecasters.registry import find_model, make_learner
+from closecall.forecasters.registry import AUTO, MARKET, find_model, make_learner
 
 S = TypeVar("S", bound=FactorSpec)
 _TABLES: dict[str, type[Settings]] = {"backtest": BacktestSettings, "portfolio": PortfolioSettings}
@@ -57,11 +57,13 @@ def _route_to_models(spec: RunSpec, given: dict[str, Any]) -> dict[str, dict[str
     for key, value in sorted(given.items(), key=lambda item: "." in item[0]):
         model, _, name = key.rpartition(".")
         name = name.replace("-", "_")
-        if model and model not in models:
+        # The default model builds on the pretrained network, and so takes its settings.
+        meant = [each for each in models if each == model or (model, each) == (MARKET, AUTO)]
+        if model and not meant:
             raise SettingError(
                 f"--set {key} is for {model}, but this run has {', '.join(models)}. Add the model, or drop it."
             )
-        meant = [model] if model else [each for each in models if name in known[each]]
+        meant = meant or [each for each in models if name in known[each]]
         if not meant and any(name == option.name for option in list_options(type(spec), "shell")):
             raise SettingError(f"{name} is an option, not a model's setting. Pass it as --{name.replace('_', '-')}.")
         if not meant:

@@ -1,4 +1,4 @@
-"""The blend. It starts as the last close, and moves toward each member in turn as far as held-out rows justify."""
+"""The blend. To the pretrained network, it adds each member in turn as far as held-out rows justify."""
 
 from functools import partial
 from typing import Any
@@ -24,7 +24,19 @@ from closecall.forecasters.auto.members import (
 from closecall.forecasters.auto.per_stock import fit_stock_members
 from closecall.forecasters.auto.ranges import find_recalled_rows, fit_ranges, predict_error_quantiles
 from closecall.forecasters.auto.sparse import Sparse
-from closecall.forecasters.learner import MANY_ROWS, VALIDATION_SHARE, Fit, Learner, Prediction, State
+from closecall.forecasters.auto.start import Start, fit_start, mark_home, remove_start, select_vintages
+from closecall.forecasters.learner import (
+    MANY_ROWS,
+    NORMAL,
+    VALIDATION_SHARE,
+    Fit,
+    Learner,
+    Prediction,
+    State,
+    is_too_short,
+)
+from closecall.forecasters.pretrained.inputs import FEWEST_BARS
+from closecall.forecasters.pretrained.weights_setting import SHIPPED, WeightsSetting, identify_weights, load_weights
 from closecall.forecasters.registry import AUTO, register_learner
 from closecall.forecasters.tabular.design import to_returns
 from closecall.forecasters.tabular.learner import TabularSettings
@@ -44,11 +56,12 @@ _LIGHTER: dict[str, dict[str, Any]] = {
 class AutoSettings(Settings):
     seeds: int = Field(3, ge=0, le=100, description="LSTMs averaged in the blend; 0 leaves the network out")
     units: int = Field(16, ge=1, le=2048, description="of the LSTM")
+    weights: WeightsSetting = Field(SHIPPED, description="of the pretrained network: as for market, or none")
 
 
 @register_learner(AUTO, AutoSettings)
 class Auto(Learner[AutoSettings]):
-    """A blend of sparse effects, ridge, boosted trees and LSTMs, shrunk toward the last close as evidence is weak."""
+    """The pretrained network, with sparse effects, ridge, boosted trees and LSTMs added as their record bears out."""
 
     space = {"units": (8, 16, 32), "seeds": (0, 3, 6)}
 
@@ -57,7 +70,11 @@ class Auto(Learner[AutoSettings]):
         many = len(data.labelled) >= MANY_ROWS and not data.ranking
         settings: dict[str, dict[str, Any]] = {"ridge": {}, "lightgbm": {}}
         if self.settings.seeds:
-            settings[NETWORK] = {**self.settings.model_dump(), "validation": REFITS[-1], "quantile_weight": 0}
+            settings[NETWORK] = {
+                **self.settings.model_dump(exclude={"weights"}),
+                "validation": REFITS[-1],
+                "quantile_weight": 0,
+            }
         if many:
             settings = {name: values | _LIGHTER.get(name, {}) for name, values in settings.items()}
         learners = {name: make_member_learner(name, values, len(data.labelled)) for name, values in settings.items()}
@@ -76,9 +93,22 @@ class Auto(Learner[AutoSettings]):
         whole = {SPARSE: _SPARSE, "ridge": learners["ridge"]} if apart else {}
         return candidates + [Candidate(name, learner, data, _MARKET_DOUBT) for name, learner in whole.items()]
 
+    def needs_training(self, data: Dataset) -> bool:
+        vintages = select_vintages(load_weights(self.settings.weights), data)
+        has_enough = max(len(source.bars.frame) for source in data.sources) >= FEWEST_BARS
+        return not (vintages and has_enough and mark_home(vintages, data, np.arange(len(data))).all())
+
+    def identify_sources(self, data: Dataset) -> bytes:
+        return identify_weights(self.settings.weights, data)
+
     def fit(self, data: Dataset, seed: int) -> Fit:
-        # The network takes longest, so it starts first.
-        holdouts = parallel_map(partial(run_holdout, seed), self._list_candidates(data)[::-1])[::-1]
+        start = fit_start(select_vintages(load_weights(self.settings.weights), data), data)
+        if is_too_short(data) and start.vintages:
+            return Fit.without_training({"members": [], "ranges": None} | start.to_state(), data.horizon)
+        base = start.predict_steps(data, data.origins)
+        rest = remove_start(data, base)
+        # The LSTM takes longest, so it starts first.
+        holdouts = parallel_map(partial(run_holdout, seed), self._list_candidates(rest)[::-1])[::-1]
         history = [epoch for holdout in holdouts for epoch in holdout.history]
         blend, earned = np.zeros(data.future.shape), list[tuple[Holdout, np.ndarray]]()
         for holdout in holdouts:
@@ -94,25 +124,32 @@ class Auto(Learner[AutoSettings]):
         quick = _predict_quick_steps(members, data, data.origins)
         # The pool's held-out forecasts where it has them. Before those, its quick members can hardly overfit.
         pooled = np.where(np.isin(np.arange(len(data)), holdouts[0].rows)[:, None], blend, quick)
-        for member, holdout in fit_stock_members(_SPARSE, data, pooled, seed):
+        for member, holdout in fit_stock_members(_SPARSE, rest, pooled, seed):
             own_rows = data.rows_by_symbol()[member["symbol"]]
             rows = own_rows[holdout.rows]
             blend[rows] = move_toward(blend[rows], holdout.steps, member["weights"])
             members.append(member)
             quick[own_rows] = _predict_quick_steps(members, holdout.candidate.data, holdout.candidate.data.origins)
-        errors = _compute_errors(data, quick, data.origins)
+        errors = _compute_errors(data, base + quick, data.origins)
         trial, final = parallel_map(lambda rows: fit_ranges(data, rows, errors), [earlier, data.labelled])
-        prediction = _add_ranges(trial, data, errors, held, blend[held])
-        return Fit({"members": members, "ranges": final}, held, prediction, history)
+        own = _add_ranges(trial, data, errors, held, (base + blend)[held])
+        start = start.weigh_ranges(own, data, held)
+        state = {"members": members, "ranges": final} | start.to_state()
+        return Fit(state, held, start.blend_ranges(own, data, held), history)
 
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
         steps = predict_blend(state["members"], data, rows)
         if data.ranking:
             return Prediction(steps)
+        start = Start.from_state(state)
+        if state["ranges"] is None:
+            mean = to_returns(start.predict_steps(data, rows)[rows], data, rows)
+            return start.blend_ranges(Prediction(mean, mean[..., None] + NORMAL * data.unit[rows, :, None]), data, rows)
         recalled = find_recalled_rows(state["ranges"], data, rows)
-        quick = _predict_quick_steps(state["members"], data, recalled[data.volatility[recalled] > 0])
-        errors = _compute_errors(data, quick, np.intersect1d(recalled, data.origins, assume_unique=True))
-        return _add_ranges(state["ranges"], data, errors, rows, steps)
+        known = recalled[data.volatility[recalled] > 0]
+        base, quick = start.predict_steps(data, known), _predict_quick_steps(state["members"], data, known)
+        errors = _compute_errors(data, base + quick, np.intersect1d(recalled, data.origins, assume_unique=True))
+        return start.blend_ranges(_add_ranges(state["ranges"], data, errors, rows, base[rows] + steps), data, rows)
 
 
 def _predict_quick_steps(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
-from closecall.forecasters.auto.evidence import estimate_weight
+from closecall.forecasters.auto.evidence import MOST_DOUBT, estimate_weight
 from closecall.forecasters.auto.sparse import Sparse
 from closecall.forecasters.learner import MANY_ROWS, Learner, State
 from closecall.forecasters.registry import make_learner
@@ -33,7 +33,7 @@ class Candidate:
     # What it learns from and is judged on.
     data: Dataset
     # If it is likelier than this to be useless, it is left out, and need not be finished, saved or run.
-    most_doubt: float = 0.3
+    most_doubt: float = MOST_DOUBT
     # Too slow to run over all the past bars whose errors the ranges read.
     is_slow: bool = False
     # A step gets no weight unless that lowers its held-out squared error by this share.

@@ -1,5 +1,6 @@
 """One stock's bars as plain arrays. No other module here knows how bars and price limits are stored."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from closecall.core.errors import DataError
 from closecall.data.adjustment.share_factor import compute_share_factor
 from closecall.data.bars import Bars
-from closecall.markets.instruments import get_market
+from closecall.markets.instruments import Instrument, get_market, is_b_share, is_hong_kong_fund
 from closecall.markets.limits import get_price_limits
 
 __all__ = ["Bars", "History", "read_history"]
@@ -46,6 +47,14 @@ class History:
 
     def until(self, date: np.datetime64) -> "History":
         return self[: np.searchsorted(self.dates, date, side="right")]
+
+
+def is_stock_of(instrument: Instrument, markets: Collection[str]) -> bool:
+    """Whether it is an ordinary stock of one of these markets, as far as its symbol tells."""
+    market = get_market(instrument)
+    if market == "mainland":
+        return market in markets and instrument.board is not None and not is_b_share(instrument)
+    return market in markets and market not in ("index", "unknown") and not is_hong_kong_fund(instrument)
 
 
 def read_history(bars: Bars) -> History:

@@ -1,22 +1,14 @@
 """From the network's few horizons to every day, with quantiles that agree with each other."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from closecall.forecasters.pretrained.network import BROWNIAN, CLOSE, HIGH, KNOTS, LEVELS, LOW, SPANS, Outputs
+from closecall.forecasters.pretrained.network import BROWNIAN, CLOSE, HIGH, KNOTS, LEVELS, LOW, SPANS
+from closecall.forecasters.pretrained.readings import Readings
 
+_BLOCK = 1024
 _Q10, _MEDIAN, _Q90 = 1, 3, 5
 # Nothing is known of the far tails, so nothing is ever called certain.
 _LEAST_CHANCE = 0.005
-
-
-class Path(NamedTuple):
-    """Log returns from the close. Each array starts with the axes (rows, days)."""
-
-    mean: np.ndarray
-    p_up: np.ndarray
-    quantiles: np.ndarray  # at `network.LEVELS`
 
 
 def _make_coherent(quantiles: np.ndarray) -> None:
@@ -41,16 +33,38 @@ def _extend(last: np.ndarray, long_run: np.ndarray, extra_days: np.ndarray) -> n
     return median + np.sign(BROWNIAN) * np.sqrt((last[:, None] - median) ** 2 + variance * BROWNIAN**2)
 
 
-def expand_outputs(outputs: Outputs, volatility: np.ndarray, long_run: np.ndarray, horizon: int) -> Path:
-    """Give each day up to `horizon` its values. No drift is claimed past the last knot."""
-    days, unit = np.arange(1, horizon + 1), volatility[:, None]
-    mean = (outputs.steps * unit * np.sqrt(SPANS)).cumsum(axis=1) @ _interpolation(days, KNOTS).T
+def _clip_to_limits(returns: np.ndarray, limit: np.ndarray) -> np.ndarray:
+    """`returns` has the axes (rows, days, levels)."""
+    days, limit = np.arange(1, returns.shape[1] + 1)[:, None], limit[:, None, None]
+    floor, ceiling = (
+        np.nan_to_num(days * np.log1p(-limit), nan=-np.inf),
+        np.nan_to_num(days * np.log1p(limit), nan=np.inf),
+    )
+    return returns.clip(floor, ceiling)
+
+
+def expand_mean(readings: Readings, horizon: int) -> np.ndarray:
+    """Return (rows, days) log returns from the close. No drift is claimed past the last knot."""
+    at_knots = (readings.steps * readings.volatility[:, None] * np.sqrt(SPANS)).cumsum(axis=1)
+    mean = np.einsum("rk,dk->rd", at_knots, _interpolation(np.arange(1, horizon + 1), KNOTS))
+    return _clip_to_limits(mean[..., None], readings.limit)[..., 0]
+
+
+def expand_ranges(readings: Readings, horizon: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the chance of a rise, (rows, days), and the quantiles of log returns, (rows, days, LEVELS)."""
+    days = np.arange(1, horizon + 1)
     by_root = _interpolation(np.sqrt(days), np.sqrt(KNOTS))
-    logits = outputs.logits @ by_root.T * np.sqrt(KNOTS[-1] / days.clip(min=KNOTS[-1]))
-    at_knots = outputs.quantiles.reshape(len(unit), len(KNOTS), len(LEVELS)) * (unit * np.sqrt(KNOTS))[..., None]
-    _make_coherent(at_knots)
-    quantiles = by_root @ at_knots
-    if horizon > KNOTS[-1]:
-        quantiles[:, KNOTS[-1] :] = _extend(at_knots[:, -1], long_run, days[KNOTS[-1] :] - KNOTS[-1])
-        _make_coherent(quantiles[:, KNOTS[-1] - 1 :])
-    return Path(mean, (0.5 + np.tanh(logits / 2) / 2).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE), quantiles)
+    logits = np.einsum("rk,dk->rd", readings.logits, by_root) * np.sqrt(KNOTS[-1] / days.clip(min=KNOTS[-1]))
+    quantiles = np.empty((*logits.shape, len(LEVELS)))
+    for start in range(0, len(logits), _BLOCK):
+        block = readings.take(rows := slice(start, start + _BLOCK))
+        at_knots = (
+            block.quantiles.reshape(-1, len(KNOTS), len(LEVELS)) * np.outer(block.volatility, np.sqrt(KNOTS))[..., None]
+        )
+        _make_coherent(at_knots)
+        path = by_root @ at_knots
+        if horizon > KNOTS[-1]:
+            path[:, KNOTS[-1] :] = _extend(at_knots[:, -1], block.long_run, days[KNOTS[-1] :] - KNOTS[-1])
+            _make_coherent(path[:, KNOTS[-1] - 1 :])
+        quantiles[rows] = _clip_to_limits(path, block.limit)
+    return (0.5 + np.tanh(logits / 2) / 2).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE), quantiles

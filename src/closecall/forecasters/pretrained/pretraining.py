@@ -76,6 +76,7 @@ def pretrain(
     metadata = Metadata(
         seen_until=data.last_date.item(),
         inputs=data.names,
+        markets=data.markets,
         stocks=data.stocks,
         bars=bars,
         seed=seed,

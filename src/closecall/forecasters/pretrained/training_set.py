@@ -35,6 +35,7 @@ class TrainingSet:
 
     names: tuple[str, ...]
     needs: np.ndarray
+    markets: tuple[str, ...]
     stocks: int
     last_date: np.datetime64
     inputs: np.ndarray
@@ -115,6 +116,7 @@ def build_training_set(histories: Iterable[History], half_life: float, rng: np.r
     return TrainingSet(
         names=inputs.names,
         needs=inputs.needs,
+        markets=tuple(sorted(set(markets))),
         stocks=len(markets),
         last_date=last_date,
         inputs=np.frombuffer(packed, np.int8).reshape(-1, len(inputs.names)),

@@ -1,9 +1,10 @@
 """A vintage is a set of weights with the last date that it has seen. It is stored as one safetensors file."""
 
 import datetime
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from closecall.core.errors import ModelFileError
 from closecall.core.files import write_atomically, writing_to
-from closecall.forecasters.pretrained.network import KNOTS, LEVELS, weight_shapes
+from closecall.forecasters.pretrained.network import KNOTS, LEVELS, split_members, weight_shapes
 
 SHIPPED = Path(__file__).with_name("weights")
 _KEY, _OFFSETS = "closecall-vintage", "offsets"
@@ -48,6 +49,8 @@ class Metadata(_Frozen):
     # No input and no outcome that it learnt from is later than this.
     seen_until: datetime.date
     inputs: tuple[str, ...]
+    # Those whose stocks it learnt from.
+    markets: tuple[str, ...]
     stocks: int
     bars: int
     seed: int
@@ -81,6 +84,17 @@ class Vintage:
         """With the metadata, these are all there is to store."""
         return {**self.weights, _OFFSETS: self.offsets}
 
+    @cached_property
+    def members(self) -> list[dict[str, np.ndarray]]:
+        return split_members({name: array.astype(float) for name, array in self.weights.items()})
+
+    @cached_property
+    def checksum(self) -> str:
+        digest = hashlib.sha256(str(self.seen_until).encode())
+        for _, array in sorted(self.arrays.items()):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
     @property
     def seen_until(self) -> np.datetime64:
         return np.datetime64(self.metadata.seen_until, "D")
@@ -113,7 +127,7 @@ def load_shipped() -> tuple[Vintage, ...]:
 
 
 def choose_vintages(vintages: Sequence[Vintage], dates: np.ndarray) -> np.ndarray:
-    """Return, for each date, the position of the latest vintage that ended before it, or -1 if none did."""
+    """Return, for each close, the position of the latest vintage that saw nothing after it, or -1 if all did."""
     ends = np.array([each.seen_until for each in vintages], "datetime64[D]")
     order = np.argsort(ends, kind="stable")
-    return np.append(-1, order)[np.searchsorted(ends[order], dates.astype("datetime64[D]"), side="left")]
+    return np.append(-1, order)[np.searchsorted(ends[order], dates.astype("datetime64[D]"), side="right")]
