@@ -10,7 +10,7 @@ _WEIGHTS = np.linspace(0, 1, 21)
 # Before any evidence: most likely useless, otherwise fully right, otherwise anything between.
 DOUBTED = np.concatenate([[0.7], np.full(19, 0.15 / 19), [0.15]])
 # For what has a long record on thousands of stocks of the same kind.
-TRUSTED = np.concatenate([[0.01], np.full(19, 0.04 / 19), [0.95]])
+TRUSTED = np.concatenate([[0.005], np.full(19, 0.005 / 19), [0.99]])
 MOST_DOUBT = 0.3
 
 
@@ -23,7 +23,7 @@ def estimate_weight(
     """
     energy = change @ change
     if energy < 1e-12:
-        return _average_posterior(prior, np.zeros(len(prior)), most_doubt) if prior is TRUSTED else 0.0
+        return 0.0
     slope = change @ unexplained / energy
     # Stocks move together, so each date is one piece of evidence.
     by_date = np.bincount(np.unique(dates, return_inverse=True)[1], change * (unexplained - slope * change))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from closecall.features.dataset import Dataset
-from closecall.forecasters.auto.evidence import DOUBTED, MOST_DOUBT, TRUSTED, estimate_range_weight, estimate_weight
+from closecall.forecasters.auto.evidence import DOUBTED, FEWEST_OWN_ROWS, MOST_DOUBT, TRUSTED, estimate_range_weight, estimate_weight
 from closecall.forecasters.learner import NORMAL, Prediction, State
 from closecall.forecasters.pretrained.history import is_stock_of
 from closecall.forecasters.pretrained.horizons import expand_mean, expand_ranges
@@ -24,7 +24,7 @@ from closecall.forecasters.tabular.design import make_step_targets, to_steps
 # Later steps hold too little of its signal to tell anything.
 _JUDGED_STEPS = 5
 # Its share of a stock's ranges. The rest goes to those that follow the stock's own misses.
-_RANGE_WEIGHT = 0.7
+_RANGE_WEIGHT = 0.8
 _LEAST_TRUST = 0.5
 _Q10, _Q90 = 1, 5
 
@@ -112,12 +112,15 @@ def fit_start(vintages: Sequence[Vintage], data: Dataset) -> Start:
     is_forecast = read_rows(data, data.origins, vintages).is_forecast
     rows = np.intersect1d(data.origins[is_forecast], data.labelled, assume_unique=True)
     steps = replace(trusted, mean_weights=np.ones(2)).predict_steps(data, rows)[rows, :_JUDGED_STEPS]
-    outcomes, home, weights = make_step_targets(data, rows)[:, :_JUDGED_STEPS], mark_home(vintages, data, rows), []
+    outcomes, home = make_step_targets(data, rows)[:, :_JUDGED_STEPS], mark_home(vintages, data, rows)
+    weights = trusted.mean_weights.copy()
     for group, prior in enumerate((DOUBTED, TRUSTED)):
         own = home == group
-        dates = data.dates[rows[own]].repeat(steps.shape[1])
-        weights.append(estimate_weight(steps[own].ravel(), outcomes[own].ravel(), dates, MOST_DOUBT, prior))
-    return replace(trusted, mean_weights=np.array(weights))
+        # Several rows forecast the same bar, which is one piece of evidence.
+        dates = data.dates[data.ahead[rows[own], :_JUDGED_STEPS]].ravel()
+        if len(np.unique(dates)) >= FEWEST_OWN_ROWS:
+            weights[group] = estimate_weight(steps[own].ravel(), outcomes[own].ravel(), dates, MOST_DOUBT, prior)
+    return replace(trusted, mean_weights=weights)
 
 
 def remove_start(data: Dataset, steps: np.ndarray) -> Dataset:
