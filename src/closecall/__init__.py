@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from closecall.commands.inspect.run import inspect, read_bars
     from closecall.commands.models.result import ModelsResult
     from closecall.commands.models.run import models
+    from closecall.commands.pretrain.result import PretrainResult
+    from closecall.commands.pretrain.run import pretrain
     from closecall.commands.rank.result import RankResult
     from closecall.commands.rank.run import rank
     from closecall.commands.reproduce.result import ExportResult, ReproduceResult
@@ -28,8 +30,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CloseCallError", "CompareResult", "ExportResult", "FetchResult", "ForecastResult", "InspectResult", "ModelsResult",
-    "RankResult", "ReproduceResult", "SelectResult", "TuneResult",
-    "compare", "demo", "fetch", "forecast", "inspect", "models", "rank", "read_bars", "reproduce", "select", "tune",
+    "PretrainResult", "RankResult", "ReproduceResult", "SelectResult", "TuneResult",
+    "compare", "demo", "fetch", "forecast", "inspect", "models", "pretrain", "rank", "read_bars", "reproduce",
+    "select", "tune",
 ]  # fmt: skip
 _COMMAND_OF = {"read_bars": "inspect", "ExportResult": "reproduce"}
 

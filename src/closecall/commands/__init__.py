@@ -10,7 +10,9 @@ from importlib import import_module
 
 from closecall.commands.common.spec import Spec
 
-COMMANDS = ("forecast", "compare", "rank", "inspect", "demo", "fetch", "tune", "select", "reproduce", "models")
+COMMANDS = (
+    "forecast", "compare", "rank", "inspect", "demo", "fetch", "tune", "select", "pretrain", "reproduce", "models",
+)  # fmt: skip
 
 
 def find_spec(command: str) -> type[Spec]:

@@ -10,7 +10,7 @@ from closecall.data.bars import Bars
 
 Kind = Literal[
     "unreadable", "outside", "short", "constant", "misscaled", "frequency", "misdated", "twice", "inputs", "levels",
-    "pretrained",
+    "pretrained", "repeated",
 ]  # fmt: skip
 
 

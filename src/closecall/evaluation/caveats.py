@@ -11,6 +11,7 @@ from closecall.evaluation.metrics import BETTER, SUSPECT
 # Why nobody could have traded on a forecast. A bar counts under the first that fits.
 OBSTACLES = ("locked", "thin", "bounce")
 SHARES = tuple(f"{obstacle}_share" for obstacle in OBSTACLES)
+WITHOUT_LIMITS = "skill_without_limits"
 # No input that was known in time explains more of a return's squared error than this.
 BELIEVABLE_SKILL = 0.15
 # Stands for the inputs of forecasts that were made elsewhere.
@@ -36,7 +37,5 @@ def mark_reliance(scores: pd.DataFrame, found: Mapping[str, Reliance]) -> pd.Dat
 
 def restore_caveats(rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Rebuild these columns from rows of scores as JSON keeps them."""
-    table = pd.DataFrame(rows, columns=["unchecked", *SHARES]).astype(
-        {"unchecked": "str"} | dict.fromkeys(SHARES, float)
-    )
-    return table.fillna({"unchecked": ""})
+    kinds: dict[str, object] = {"unchecked": "str"} | dict.fromkeys((*SHARES, WITHOUT_LIMITS), float)
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds).fillna({"unchecked": ""})

@@ -13,6 +13,7 @@ from closecall.forecasters.registry import NAIVE
 
 # What an 80% range must have held for the reader to be sent to it.
 _USEFUL_COVERAGE = (0.7, 0.9)
+_FEWEST_FOR_ADVICE = 30
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Verdict:
     @property
     def advice_on_ranges(self) -> Literal["", "narrow", "wide", "use"]:
         """Whether the ranges failed, or else are all that is of use."""
-        if not self.coverage or len(self.suspect):
+        if not self.coverage or len(self.suspect) or self.scores["n"].max() < _FEWEST_FOR_ADVICE:
             return ""
         held, (least, most) = round(self.coverage["coverage80"], 2), _USEFUL_COVERAGE
         return "narrow" if held < least else "wide" if held > most else "use" if self.better.empty else ""

@@ -10,6 +10,7 @@ from closecall.data.bars import Frequency
 from closecall.data.parsing.timestamps import YEARS
 from closecall.forecasters.forecaster import Forecaster
 from closecall.forecasters.learner import LEVELS
+from closecall.forecasters.pretrained.weights_setting import VINTAGES, unpack_vintages
 from closecall.forecasters.registry import NAIVE
 
 MAX_INPUTS = 10_000
@@ -48,7 +49,7 @@ class Manifest(BaseModel, defer_build=True):
     needed: list[str] = Field(max_length=MAX_INPUTS)
     horizon: int = Field(ge=1, le=1000)
     frequency: Frequency
-    record: list[dict[str, Any]] = Field(min_length=1)
+    record: list[dict[str, Any]]
     factor_settings: dict[str, dict[str, Any]]
     plugins: list[str]
     list_record: list[dict[str, Any]]
@@ -60,8 +61,12 @@ class Manifest(BaseModel, defer_build=True):
 def check_agreement(manifest: Manifest, forecasters: list[Forecaster]) -> None:
     """Parts that disagree would not always fail: NumPy stretches one horizon's numbers over many."""
     name, scores = forecasters[0].name, TypeAdapter(list[_Score]).validate_python(manifest.record)
-    if forecasters[-1].name != NAIVE or not any((score.model, score.horizon) == (name, 1) for score in scores):
+    # A pretrained model may have had no dates to be tested on.
+    is_untested = not scores and VINTAGES in forecasters[0].state
+    has_record = is_untested or any((score.model, score.horizon) == (name, 1) for score in scores)
+    if forecasters[-1].name != NAIVE or not has_record:
         raise ValueError(f"it lacks the record of {name}, or the last close to set beside it")
     for forecaster in forecasters:
+        unpack_vintages(forecaster.state)
         if np.shape(forecaster.calibration["offsets"]) != (manifest.horizon, len(LEVELS)):
             raise ValueError(f"its ranges are not for a horizon of {manifest.horizon}")

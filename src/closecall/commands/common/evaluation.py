@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from closecall.backtest.result import Backtest
@@ -15,8 +16,10 @@ from closecall.evaluation.attention import Weights, measure_weights
 from closecall.evaluation.caveats import Reliance, mark_reliance
 from closecall.evaluation.curves import Curves, trace_list_skill, trace_stocks
 from closecall.evaluation.factor_effect import measure_factor_effects
+from closecall.evaluation.limit_closes import add_skill_without_limits
 from closecall.evaluation.list_metrics import score_list, weigh_rows
 from closecall.evaluation.metrics import average_coverage, average_skill, score
+from closecall.evaluation.pretrained_record import PretrainedRecord, find_pretrained_record
 from closecall.evaluation.verdict import Verdict
 from closecall.evaluation.walk_forward import Walk
 from closecall.forecasters.forecaster import Forecaster
@@ -48,7 +51,11 @@ class Evaluation:
         is_list = self.metrics["symbol"].nunique() > 1
         table = self.predictions if is_list else self.predictions[:0]
         scores = mark_reliance(score_list(table, is_growing=self.is_growing), self.reliance)
-        return attribute_gain(scores, table, self.stocks, weigh_rows(table) if is_list else 1)
+        return _qualify(scores, table, self.stocks, weigh_rows(table) if is_list else 1)
+
+    @cached_property
+    def pretrained(self) -> PretrainedRecord | None:
+        return find_pretrained_record(self.fits, self.stocks)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -75,6 +82,12 @@ class Evaluation:
         return measure_weights(self.fits, self.stocks, self.horizon)
 
 
+def _qualify(
+    scores: pd.DataFrame, predictions: pd.DataFrame, stocks: list[Bars], weights: np.ndarray | float = 1
+) -> pd.DataFrame:
+    return add_skill_without_limits(attribute_gain(scores, predictions, stocks, weights), predictions, stocks, weights)
+
+
 def evaluate(
     walk: Walk,
     stocks: list[Bars],
@@ -89,9 +102,7 @@ def evaluate(
     metrics = score(walk.predictions, walk.fit_seconds)
     sharpe = traded.summary.set_index(keys)["sharpe"].reindex(pd.MultiIndex.from_frame(metrics[keys]))
     reliance = audit(metrics)
-    metrics = attribute_gain(
-        mark_reliance(metrics.assign(sharpe=sharpe.to_numpy()), reliance), walk.predictions, stocks
-    )
+    metrics = _qualify(mark_reliance(metrics.assign(sharpe=sharpe.to_numpy()), reliance), walk.predictions, stocks)
     effects = mark_reliance(measure_factor_effects(walk.predictions, stocks), reliance).drop(columns="unchecked")
     fits = list(walk.latest.values())
     return Evaluation(

@@ -54,14 +54,20 @@ class Workload:
     refits: list[np.datetime64]
     learners: dict[str, Learner[Any]]
 
-    def evaluate(self, walk: Walk, seed: int, audit: Audit | None = None) -> Evaluation:
+    def evaluate(self, walk: Walk, seed: int, audit: Audit | None = None, *, needs_test: bool = True) -> Evaluation:
         """Score a walk. Without an `audit`, the inputs of the workload's own learners are audited."""
-        if walk.predictions.empty:
-            raise DataError(
-                f"No forecast after {format_date(self.refits[0])} has a known outcome. Use an earlier --test-start."
-            )
+        if walk.predictions.empty and needs_test:
+            raise self._reject_test()
         audit = audit or partial(audit_inputs, self.learners, self.data, self.refits, seed)
         return evaluate(walk, self.stocks, self.plan.backtest, seed, audit, self.plan.horizon)
+
+    def _reject_test(self) -> DataError:
+        seen = max(filter(None, (each.find_first_date() for each in self.learners.values())), default=self.refits[0])
+        if seen > self.refits[0]:
+            return DataError(f"The pretrained network has seen the bars up to {seen}. Give newer ones to test it on.")
+        return DataError(
+            f"No forecast after {format_date(self.refits[0])} has a known outcome. Use an earlier --test-start."
+        )
 
 
 def size_learner(model: str, settings: Mapping[str, Any], data: Dataset, first_refit: np.datetime64) -> Learner[Any]:

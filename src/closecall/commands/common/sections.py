@@ -10,6 +10,7 @@ from closecall.report.charts import networks
 from closecall.report.charts.record import RecordCharts
 from closecall.report.phrases import Phrases
 from closecall.report.sections import factors, list_scores, reading, scores, trading
+from closecall.report.sections.pretrained import describe_pretrained
 from closecall.report.sections.verdict import describe_verdict
 
 # A longer table of each stock's scores is for the page and metrics.csv.
@@ -28,7 +29,10 @@ def describe_data(stocks: list[Bars], say: Phrases) -> list[Block]:
 
 
 def state_verdict(evaluation: Evaluation, say: Phrases) -> list[Block]:
-    return [*describe_verdict(evaluation.verdict, say), *factors.describe_effects(evaluation.factor_effects, say)]
+    blocks = describe_verdict(evaluation.verdict, say) + describe_pretrained(
+        evaluation.pretrained, evaluation.verdict, say
+    )
+    return [*blocks, *factors.describe_effects(evaluation.factor_effects, say)]
 
 
 def summarize_evaluation(evaluation: Evaluation, say: Phrases) -> list[Block]:

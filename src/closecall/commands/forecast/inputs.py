@@ -1,4 +1,4 @@
-"""Which stocks of a list lack an input that others have."""
+"""Which stocks of a list lack what the model reads."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,12 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
+from closecall.commands.forecast.spec import ForecastSpec
 from closecall.data.bars import FACTOR, Bars
 from closecall.data.load import Panel
 from closecall.data.skipped import skip_bars
 from closecall.features.catalogue import OWN
 from closecall.features.dataset import build_dataset
 from closecall.forecasters.archive import SavedModel
+from closecall.forecasters.pretrained.model import MarketSettings, find_refusal, require_weights
+from closecall.forecasters.pretrained.weights_setting import unpack_vintages
+from closecall.forecasters.registry import MARKET
+
+
+def drop_unserved(panel: Panel, spec: ForecastSpec, saved: SavedModel | None) -> Panel:
+    """Skip the stocks that the pretrained network cannot forecast, if it works alone."""
+    if MARKET not in ([saved.forecasters[0].name] if saved else spec.names):
+        return panel
+    weights = MarketSettings(**spec.model_settings.get(MARKET, {})).weights
+    vintages = unpack_vintages(saved.forecasters[0].state) if saved else require_weights(weights)
+    return panel.drop({bars.symbol: found for bars in panel.stocks if (found := find_refusal(bars, vintages))})
 
 
 def drop_lacking_inputs(model: SavedModel, path: Path, panel: Panel) -> Panel:

@@ -6,7 +6,7 @@ from closecall.commands.common.function import command
 from closecall.commands.common.output import check_output
 from closecall.commands.common.stocks import read_panel
 from closecall.commands.forecast.fingerprints import drop_other_levels
-from closecall.commands.forecast.inputs import drop_lacking_inputs
+from closecall.commands.forecast.inputs import drop_lacking_inputs, drop_unserved
 from closecall.commands.forecast.journal import record_forecasts
 from closecall.commands.forecast.notices import find_old_bars, measure_age
 from closecall.commands.forecast.result import ForecastResult
@@ -39,6 +39,7 @@ def run_forecast(spec: ForecastSpec) -> ForecastResult:
     if spec.load:
         saved = load_model(Path(spec.load))
         panel = drop_other_levels(saved, Path(spec.load), drop_lacking_inputs(saved, Path(spec.load), panel))
+    panel = drop_unserved(panel, spec, saved)
     stocks, early = hold_back_early_bars(panel.stocks)
     with use_workers(spec.jobs, spec.ray):
         outlook = apply_saved_model(spec, stocks, saved) if saved else train_model(spec, stocks)

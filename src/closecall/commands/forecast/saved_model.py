@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,12 @@ from closecall.forecasters.archive import SavedModel, reject_damaged
 _FEWEST_FRESH = 60
 
 
+def _has_settings(model: SavedModel, settings: dict[str, dict[str, Any]]) -> bool:
+    name, own = model.forecasters[0].name, model.forecasters[0].learner.settings
+    given = own.parse(own.model_dump() | settings.get(name, {}), f"{name} setting")
+    return set(settings) <= {name} and given.model_dump(context="saved") == own.model_dump(context="saved")
+
+
 def _check_options(spec: ForecastSpec, model: SavedModel, path: Path) -> None:
     name, seen = model.forecasters[0].name, model.forecasters[0].seen_until
     clashes = {
@@ -39,7 +46,7 @@ def _check_options(spec: ForecastSpec, model: SavedModel, path: Path) -> None:
         "--factors": bool(spec.factors) and not any(name.startswith(FACTOR) for name in model.inputs),
         # The run.toml of the run that trained it repeats its settings and its test, which is no clash.
         "--set": bool(spec.settings)
-        or spec.model_settings not in ({}, {name: model.forecasters[0].learner.settings.model_dump()})
+        or not _has_settings(model, spec.model_settings)
         or spec.factor_settings not in ({}, model.factor_settings),
         "--folds": spec.folds != 1 and not spec.refit_dates,
     }

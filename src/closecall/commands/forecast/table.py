@@ -11,7 +11,7 @@ from closecall.commands.common.plan import Plan
 from closecall.core.splits import format_date
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped
-from closecall.evaluation.predictions import concat_by_stock
+from closecall.evaluation.predictions import EXTREMES, concat_by_stock
 from closecall.evaluation.verdict import Verdict
 from closecall.features.dataset import Dataset
 from closecall.forecasters.archive import SavedModel
@@ -52,6 +52,7 @@ def add_statuses(
     }
     note = [" ".join(filter(None, (stale.get(symbol), notes.get(symbol)))) for symbol in symbols]
     table = table.assign(status=np.where(symbols.isin(stale), STALE, CURRENT), note=note)
+    table = table[[*table.columns.drop(list(EXTREMES)), *EXTREMES]]
     if not skipped:
         return table
     rows = {

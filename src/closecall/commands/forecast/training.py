@@ -15,7 +15,7 @@ from closecall.commands.forecast.table import Outlook, date_forecasts
 from closecall.core.errors import SettingError
 from closecall.data.bars import Bars
 from closecall.evaluation.predictions import tabulate_predictions
-from closecall.evaluation.walk_forward import walk_forward
+from closecall.evaluation.walk_forward import is_pretrained, walk_forward
 from closecall.forecasters.archive import SavedModel
 from closecall.forecasters.registry import NAIVE
 
@@ -27,7 +27,7 @@ def train_model(spec: ForecastSpec, stocks: list[Bars]) -> Outlook:
     data = work.data
     # The fit for the next closes is one more refit, at the last bar.
     walk = walk_forward(work.learners, data, [*work.refits, data.dates.max()], spec.seed)
-    evaluation = work.evaluate(walk, spec.seed)
+    evaluation = work.evaluate(walk, spec.seed, needs_test=not is_pretrained(work.learners, data))
     # A model that has learnt from stocks without an input does not need it.
     spared = {name for lost in find_lost_inputs(work.stocks, data.names).values() for name in lost}
     needed = [name for name in data.filled_names() if name not in spared]

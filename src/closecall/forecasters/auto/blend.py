@@ -35,7 +35,7 @@ from closecall.forecasters.learner import (
     State,
     is_too_short,
 )
-from closecall.forecasters.pretrained.inputs import FEWEST_BARS
+from closecall.forecasters.pretrained.model import Market, MarketSettings
 from closecall.forecasters.pretrained.weights_setting import SHIPPED, WeightsSetting, identify_weights, load_weights
 from closecall.forecasters.registry import AUTO, register_learner
 from closecall.forecasters.tabular.design import to_returns
@@ -95,8 +95,11 @@ class Auto(Learner[AutoSettings]):
 
     def needs_training(self, data: Dataset) -> bool:
         vintages = select_vintages(load_weights(self.settings.weights), data)
-        has_enough = max(len(source.bars.frame) for source in data.sources) >= FEWEST_BARS
-        return not (vintages and has_enough and mark_home(vintages, data, np.arange(len(data))).all())
+        return not (vintages and mark_home(vintages, data, np.arange(len(data))).all())
+
+    def check(self, data: Dataset) -> None:
+        if is_too_short(data) and not self.needs_training(data):
+            Market(MarketSettings(weights=self.settings.weights)).check(data)
 
     def identify_sources(self, data: Dataset) -> bytes:
         return identify_weights(self.settings.weights, data)

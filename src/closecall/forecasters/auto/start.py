@@ -11,7 +11,14 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from closecall.features.dataset import Dataset
-from closecall.forecasters.auto.evidence import DOUBTED, FEWEST_OWN_ROWS, MOST_DOUBT, TRUSTED, estimate_range_weight, estimate_weight
+from closecall.forecasters.auto.evidence import (
+    DOUBTED,
+    FEWEST_OWN_ROWS,
+    MOST_DOUBT,
+    TRUSTED,
+    estimate_range_weight,
+    estimate_weight,
+)
 from closecall.forecasters.learner import NORMAL, Prediction, State
 from closecall.forecasters.pretrained.history import is_stock_of
 from closecall.forecasters.pretrained.horizons import expand_mean, expand_ranges

@@ -52,9 +52,10 @@ class History:
 def is_stock_of(instrument: Instrument, markets: Collection[str]) -> bool:
     """Whether it is an ordinary stock of one of these markets, as far as its symbol tells."""
     market = get_market(instrument)
-    if market == "mainland":
-        return market in markets and instrument.board is not None and not is_b_share(instrument)
-    return market in markets and market not in ("index", "unknown") and not is_hong_kong_fund(instrument)
+    is_odd = (
+        instrument.board is None or is_b_share(instrument) if market == "mainland" else is_hong_kong_fund(instrument)
+    )
+    return market in markets and not is_odd
 
 
 def read_history(bars: Bars) -> History:

@@ -39,8 +39,7 @@ class Market(Learner[MarketSettings]):
     reads_inputs = False
 
     def check(self, data: Dataset) -> None:
-        if not (vintages := load_weights(self.settings.weights)):
-            raise SettingError("The market model cannot do without weights. Name a file, or drop the setting.")
+        vintages = require_weights(self.settings.weights)
         refusals = [find_refusal(source.bars, vintages) for source in data.sources]
         if first := all(refusals) and refusals[0]:
             raise DataError(first.reason)
@@ -72,13 +71,19 @@ class Market(Learner[MarketSettings]):
         return Prediction(mean, close, np.nan_to_num(p_up, nan=0.5), quantiles[..., LOW.start :])
 
 
+def require_weights(weights: str) -> Sequence[Vintage]:
+    if vintages := load_weights(weights):
+        return vintages
+    raise SettingError("The market model cannot do without weights. Name a file, or drop the setting.")
+
+
 def find_refusal(bars: Bars, vintages: Sequence[Vintage]) -> Skipped | None:
     """Say why the network cannot forecast from a stock's last bar, if it cannot."""
     if bars.frequency != "daily":
         reason = f"The market model reads daily bars, and {bars.symbol} has {bars.frequency} ones. Use auto for those."
         return skip_bars(bars, "pretrained", reason)
     if (count := len(bars.frame)) < FEWEST_BARS:
-        reason = f"The market model needs {FEWEST_BARS} bars, and {bars.symbol} has {count}. Give a longer history."
+        reason = f"The pretrained network needs {FEWEST_BARS} bars, and {bars.symbol} has {count}. Give more."
         return skip_bars(bars, "pretrained", reason)
     if (last := bars.frame.index[-1].to_datetime64()) < (seen := min(each.seen_until for each in vintages)):
         reason = (

@@ -3,7 +3,6 @@
 import datetime
 import math
 from collections.abc import Iterable, Iterator
-from operator import length_hint
 from pathlib import Path
 
 import jax
@@ -25,12 +24,8 @@ _ROUNDS_A_CHECKPOINT = 10
 
 
 def _read_until(stocks: Iterable[Bars], end: datetime.date | None) -> Iterator[History]:
-    count = length_hint(stocks)
-    with progress.track("Reading stocks" if count else "", count) as advance:
-        for bars in stocks:
-            history = read_history(bars)
-            yield history.until(np.datetime64(end, "D")) if end else history
-            advance()
+    for history in map(read_history, stocks):
+        yield history.until(np.datetime64(end, "D")) if end else history
 
 
 def _train(

@@ -19,6 +19,8 @@ _MUCH = 0.25
 
 def describe_verdict(verdict: Verdict, say: Phrases, notes: Sequence[str] = ()) -> list[Block]:
     """Return the headline, and a paragraph on what it rests on, which ends with the `notes`."""
+    if verdict.scores.empty:
+        return [Paragraph(say("untested"), "warning")]
     claims = _list_claims(verdict, say) if verdict.is_list else _list_stock_claims(verdict, say)
     suspicions = describe_suspicions(verdict.suspect, say)
     tone = "bad" if suspicions else choose_tone(better=len(verdict.better) > 0, worse=len(verdict.worse) > 0)

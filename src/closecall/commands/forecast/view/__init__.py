@@ -11,6 +11,7 @@ from closecall.report.charts.candles import draw_candles
 from closecall.report.charts.traces import split_by_symbol
 from closecall.report.phrases import Phrases
 from closecall.report.sections import list_scores, scores
+from closecall.report.sections.pretrained import describe_pretrained
 from closecall.report.sections.reading import describe_skipped
 from closecall.report.sections.verdict import describe_verdict
 
@@ -58,7 +59,8 @@ def _state_verdict(result: ForecastResult, say: Phrases) -> list[Block]:
         notes.append(say("loaded", stocks=stocks) if result.saved_verdict else say("loaded_fresh"))
         if len(symbols) > 1 and not result.verdict.is_list:
             notes.append(say("list_unsaved"))
-    return describe_verdict(result.verdict, say, notes)
+    pretrained = describe_pretrained(result.evaluation.pretrained, result.verdict, say)
+    return describe_verdict(result.verdict, say, notes) + pretrained
 
 
 def _make_tiles(result: ForecastResult, say: Phrases) -> list[Block]:

@@ -1,0 +1,36 @@
+from dataclasses import MISSING, dataclass
+from datetime import date
+from typing import Any
+
+from closecall.commands.common import forms
+from closecall.commands.common.options import CALL, inherit, option
+from closecall.commands.common.spec import DateSpec, FactorSpec, FitSpec, Spec
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PretrainSpec(DateSpec):
+    """Pretrain a network on a whole market's daily bars, to use with --set market.weights=FILE.
+
+    A run that was stopped goes on where it left off.
+    """
+
+    data: Any = option(
+        "The bars of many stocks: a folder of files, or one long table.",
+        MISSING,
+        forms.PRICES,
+        fronts=CALL,
+        positional=CALL,
+    )
+    save: str = option("The file for the weights.", MISSING, forms.PATH, fronts=CALL)
+    end: date | None = inherit(
+        DateSpec, "end", help="The last date to learn from. The network's record is measured on the later ones."
+    )
+    seed: int = inherit(FitSpec, "seed")
+    settings: dict[str, Any] = inherit(
+        FactorSpec, "settings", help="Settings, each as KEY=VALUE or an item of a dict, such as members=5."
+    )
+    out: str | None = inherit(Spec, "out", fronts=())
+
+    @classmethod
+    def choose_out(cls, given: dict[str, Any]) -> None:
+        return None
