@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -73,7 +74,7 @@ def run_each(commands, folder, environment):
 def test_every_command_with_chinese_paths_in_an_ascii_locale(tmp_path):
     name = "茅台" + GBK_NAME * (sys.platform == "linux")
     text = run_each(every_command(tmp_path / name, name), tmp_path / name, NOT_UTF8).decode()
-    assert text.count("-out") == 9 and "茅台" in text and "预测" in text and "?" not in text
+    assert len(re.findall(r"-out\b(?![/\\])", text)) == 9 and "茅台" in text and "预测" in text and "?" not in text
     assert (tmp_path / name / f"{name}-out" / "journal.csv").exists()
 
 

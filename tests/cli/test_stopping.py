@@ -94,7 +94,7 @@ def test_between_two_moves_the_result_is_finished_first(sent, outcome, folder):
     process = start("os:replace", f"{sent}@2", "inspect", "p.csv", "--out", "out", folder=folder)
     assert ending(process) == outcome
     names = {path.name for path in (folder / "out").iterdir()} - {".closecall.lock"}
-    assert names == {".closecall", "bars.csv", "run.toml"}
+    assert names == {".closecall", ".closecall-run", "bars.csv", "run.toml"}
 
 
 @posix

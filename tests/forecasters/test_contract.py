@@ -8,7 +8,8 @@ import pytest
 
 import closecall
 from closecall.forecasters.learner import QUANTILES
-from closecall.forecasters.registry import find_model, list_models
+from closecall.forecasters.pretrained.inputs import FEWEST_BARS
+from closecall.forecasters.registry import MARKET, find_model, list_models
 from tests.support.samples import bars, truth
 from tests.support.simulate import recovery
 
@@ -40,8 +41,9 @@ def own(table, model):
 def test_later_bars_change_no_earlier_forecast(model):
     changed = bars("strong", DAYS)
     later = changed.index > CUT
-    # The close jumps 6.5-fold at the cut. Over 7-fold, it would be refused as a misplaced decimal point.
+    # The close jumps 6.5-fold after the cut, and within the day, or it would pass for a reverse split.
     changed.loc[later] = bars("none", DAYS, seed=5)[later].to_numpy() * 1.4
+    changed.loc[changed.index[later][0], ["open", "low"]] = changed.loc[CUT, "close"]
     before = own(trained(model).predictions, model)
     after = own(closecall.compare(changed.iloc[:-30], model, **options(model)).predictions, model)
 
@@ -66,7 +68,8 @@ def test_a_saved_model_repeats_its_forecasts(model, tmp_path):
 
 def test_a_saved_model_serves_a_new_listing(model, tmp_path):
     trained(model).save_model(tmp_path / "model.zip")
-    young = closecall.forecast(bars("strong", DAYS)[-11:], load=tmp_path / "model.zip").forecast
+    fewest = FEWEST_BARS if model == MARKET else 11
+    young = closecall.forecast(bars("strong", DAYS)[-fewest:], load=tmp_path / "model.zip").forecast
     widths = [(table["q90"] - table["q10"]).to_numpy() for table in (young, trained(model).forecast)]
     np.testing.assert_allclose(np.log(widths[0]), np.log(widths[1]), atol=np.log(2))
 
@@ -82,4 +85,10 @@ def test_quantiles_are_finite_ordered_and_about_right(model):
 def test_a_strong_signal_is_learnt(model):
     table = own(trained(model).predictions, model)
     found = recovery(table[table["horizon"] == 1], truth("strong", DAYS))
-    assert abs(found) < 0.1 if model in LEARN_NOTHING else found >= 0.5
+    if model == MARKET:
+        # It is not trained on these bars, so it forecasts the same whichever of them it was fitted on.
+        earlier = closecall.compare(bars("strong", DAYS), model, **options(model, test_start="2023-01-03")).predictions
+        same = own(earlier, model).merge(table[["as_of", "horizon"]])
+        np.testing.assert_allclose(same[FORECASTS], table[FORECASTS])
+    else:
+        assert abs(found) < 0.1 if model in LEARN_NOTHING else found >= 0.5

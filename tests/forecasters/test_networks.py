@@ -18,7 +18,7 @@ def build(name, horizon=3, **settings):
 
 def test_all_the_studies_networks_are_there():
     assert len(NETWORKS) == 9
-    assert len(list_models()) == 18
+    assert len(list_models()) == 19
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -113,7 +113,7 @@ def test_misses_are_forgotten_except_by_a_model_of_format_1():
     many = predict_error_quantiles(ranges, data, errors, np.arange(100, 1491))
     np.testing.assert_allclose(many[-1:], predict_error_quantiles(ranges, data, errors, rows))
     del ranges["memory"]
-    old = {"format": 1, "forecasters": [{"name": "auto", "state": {"members": [], "ranges": ranges}}]}
+    old = {"format": 1, "forecasters": [{"name": "auto", "settings": {}, "state": {"members": [], "ranges": ranges}}]}
     ranges = upgrade(old)["forecasters"][0]["state"]["ranges"]
     usual, after_misses = (predict_error_quantiles(ranges, data, each, rows) for each in (errors, missed))
     assert np.ptp(after_misses[0, 2]) > 1.01 * np.ptp(usual[0, 2])

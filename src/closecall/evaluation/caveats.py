@@ -29,7 +29,7 @@ class Reliance:
 
 def mark_reliance(scores: pd.DataFrame, found: Mapping[str, Reliance]) -> pd.DataFrame:
     """Name the `unchecked` inputs behind each win. One leak taints all its model's wins, which become `suspect`."""
-    wins = [found.get(row.model) if row.verdict == BETTER else None for row in scores.itertuples()]
+    wins = [found.get(model) for model in scores["model"].where(scores["verdict"] == BETTER, "")]
     verdicts = [SUSPECT if win and win.is_suspect else own for win, own in zip(wins, scores["verdict"], strict=True)]
     unchecked = [", ".join(win.inputs) if win else "" for win in wins]
     return scores.assign(verdict=pd.array(verdicts, "str"), unchecked=pd.array(unchecked, "str"))

@@ -29,7 +29,7 @@ def tabulate_predictions(forecaster: Forecaster, data: Dataset, rows: np.ndarray
         "p_up": forecast.p_up.ravel(),
     }
     for level, name in enumerate(EXTREMES):
-        table[name] = np.nan if forecast.extremes is None else close * np.exp(forecast.extremes[..., level].ravel())
+        table[name] = close * (np.nan if forecast.extremes is None else np.exp(forecast.extremes[..., level].ravel()))
     return pd.DataFrame(table, columns=ALL_COLUMNS)
 
 

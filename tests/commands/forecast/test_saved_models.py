@@ -36,7 +36,7 @@ def test_it_is_json_and_safetensors(load):
     with zipfile.ZipFile("m.zip") as archive:
         assert archive.namelist() == ["closecall-model.json", "arrays.safetensors"]
         manifest = json.loads(archive.read("closecall-model.json"))
-    assert (manifest["format"], manifest["seen_until"][:10]) == (2, SEEN)
+    assert (manifest["format"], manifest["seen_until"][:10]) == (3, SEEN)
 
 
 def test_only_dates_that_it_has_not_seen_are_scored(load):

@@ -26,11 +26,12 @@ def test_no_vintage_scores_a_date_that_it_has_seen():
     forecast = predict([bars], 1)
     ends = [vintage.seen_until for vintage in vintages]
     assert np.isin(ends, forecast.dates).all()
-    assert np.isnan(forecast.mean[forecast.dates <= ends[0]]).all()
-    for vintage, following in zip(vintages, [*ends[1:], forecast.dates[-1]], strict=True):
-        alone, is_later = predict([bars], 1, vintages=[vintage]), forecast.dates > vintage.seen_until
+    assert np.isnan(forecast.mean[forecast.dates < ends[0]]).all()
+    for vintage, following in zip(vintages, [*ends[1:], forecast.dates[-1] + 1], strict=True):
+        # A forecast from a close is of the bars after it.
+        alone, is_later = predict([bars], 1, vintages=[vintage]), forecast.dates >= vintage.seen_until
         assert all(np.isnan(getattr(alone, name)[~is_later]).all() for name in FIELDS)
-        served = is_later & (forecast.dates <= following)
+        served = is_later & (forecast.dates < following)
         assert (forecast.seen_until[served] == vintage.seen_until).all()
         np.testing.assert_allclose(forecast.mean[served], alone.mean[served], rtol=1e-9, equal_nan=False)
 

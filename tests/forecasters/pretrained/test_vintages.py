@@ -25,7 +25,7 @@ def test_the_newest_records_are_found_by_market():
 
 def test_vintages_are_chosen_in_any_order():
     first, second = load_shipped()[:2]
-    dates = np.array([first.seen_until, first.seen_until + 1, second.seen_until, second.seen_until + 1])
+    dates = np.array([first.seen_until, first.seen_until + 1, second.seen_until, second.seen_until + 1]) - 1
     assert choose_vintages([second, first], dates).tolist() == [-1, 1, 1, 0]
     assert choose_vintages([first], dates[:1] + np.timedelta64(15, "h")).tolist() == [-1]
 
@@ -35,7 +35,7 @@ def test_a_record_agrees_with_the_forecasts():
     record = measure_records([vintage], [load(table)])[0].metadata.records[1]
     forecast = predict([load(table)], 5)
     outcome = np.log(table["close"].shift(-5) / table["close"]).to_numpy()
-    scored = (table.index.year > 2020) & np.isfinite(outcome)
+    scored = (table.index >= "2020-12-31") & np.isfinite(outcome)
     is_free = abs(table["close"].pct_change().abs().to_numpy() - 0.1) > 0.0035
 
     def skill(rows):

@@ -53,11 +53,11 @@ def find_old_bars(table: pd.DataFrame, stocks: list[Bars]) -> list[OldBars]:
     exchanges = {bars.symbol: bars.instrument.exchange for bars in stocks}
     clocks = {exchange: _find_market_dates(exchange) for exchange in set(exchanges.values())}
     behind: dict[tuple[pd.Timestamp, int, bool], list[str]] = {}
-    for row in table[table["status"] == CURRENT].drop_duplicates("symbol").itertuples():
-        today, closed = clocks[exchanges[row.symbol]]
-        if row.target_date.normalize() <= closed:
-            key = row.as_of, (today - row.as_of.normalize()).days, bool(row.date_is_estimate)
-            behind.setdefault(key, []).append(row.symbol)
+    for row in table[table["status"] == CURRENT].drop_duplicates("symbol").to_dict("records"):
+        today, closed = clocks[exchanges[row["symbol"]]]
+        if row["target_date"].normalize() <= closed:
+            key = row["as_of"], (today - row["as_of"].normalize()).days, bool(row["date_is_estimate"])
+            behind.setdefault(key, []).append(row["symbol"])
     return [OldBars(symbols, *key) for key, symbols in behind.items()]
 
 

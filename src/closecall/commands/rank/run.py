@@ -25,7 +25,7 @@ from closecall.evaluation.ranking import compute_forward_returns, score_days, sc
 from closecall.evaluation.walk_forward import walk_forward
 from closecall.features.cross_section import FEWEST_STOCKS, rank_by_date
 from closecall.features.dataset import Dataset
-from closecall.forecasters.registry import make_learner
+from closecall.forecasters.registry import MARKET, make_learner
 
 
 def _mark_members(path: str | None, data: Dataset) -> tuple[np.ndarray, list[str]]:
@@ -48,8 +48,10 @@ def _check(spec: RankSpec, stocks: list[Bars]) -> None:
     if BacktestSettings(**spec.backtest) != BacktestSettings():
         raise SettingError("rank trades a portfolio. Address its settings there, as in --set portfolio.capital=500000.")
     for name in spec.models:
-        if not make_learner(name, {}).reads_inputs:
-            raise SettingError(f"{name} reads no inputs, so it cannot rank. Use auto, ridge, lightgbm or a network.")
+        if name != MARKET and not make_learner(name, {}).reads_inputs:
+            raise SettingError(
+                f"{name} reads no inputs, so it cannot rank. Use auto, market, ridge, lightgbm or a network."
+            )
     if len(stocks) < FEWEST_STOCKS:
         raise DataError(
             f"rank needs at least {FEWEST_STOCKS} stocks, and got {len(stocks)}. "

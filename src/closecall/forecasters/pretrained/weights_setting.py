@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, PlainSerializer, SerializationInfo
+from pydantic import BeforeValidator, PlainSerializer, SerializationInfo
 
 from closecall.data.bars import STANDARD_COLUMNS
 from closecall.features.dataset import Dataset
@@ -17,8 +17,9 @@ SHIPPED, NONE = "shipped", "none"
 VINTAGES = "vintages"
 
 
-def _locate(weights: str) -> str:
-    return weights if weights in (SHIPPED, NONE) else str(Path(weights).expanduser().absolute())
+def _locate(weights: object) -> object:
+    is_file = isinstance(weights, str | Path) and weights not in (SHIPPED, NONE)
+    return str(Path(str(weights)).expanduser().absolute()) if is_file else weights
 
 
 def _dump(weights: str, info: SerializationInfo) -> str:
@@ -26,7 +27,7 @@ def _dump(weights: str, info: SerializationInfo) -> str:
     return Path(weights).name if info.context == "saved" else weights
 
 
-WeightsSetting = Annotated[str, AfterValidator(_locate), PlainSerializer(_dump)]
+WeightsSetting = Annotated[str, BeforeValidator(_locate), PlainSerializer(_dump)]
 
 
 def load_weights(weights: str) -> Sequence[Vintage]:

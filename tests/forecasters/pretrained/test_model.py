@@ -1,0 +1,169 @@
+"""The pretrained network as a model, alone and under `auto`."""
+
+import subprocess
+import sys
+import zipfile
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import closecall
+from closecall.core.errors import DataError, SettingError
+from closecall.evaluation.predictions import EXTREMES
+from closecall.forecasters.auto.start import Start
+from closecall.forecasters.learner import HIGHS, LOWS, QUANTILES
+from closecall.forecasters.pretrained import weights_setting
+from closecall.forecasters.pretrained.vintages import SHIPPED, load_shipped
+from tests.forecasters.pretrained.samples import make_table
+from tests.support.samples import bars, real
+
+QUICK = {"seeds": 0}
+FIGURES = ["forecast", *QUANTILES, "p_up", *EXTREMES]
+
+
+@cache
+def forecast(model="market", symbol="600000.SH", days=300, **options):
+    settings = QUICK if model == "auto" else None
+    return closecall.forecast(
+        make_table(days, start="2022-01-03"), model, symbol=symbol, horizon=5, settings=settings, **options
+    )
+
+
+def own(table, model):
+    return table[table["model"] == model].reset_index(drop=True)
+
+
+def weigh(result):
+    return Start.from_state(result.model.forecasters[0].state).mean_weights
+
+
+@pytest.mark.parametrize("model", ["market", "auto"])
+def test_lows_and_highs_lie_outside_the_close_and_other_models_have_none(model):
+    for table in (forecast(model).forecast, forecast(model).predictions):
+        rows = own(table, model)
+        assert (np.diff(rows[[*LOWS, *HIGHS]]) >= 0).all()
+        assert (rows["low_q10"] < rows["q10"]).all() and (rows["high_q90"] > rows["q90"]).all()
+        assert own(table, "naive")[list(EXTREMES)].isna().all(axis=None)
+
+
+def test_no_model_is_scored_on_a_date_that_the_first_vintage_has_seen():
+    result = closecall.compare(make_table(600, start="2011-06-01"), "market,drift", test_start="2012-06-01")
+    assert result.metrics["first_target"].tolist() == [pd.Timestamp("2013-01-01")] * 3
+
+
+def test_bars_that_the_first_vintage_has_seen_are_refused_alone_and_leave_auto_without_it():
+    early = make_table(400, start="2010-01-04")
+    with pytest.raises(DataError, match="has seen the market up to 2012-12-31"):
+        closecall.forecast(early, "market", symbol="600000")
+    with_weights, without = (
+        closecall.forecast(early, symbol="600000", settings=QUICK | {"weights": weights}).forecast
+        for weights in ("shipped", "none")
+    )
+    pd.testing.assert_frame_equal(with_weights, without)
+
+
+def test_auto_is_not_changed_by_a_vintage_that_ends_after_its_forecasts(monkeypatch):
+    def run():
+        table = make_table(900, start="2015-01-05")
+        return closecall.compare(table, "auto", symbol="600000", settings=QUICK).predictions
+
+    with_all = run()
+    monkeypatch.setattr(weights_setting, "load_shipped", lambda: load_shipped()[:2])
+    pd.testing.assert_frame_equal(run(), with_all, check_exact=True)
+    monkeypatch.setattr(weights_setting, "load_shipped", lambda: load_shipped()[:1])
+    assert not np.allclose(own(run(), "auto")["low_q10"], own(with_all, "auto")["low_q10"])
+
+
+@pytest.mark.parametrize("model", ["market", "auto"])
+def test_twenty_bars_give_a_forecast_that_says_it_is_untested(model, tmp_path):
+    result = forecast(model, days=20)
+    assert np.isfinite(own(result.forecast, model)[FIGURES]).all(axis=None)
+    assert "no record of its own" in result.summary()
+    result.save(tmp_path)
+    result.save_model(tmp_path / "model.zip")
+    loaded = closecall.forecast(make_table(20, start="2022-01-03"), symbol="600000.SH", load=tmp_path / "model.zip")
+    pd.testing.assert_frame_equal(loaded.forecast, result.forecast)
+    with pytest.raises(DataError, match="needs 20 bars"):
+        forecast(model, days=19)
+
+
+def test_auto_refuses_a_short_history_where_the_network_has_no_record():
+    with pytest.raises(DataError, match="usable ones to learn from"):
+        forecast("auto", "510300.SH", 60)
+
+
+def test_in_a_list_the_network_skips_only_the_stock_that_is_too_young():
+    tables = [make_table(100).assign(symbol="600000"), make_table(100, 1)[-15:].assign(symbol="600004")]
+    result = closecall.forecast(pd.concat(tables), "market")
+    assert [(each.symbol, each.kind) for each in result.skipped] == [("600004.SH", "pretrained")]
+
+
+def test_weekly_bars_are_refused():
+    with pytest.raises(DataError, match="reads daily bars"):
+        closecall.forecast(make_table(1000)["close"].resample("W-FRI").last(), "market")
+
+
+@pytest.mark.parametrize(
+    ("symbol", "is_used"), [("600000.SH", 1), ("AAPL", 1), ("510300.SH", 0), ("00700.HK", 0), ("^GSPC", 0)]
+)
+def test_auto_starts_from_the_network_only_on_the_kinds_of_stock_that_it_knows(symbol, is_used):
+    alone, blend = (own(forecast(model, symbol, 240).forecast, model) for model in ("market", "auto"))
+    moves = [np.log(table["forecast"] / table["last_close"]) for table in (alone, blend)]
+    assert moves[1] @ moves[0] / (moves[0] @ moves[0]) == pytest.approx(is_used, abs=0.3)
+    assert ("pretrained" in forecast("auto", symbol, 240).summary()) == is_used
+
+
+def test_a_long_record_against_the_network_takes_its_weight_and_one_for_it_earns_weight():
+    against = closecall.forecast(make_table(2500, start="2013-01-02"), symbol="600000", settings=QUICK)
+    assert weigh(against)[1] == 0
+    table = pd.read_csv(real("cases/000597.SZ.csv")).drop(columns=["symbol", "name"], errors="ignore")
+    assert weigh(closecall.forecast(table, symbol="series", settings=QUICK))[0] > 0.3
+
+
+def test_a_saved_model_keeps_its_weights_and_does_not_name_their_folder(tmp_path):
+    file = tmp_path / "mine.safetensors"
+    file.write_bytes((SHIPPED / "2016.safetensors").read_bytes())
+    table, model = make_table(300), tmp_path / "model.zip"
+    options = {"symbol": "600000", "settings": {"market.weights": file, "seeds": 0}}
+    trained = closecall.forecast(table, save=model, out=tmp_path / "out", **options)
+    assert "2016-12-30" in trained.summary() and "has grown old" in trained.summary()
+    file.unlink()
+    loaded = closecall.forecast(table, load=model, config=tmp_path / "out" / "run.toml")
+    pd.testing.assert_frame_equal(loaded.forecast, trained.forecast, check_exact=True)
+    with zipfile.ZipFile(model) as archive:
+        assert tmp_path.name.encode() not in archive.read("closecall-model.json")
+
+
+def test_the_market_model_needs_weights():
+    with pytest.raises(SettingError, match="cannot do without weights"):
+        closecall.forecast(bars(), "market", settings={"weights": "none"})
+
+
+@pytest.mark.parametrize(("lang", "words"), [("en", ["A-shares", "The edge is small"]), ("zh", ["只A股", "优势很小"])])
+def test_the_verdict_has_both_records_with_and_without_limit_closes(lang, words):
+    table = make_table(800, volatility=0.06, start="2021-01-04")
+    result = closecall.forecast(table, "market", symbol="600000", lang=lang)
+    rows = own(result.predictions, "market")
+    is_free = (abs(table["close"].pct_change().abs() - 0.1) > 0.0035)[rows["as_of"]].to_numpy()
+    outcome, expected = (np.log(rows[name] / rows["last_close"])[is_free] for name in ("actual", "forecast"))
+    skill = 1 - ((outcome - expected) ** 2).sum() / (outcome**2).sum()
+    assert result.metrics["skill_without_limits"][0] == pytest.approx(skill) != result.metrics["skill"][0]
+    record = load_shipped()[2].metadata.records[0]
+    figures = [f"{each:+.2%}" for each in (skill, record.skill, record.skill_without_limits)]
+    assert all(text in result.summary() for text in [*words, *figures])
+    assert "grown old" not in result.summary()
+
+
+def test_the_market_model_loads_no_jax(tmp_path):
+    make_table().to_csv(tmp_path / "600000.csv")
+    code = (
+        "import sys, closecall; closecall.forecast('600000.csv', 'market', out='out'); sys.exit('jax' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_it_ranks_a_list_by_its_score():
+    table = pd.concat([make_table(300, seed).assign(symbol=f"60000{seed}") for seed in range(8)])
+    assert closecall.rank(table, "market").today["symbol"].nunique() == 8
