@@ -17,7 +17,7 @@ from closecall.forecasters.learner import HIGHS, LOWS, QUANTILES
 from closecall.forecasters.pretrained import weights_setting
 from closecall.forecasters.pretrained.vintages import SHIPPED, load_shipped
 from tests.forecasters.pretrained.samples import make_table
-from tests.support.samples import bars, real
+from tests.support.samples import bars
 
 QUICK = {"seeds": 0}
 FIGURES = ["forecast", *QUANTILES, "p_up", *EXTREMES]
@@ -118,8 +118,8 @@ def test_auto_starts_from_the_network_only_on_the_kinds_of_stock_that_it_knows(s
 def test_a_long_record_against_the_network_takes_its_weight_and_one_for_it_earns_weight():
     against = closecall.forecast(make_table(2500, start="2013-01-02"), symbol="600000", settings=QUICK)
     assert weigh(against)[1] == 0
-    table = pd.read_csv(real("cases/000597.SZ.csv")).drop(columns=["symbol", "name"], errors="ignore")
-    assert weigh(closecall.forecast(table, symbol="series", settings=QUICK))[0] > 0.3
+    echoing = closecall.forecast(make_table(2500, start="2013-01-02", echo=0.3), symbol="series", settings=QUICK)
+    assert weigh(echoing)[0] > 0.3
 
 
 def test_a_saved_model_keeps_its_weights_and_does_not_name_their_folder(tmp_path):
@@ -165,5 +165,5 @@ def test_the_market_model_loads_no_jax(tmp_path):
 
 
 def test_it_ranks_a_list_by_its_score():
-    table = pd.concat([make_table(300, seed).assign(symbol=f"60000{seed}") for seed in range(8)])
-    assert closecall.rank(table, "market").today["symbol"].nunique() == 8
+    table = pd.concat([make_table(300, seed).assign(symbol=f"60000{seed}") for seed in range(10)])
+    assert closecall.rank(table, "market").today["symbol"].nunique() == 10
