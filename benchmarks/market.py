@@ -1,6 +1,8 @@
 """The pretrained network on stocks drawn at random, in years after its vintage, each forecast from its own bars.
 
 python -m benchmarks.market quality [--chronos PYTHON]   skill, ranges and chances, against GJR-GARCH-t and Chronos-2
+    with --model auto, `auto` is fitted on each stock alone
+python -m benchmarks.market speed --chronos PYTHON       whole processes on one stock and on 50, beside Chronos-2
 python -m benchmarks.market columns                      what is lost with fewer columns or bars
 python -m benchmarks.market long                         ranges at 60 and 250 days
 python -m benchmarks.market ranking                      what the stocks with the highest scores go on to do
@@ -9,6 +11,7 @@ Choices are made with `--years 2017 2020`. The default years, 2021 to 2023, are 
 """
 
 import argparse
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -219,8 +222,39 @@ def ranking(args):
     print_table(["Without limit closes", "Rank IC", *range(1, 11)], rows)
 
 
+def speed(args):
+    args.stocks = 50
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary, "bars")
+        folder.mkdir()
+        for symbol, table in draw_tables("cn", args).items():
+            table.to_csv(folder / f"{symbol}.csv", index=False)
+        one, model = max(folder.iterdir(), key=lambda file: file.stat().st_size), Path(temporary, "model.zip")
+        ours = [
+            Path(sys.executable).with_name("closecall"),
+            "forecast",
+            "--horizon",
+            5,
+            "--out",
+            Path(temporary, "out"),
+        ]
+        commands = {
+            "One stock, `market`": [*ours, one, "--model", "market", "--save", model],
+            "One stock, `auto`": [*ours, one],
+            "50 stocks, `market`, with its test": [*ours, folder, "--model", "market"],
+            "50 stocks, a saved `market`": [*ours, folder, "--load", model],
+        }
+        if args.chronos:
+            theirs = [args.chronos, Path(__file__).with_name("market_chronos.py")]
+            commands["50 stocks, Chronos-2, without a test"] = [*theirs, folder, Path(temporary, "out.npy"), 5]
+        runs = {name: [measure(*command) for _ in range(3)] for name, command in commands.items()}
+    print_table(
+        ["Work", "Seconds", "Peak MB"], [[name, *np.median(each, axis=0).round(1)] for name, each in runs.items()]
+    )
+
+
 def main():
-    parts = {"quality": quality, "columns": columns, "long": long, "ranking": ranking}
+    parts = {"quality": quality, "columns": columns, "long": long, "ranking": ranking, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--years", type=int, nargs=2, default=(2021, 2023), metavar=("FIRST", "LAST"))

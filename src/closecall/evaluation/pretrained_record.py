@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from closecall.data.bars import Bars
 from closecall.forecasters.auto.start import Start
@@ -11,6 +12,7 @@ from closecall.forecasters.pretrained.history import is_stock_of
 from closecall.forecasters.pretrained.model import Market
 from closecall.forecasters.pretrained.records import find_records
 from closecall.forecasters.pretrained.vintages import Record
+from closecall.markets.instruments import get_market
 
 # Its records reach this many years past the end of training.
 FRESH_YEARS = 3
@@ -18,6 +20,7 @@ FRESH_YEARS = 3
 
 @dataclass(frozen=True)
 class PretrainedRecord:
+    # It is empty if the stocks' own record has taken all the network's weight.
     models: list[str]
     # The last date seen by the vintage that served the last bar.
     seen_until: datetime.date
@@ -27,22 +30,16 @@ class PretrainedRecord:
 
 
 def find_pretrained_record(fits: Sequence[Forecaster], stocks: list[Bars]) -> PretrainedRecord | None:
-    """Return None unless the network has a part in some model's mean."""
-    starts = {fit.name: start for fit in fits if _has_weight(fit, start := Start.from_state(fit.state), stocks)}
+    """Return None unless the network has a part in some model's mean, or would have by default."""
+    starts = [(fit, start) for fit in fits if (start := Start.from_state(fit.state)).vintages]
     if not starts:
         return None
-    last = max(bars.frame.index[-1] for bars in stocks).date()
-    vintages = next(iter(starts.values())).vintages
+    vintages, last = starts[0][1].vintages, max(bars.frame.index[-1] for bars in stocks).date()
+    is_home = [int(is_stock_of(bars.instrument, vintages[-1].metadata.markets)) for bars in stocks]
+    models = [fit.name for fit, start in starts if isinstance(fit.learner, Market) or start.mean_weights[is_home].any()]
+    if not (models or any(is_home)):
+        return None
     seen_until = max(each.metadata.seen_until for each in vintages if each.metadata.seen_until <= last)
-    markets = [
-        each for each in vintages[-1].metadata.markets if any(is_stock_of(bars.instrument, [each]) for bars in stocks)
-    ]
+    markets = dict.fromkeys(get_market(bars.instrument) for bars in compress(stocks, is_home))
     records = [record for market in markets for record in find_records(vintages, market)]
-    return PretrainedRecord(list(starts), seen_until, (last - seen_until).days > 365.25 * FRESH_YEARS, records)
-
-
-def _has_weight(fit: Forecaster, start: Start, stocks: list[Bars]) -> bool:
-    if not start.vintages:
-        return False
-    groups = {int(is_stock_of(bars.instrument, start.vintages[-1].metadata.markets)) for bars in stocks}
-    return isinstance(fit.learner, Market) or bool(start.mean_weights[list(groups)].any())
+    return PretrainedRecord(models, seen_until, (last - seen_until).days > 365.25 * FRESH_YEARS, records)

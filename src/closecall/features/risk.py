@@ -23,7 +23,7 @@ def get_daily_limits(bars: Bars) -> np.ndarray:
 
 
 def find_binding_limits(returns: pd.Series, limits: np.ndarray) -> np.ndarray:
-    """Return the limits, with room for rounding, where the past year kept to them. Subtractive prices do not."""
+    """Return the limits, with room for rounding, where the past year kept to them. Distorted returns do not."""
     bars = np.arange(len(limits))
     broken = np.maximum.accumulate(np.where(np.abs(np.expm1(returns.to_numpy())) > limits + _ROUNDING, bars, -_YEAR))
     return np.where(bars - broken < _YEAR, np.nan, limits + _ROUNDING)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,12 +13,12 @@ import pytest
 import closecall
 from closecall.core.errors import DataError, SettingError
 from closecall.evaluation.predictions import EXTREMES
-from closecall.forecasters.auto.start import Start
+from closecall.forecasters.auto.start import Start, fit_start, remove_start
 from closecall.forecasters.learner import HIGHS, LOWS, QUANTILES
 from closecall.forecasters.pretrained import weights_setting
 from closecall.forecasters.pretrained.vintages import SHIPPED, load_shipped
 from tests.forecasters.pretrained.samples import make_table
-from tests.support.samples import bars
+from tests.support.samples import bars, dataset
 
 QUICK = {"seeds": 0}
 FIGURES = ["forecast", *QUANTILES, "p_up", *EXTREMES]
@@ -118,8 +119,13 @@ def test_auto_starts_from_the_network_only_on_the_kinds_of_stock_that_it_knows(s
 def test_a_long_record_against_the_network_takes_its_weight_and_one_for_it_earns_weight():
     against = closecall.forecast(make_table(2500, start="2013-01-02"), symbol="600000", settings=QUICK)
     assert weigh(against)[1] == 0
-    echoing = closecall.forecast(make_table(2500, start="2013-01-02", echo=0.3), symbol="series", settings=QUICK)
-    assert weigh(echoing)[0] > 0.3
+    assert "has not held up" in against.summary()
+    data = dataset(make_table(2500, start="2013-01-02"))
+    assert fit_start(load_shipped(), data).mean_weights[0] == 0
+    steps = Start(load_shipped(), np.ones(2), np.ones(2)).predict_steps(data, data.origins)
+    # Outcomes to which the network's own forecasts have been added.
+    obedient = replace(data, returns=2 * data.returns - remove_start(data, 2 * steps).returns)
+    assert fit_start(load_shipped(), obedient).mean_weights[0] > 0.5
 
 
 def test_a_saved_model_keeps_its_weights_and_does_not_name_their_folder(tmp_path):

@@ -16,6 +16,8 @@ from closecall.report.phrases import Phrases
 def describe_pretrained(found: PretrainedRecord | None, verdict: Verdict, say: Phrases) -> list[Block]:
     if not found:
         return []
+    if not found.models:
+        return [Paragraph(say("pretrained_refuted"), "quiet")]
     rows = _format_own_rows(found.models, verdict, say) + format_market_rows(found.records, say)
     sentences = [say("pretrained_use", models=say.enumerate(found.models), date=found.seen_until)]
     sentences += [_describe_edge(record, say) for record in found.records if record.horizon == 1]

@@ -63,7 +63,7 @@ def describe_assumptions(result: Backtest[S], rule: Facts, say: Phrases) -> list
         facts.append(("own", say.enumerate(own)))
     if settings.lot is None:
         state("lots", say("trading_fractions"), terms[terms["lot"] == 0])
-    for adjustment in ("unadjusted", "subtractive"):
+    for adjustment in ("unadjusted", "subtractive", "additive"):
         state("prices", say(f"trading_prices_{adjustment}"), terms[terms["adjustment"] == adjustment])
     rows = [[say(f"trading_topic_{topic}"), text] for topic, text in facts]
     return [
