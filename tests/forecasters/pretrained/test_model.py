@@ -13,7 +13,7 @@ import pytest
 import closecall
 from closecall.core.errors import DataError, SettingError
 from closecall.evaluation.predictions import EXTREMES
-from closecall.forecasters.auto.start import Start, fit_start, remove_start
+from closecall.forecasters.auto.start import AWAY, Start, fit_start, remove_start
 from closecall.forecasters.learner import HIGHS, LOWS, QUANTILES
 from closecall.forecasters.pretrained import weights_setting
 from closecall.forecasters.pretrained.vintages import SHIPPED, load_shipped
@@ -121,11 +121,13 @@ def test_a_long_record_against_the_network_takes_its_weight_and_one_for_it_earns
     assert weigh(against)[1] == 0
     assert "has not held up" in against.summary()
     data = dataset(make_table(2500, start="2013-01-02"))
-    assert fit_start(load_shipped(), data).mean_weights[0] == 0
+    start, nothing = fit_start(load_shipped(), data), np.zeros(data.future.shape)
+    assert start.weigh_mean(AWAY, nothing, data).mean_weights[AWAY] == 0
     steps = Start(load_shipped(), np.ones(2), np.ones(2)).predict_steps(data, data.origins)
     # Outcomes to which the network's own forecasts have been added.
     obedient = replace(data, returns=2 * data.returns - remove_start(data, 2 * steps).returns)
-    assert fit_start(load_shipped(), obedient).mean_weights[0] > 0.5
+    assert start.weigh_mean(AWAY, nothing, obedient).mean_weights[AWAY] > 0.5
+    assert start.weigh_mean(AWAY, 2 * steps, obedient).mean_weights[AWAY] == 0
 
 
 def test_a_saved_model_keeps_its_weights_and_does_not_name_their_folder(tmp_path):

@@ -24,7 +24,7 @@ from closecall.forecasters.auto.members import (
 from closecall.forecasters.auto.per_stock import fit_stock_members
 from closecall.forecasters.auto.ranges import find_recalled_rows, fit_ranges, predict_error_quantiles
 from closecall.forecasters.auto.sparse import Sparse
-from closecall.forecasters.auto.start import Start, fit_start, mark_home, remove_start, select_vintages
+from closecall.forecasters.auto.start import AWAY, Start, fit_start, mark_home, remove_start, select_vintages
 from closecall.forecasters.learner import (
     MANY_ROWS,
     NORMAL,
@@ -126,13 +126,17 @@ class Auto(Learner[AutoSettings]):
             return Fit({"members": members}, held, Prediction(blend[held]), history)
         quick = _predict_quick_steps(members, data, data.origins)
         # The pool's held-out forecasts where it has them. Before those, its quick members can hardly overfit.
-        pooled = np.where(np.isin(np.arange(len(data)), holdouts[0].rows)[:, None], blend, quick)
+        is_held_out = np.isin(np.arange(len(data)), holdouts[0].rows)[:, None]
+        pooled = np.where(is_held_out, blend, quick)
         for member, holdout in fit_stock_members(_SPARSE, rest, pooled, seed):
             own_rows = data.rows_by_symbol()[member["symbol"]]
             rows = own_rows[holdout.rows]
             blend[rows] = move_toward(blend[rows], holdout.steps, member["weights"])
             members.append(member)
             quick[own_rows] = _predict_quick_steps(members, holdout.candidate.data, holdout.candidate.data.origins)
+        # On other instruments the network comes last, and gets weight only for what the members missed.
+        start = start.weigh_mean(AWAY, np.where(is_held_out, blend, quick), data)
+        base = start.predict_steps(data, data.origins)
         errors = _compute_errors(data, base + quick, data.origins)
         trial, final = parallel_map(lambda rows: fit_ranges(data, rows, errors), [earlier, data.labelled])
         own = _add_ranges(trial, data, errors, held, (base + blend)[held])

@@ -28,6 +28,7 @@ from closecall.forecasters.pretrained.vintages import Vintage
 from closecall.forecasters.pretrained.weights_setting import pack_vintages, unpack_vintages
 from closecall.forecasters.tabular.design import make_step_targets, to_steps
 
+AWAY, HOME = 0, 1
 # Later steps hold too little of its signal to tell anything.
 _JUDGED_STEPS = 5
 # Its share of a stock's ranges. The rest goes to those that follow the stock's own misses.
@@ -76,6 +77,26 @@ class Start:
         extremes = path[..., LOW.start :] * (_measure_width(quantiles) / width)[..., None] + shift[..., None] / 2
         return Prediction(own.mean, quantiles, p_up, extremes)
 
+    def weigh_mean(self, group: int, explained: np.ndarray, data: Dataset) -> "Start":
+        """Return the start with the weight that a group's unseen rows bear out, beyond the `explained` steps."""
+        if not self.vintages or not len(data.labelled):
+            return self
+        # All rows are read at once, since the members need them too.
+        is_judged = read_rows(data, data.origins, self.vintages).is_forecast
+        is_judged &= mark_home(self.vintages, data, data.origins) == group
+        rows = np.intersect1d(data.origins[is_judged], data.labelled, assume_unique=True)
+        # Several rows forecast the same bar, which is one piece of evidence.
+        dates = data.dates[data.ahead[rows, :_JUDGED_STEPS]].ravel()
+        if len(np.unique(dates)) < FEWEST_OWN_ROWS:
+            return self
+        steps = replace(self, mean_weights=np.ones(2)).predict_steps(data, rows)[rows]
+        change, left = (
+            each[:, :_JUDGED_STEPS].ravel() for each in (steps, make_step_targets(data, rows) - explained[rows])
+        )
+        weights = self.mean_weights.copy()
+        weights[group] = estimate_weight(change, left, dates, MOST_DOUBT, TRUSTED if group == HOME else DOUBTED)
+        return replace(self, mean_weights=weights)
+
     def weigh_ranges(self, own: Prediction, data: Dataset, rows: np.ndarray) -> "Start":
         """Return the start with the weights that its ranges earn beside the blend's `own` on held-out rows."""
         if not self.vintages or own.quantiles is None:
@@ -84,8 +105,8 @@ class Start:
         assert theirs is not None
         unit, home, weights = data.volatility[rows, None], mark_home(self.vintages, data, rows), np.zeros(2)
         change, errors = (theirs - own.quantiles)[:, 0] / unit, (data.future[rows, :1] - own.quantiles[:, 0]) / unit
-        for group in (0, 1):
-            if self.mean_weights[group] >= _LEAST_TRUST and group:
+        for group in (AWAY, HOME):
+            if group == HOME and self.mean_weights[HOME] >= _LEAST_TRUST:
                 weights[group] = _RANGE_WEIGHT
             elif (own_rows := home == group).any():
                 weights[group] = estimate_range_weight(change[own_rows], errors[own_rows], data.dates[rows][own_rows])
@@ -105,29 +126,15 @@ def select_vintages(vintages: Sequence[Vintage], data: Dataset) -> Sequence[Vint
 
 
 def mark_home(vintages: Sequence[Vintage], data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """Return 1 for the rows of stocks of a market that the network learnt from, and 0 for the others."""
+    """Return HOME for the rows of stocks of a market that the network learnt from, and AWAY for the others."""
     markets = vintages[-1].metadata.markets
     return np.array([is_stock_of(source.bars.instrument, markets) for source in data.sources], int)[data.stock[rows]]
 
 
 def fit_start(vintages: Sequence[Vintage], data: Dataset) -> Start:
-    """Weigh the network's mean by the rows that no vintage in use had seen."""
+    """Give the network its weight on the stocks that it knows, and none yet on the others."""
     trusted = Start(vintages, np.array([0.0, 1.0]), np.array([0.0, 1.0]))
-    if not vintages or not len(data.labelled):
-        return trusted
-    # All rows are read at once, since the members need them next.
-    is_forecast = read_rows(data, data.origins, vintages).is_forecast
-    rows = np.intersect1d(data.origins[is_forecast], data.labelled, assume_unique=True)
-    steps = replace(trusted, mean_weights=np.ones(2)).predict_steps(data, rows)[rows, :_JUDGED_STEPS]
-    outcomes, home = make_step_targets(data, rows)[:, :_JUDGED_STEPS], mark_home(vintages, data, rows)
-    weights = trusted.mean_weights.copy()
-    for group, prior in enumerate((DOUBTED, TRUSTED)):
-        own = home == group
-        # Several rows forecast the same bar, which is one piece of evidence.
-        dates = data.dates[data.ahead[rows[own], :_JUDGED_STEPS]].ravel()
-        if len(np.unique(dates)) >= FEWEST_OWN_ROWS:
-            weights[group] = estimate_weight(steps[own].ravel(), outcomes[own].ravel(), dates, MOST_DOUBT, prior)
-    return replace(trusted, mean_weights=weights)
+    return trusted.weigh_mean(HOME, np.zeros(data.future.shape), data)
 
 
 def remove_start(data: Dataset, steps: np.ndarray) -> Dataset:
