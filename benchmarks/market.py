@@ -11,7 +11,6 @@ Choices are made with `--years 2017 2020`. The default years, 2021 to 2023, are 
 """
 
 import argparse
-import sys
 import tempfile
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -23,7 +22,7 @@ from scipy import stats
 
 from benchmarks.market_data import SHARED
 from benchmarks.market_sample import draw_tables, load_sample
-from benchmarks.running import measure, print_table
+from benchmarks.running import CLOSECALL, measure, print_table
 from closecall.forecasters.pretrained.inputs import FEWEST_BARS
 from closecall.forecasters.pretrained.network import CLOSE_LEVELS
 from closecall.forecasters.pretrained.prediction import predict
@@ -230,14 +229,7 @@ def speed(args):
         for symbol, table in draw_tables("cn", args).items():
             table.to_csv(folder / f"{symbol}.csv", index=False)
         one, model = max(folder.iterdir(), key=lambda file: file.stat().st_size), Path(temporary, "model.zip")
-        ours = [
-            Path(sys.executable).with_name("closecall"),
-            "forecast",
-            "--horizon",
-            5,
-            "--out",
-            Path(temporary, "out"),
-        ]
+        ours = [*CLOSECALL, "forecast", "--horizon", 5, "--out", Path(temporary, "out")]
         commands = {
             "One stock, `market`": [*ours, one, "--model", "market", "--save", model],
             "One stock, `auto`": [*ours, one],

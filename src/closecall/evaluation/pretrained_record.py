@@ -24,6 +24,7 @@ class PretrainedRecord:
     models: list[str]
     # The last date seen by the vintage that served the last bar.
     seen_until: datetime.date
+    # Whether even the newest vintage ended long before the last bar.
     is_old: bool
     # On the markets of these stocks. There are none for other instruments.
     records: list[Record]
@@ -42,4 +43,5 @@ def find_pretrained_record(fits: Sequence[Forecaster], stocks: list[Bars]) -> Pr
     seen_until = max(each.metadata.seen_until for each in vintages if each.metadata.seen_until <= last)
     markets = dict.fromkeys(get_market(bars.instrument) for bars in compress(stocks, is_home))
     records = [record for market in markets for record in find_records(vintages, market)]
-    return PretrainedRecord(models, seen_until, (last - seen_until).days > 365.25 * FRESH_YEARS, records)
+    is_old = (last - max(each.metadata.seen_until for each in vintages)).days > 365.25 * FRESH_YEARS
+    return PretrainedRecord(models, seen_until, is_old, records)
