@@ -32,7 +32,7 @@ class Walk:
     latest: dict[str, Forecaster]
 
 
-def _check_length(past: Dataset, first_refit: np.datetime64) -> None:
+def check_length(past: Dataset, first_refit: np.datetime64) -> None:
     if is_too_short(past):
         bars = count_needed_dates(past.horizon) + WARM_UP + past.horizon
         raise DataError(
@@ -89,7 +89,7 @@ def is_pretrained(learners: Mapping[str, Learner[Any]], data: Dataset) -> bool:
 def check_learners(learners: Mapping[str, Learner[Any]], data: Dataset, first_refit: np.datetime64) -> None:
     past = data.until(first_refit)
     if not is_pretrained(learners, past):
-        _check_length(past, first_refit)
+        check_length(past, first_refit)
     for learner in learners.values():
         learner.check(past)
 
@@ -110,12 +110,14 @@ def walk_forward(
     # All models are scored on the same dates, so none is on those that one's weights have seen.
     for first in filter(None, (learner.find_first_date() for learner in learners.values())):
         origins = origins[data.dates[origins] >= first]
-    folds = find_latest(np.array(refits, data.dates.dtype), data.dates[origins])
-    work = [
-        _Fold(name, learner, refit, inputs[index], origins[folds == index])
-        for name, learner in learners.items()
-        for index, refit in enumerate(refits)
-    ]
+    work, planned = [], np.array(refits, data.dates.dtype)
+    for name, learner in learners.items():
+        own = np.union1d(
+            planned, np.array([date for date in learner.list_refits(data) if date > planned[0]], planned.dtype)
+        )
+        folds = find_latest(own, data.dates[origins])
+        for index, (refit, before) in enumerate(zip(own, find_latest(planned, own), strict=True)):
+            work.append(_Fold(name, learner, refit, inputs[before], origins[folds == index]))
     results = parallel_map(partial(_run_fold, data, seed, tabulate, cache), work, "fits")
     tables, history, fit_seconds, latest = [], list[dict[str, Any]](), dict.fromkeys(learners, 0.0), {}
     for fit, table, seconds in results:

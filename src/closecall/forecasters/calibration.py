@@ -66,9 +66,3 @@ def align_extremes(extremes: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     lows = np.minimum.accumulate(np.minimum(extremes[..., : len(LOWS)], quantiles[..., : len(LOWS)]), axis=1)
     highs = np.maximum.accumulate(np.maximum(extremes[..., len(LOWS) :], quantiles[..., -len(HIGHS) :]), axis=1)
     return np.concatenate([lows, highs], axis=-1)
-
-
-def clip_to_limits(quantiles: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    limit, bars = limits[:, None, None], np.arange(1, quantiles.shape[1] + 1)[:, None]
-    clipped = np.fmin(np.fmax(quantiles, bars * np.log1p(-limit)), bars * np.log1p(limit))
-    return np.where(np.isnan(quantiles), np.nan, clipped)

@@ -9,6 +9,7 @@ from closecall.core.errors import TrainingError
 from closecall.features.dataset import Dataset
 from closecall.forecasters import calibration
 from closecall.forecasters.learner import Learner, State
+from closecall.forecasters.limits import clip_to_limits
 
 # A log return beyond this would overflow as a price, or in a score.
 _LARGEST_RETURN = 100
@@ -44,9 +45,10 @@ class Forecaster:
         p_up = calibration.estimate_p_up(quantiles) * (1 - calibration.estimate_p_unchanged(data, rows))
         if prediction.p_up is not None:
             p_up = np.where(np.isnan(prediction.p_up), p_up, prediction.p_up)
-        quantiles, extremes = calibration.clip_to_limits(quantiles, data.limit[rows]), prediction.extremes
+        limit = data.limit[rows] if prediction.limit is None else np.fmin(data.limit[rows], prediction.limit)
+        quantiles, extremes = clip_to_limits(quantiles, limit), prediction.extremes
         if extremes is not None:
-            extremes = calibration.clip_to_limits(calibration.align_extremes(extremes, quantiles), data.limit[rows])
+            extremes = clip_to_limits(calibration.align_extremes(extremes, quantiles), limit)
         return CalibratedPrediction(prediction.mean, quantiles, p_up, extremes)
 
 

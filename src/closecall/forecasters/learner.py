@@ -34,6 +34,7 @@ class Prediction:
     quantiles: np.ndarray | None = None  # (rows, horizon, LEVELS), from models that have their own
     p_up: np.ndarray | None = None  # (rows, horizon); where it is missing or NaN, the quantiles give it
     extremes: np.ndarray | None = None  # (rows, horizon, LOWS + HIGHS); NaN where there are none
+    limit: np.ndarray | None = None  # (rows,): a daily price limit that may be narrower than the dataset's
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,10 @@ class Learner(ABC, Generic[S]):
     def find_first_date(self) -> np.datetime64 | None:
         """Return the first close that it may forecast from, if it has weights that have seen the earlier ones."""
         return None
+
+    def list_refits(self, data: Dataset) -> list[np.datetime64]:
+        """Return the dates at which it must be fitted again, if a test runs across them."""
+        return []
 
     def identify_sources(self, data: Dataset) -> bytes:
         """Return what decides a fit, other than the settings and the dataset's rows."""

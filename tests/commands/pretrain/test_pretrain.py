@@ -7,6 +7,7 @@ import pytest
 
 import closecall
 from closecall.core.errors import DataError, OutputError, SettingError
+from closecall.forecasters.auto.start import AWAY
 from tests.forecasters.pretrained.samples import make_table
 
 SMALL = {"members": 1, "units": 16, "rounds": 6, "batch_size": 256, "epochs": 100}
@@ -20,7 +21,7 @@ def write_market(folder):
     return folder
 
 
-def test_a_network_learns_a_market_and_both_models_use_it(tmp_path, monkeypatch, cli):
+def test_a_network_learns_a_market(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     write_market(Path("market"))
     settings = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
@@ -28,12 +29,15 @@ def test_a_network_learns_a_market_and_both_models_use_it(tmp_path, monkeypatch,
     assert outcome.status == 0
     assert all(text in outcome.out for text in ("12 Hong Kong stocks", "2021-06-30", "broken.csv"))
     assert sorted(path.name for path in tmp_path.glob("own*")) == ["own.safetensors"]
-    for model in ("market", "auto"):
-        result = closecall.forecast(
-            make_table(500, 99, echo=0.4)[-150:], model, symbol="00700.HK", test_start="2021-07-01",
-            settings={"market.weights": "own.safetensors"},
-        )  # fmt: skip
-        assert result.metrics["skill"][0] > 0.05
+    assert "only the weight that it earns" in outcome.out
+    Path("configs").mkdir()
+    Path("configs/own.toml").write_text('[settings.market]\nweights = "../own.safetensors"\n')
+    table, options = make_table(500, 99, echo=0.4), {"symbol": "00700.HK", "test_start": "2021-07-01"}
+    assert closecall.forecast(table, "market", config="configs/own.toml", **options).metrics["skill"][0] > 0.05
+    # So small a network is not trusted unseen.
+    given = closecall.forecast(table, settings={"market.weights": "own.safetensors", "seeds": 0}, **options)
+    assert given.model.forecasters[0].state["start_weights"][0, AWAY] == 0
+    assert given.forecast["low_q10"].notna().any() and "pretrained" not in given.summary()
 
 
 def test_weights_that_have_seen_the_last_bar_forecast_from_it_and_are_never_scored(tmp_path):

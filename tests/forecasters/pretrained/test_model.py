@@ -13,11 +13,14 @@ import pytest
 import closecall
 from closecall.core.errors import DataError, SettingError
 from closecall.evaluation.predictions import EXTREMES
+from closecall.features.catalogue import choose_inputs
+from closecall.features.dataset import build_dataset
 from closecall.forecasters.auto.start import AWAY, Start, fit_start, remove_start
 from closecall.forecasters.learner import HIGHS, LOWS, QUANTILES
 from closecall.forecasters.pretrained import weights_setting
 from closecall.forecasters.pretrained.vintages import SHIPPED, load_shipped
-from tests.forecasters.pretrained.samples import make_table
+from closecall.forecasters.registry import make_learner
+from tests.forecasters.pretrained.samples import load, make_table
 from tests.support.samples import bars, dataset
 
 QUICK = {"seeds": 0}
@@ -175,3 +178,40 @@ def test_the_market_model_loads_no_jax(tmp_path):
 def test_it_ranks_a_list_by_its_score():
     table = pd.concat([make_table(300, seed).assign(symbol=f"60000{seed}") for seed in range(10)])
     assert closecall.rank(table, "market").today["symbol"].nunique() == 10
+
+
+def test_auto_takes_up_the_network_when_its_first_vintage_ends_and_says_that_earlier_dates_went_without():
+    table, options = make_table(700, start="2010-09-01"), {"symbol": "600000", "test_start": "2012-06-01"}
+    result = closecall.forecast(table, settings=QUICK, **options)
+    rows = own(result.predictions, "auto")
+    assert rows["low_q10"].notna().tolist() == (rows["as_of"] >= "2012-12-31").tolist()
+    assert "up to 2012-12-31, so they were tested without it" in result.summary()
+
+
+def test_held_out_rows_that_the_network_has_seen_get_nothing_from_it():
+    data = build_dataset([load(make_table(780, start="2010-02-01"))], choose_inputs("base"), 1)
+    fit = make_learner("auto", QUICK).fit(data, 0)
+    size, is_seen = abs(fit.held_prediction.mean[:, 0]), data.dates[fit.held_rows] < np.datetime64("2012-12-31")
+    assert size[is_seen].mean() < size[~is_seen].mean() / 3
+
+
+@pytest.mark.parametrize("model", ["market", "auto"])
+def test_after_a_run_of_limit_falls_nothing_is_forecast_past_the_limit(model):
+    table = make_table(100, start="2024-01-01")
+    for row in range(96, 100):
+        table.iloc[row, :4] = table["close"].iloc[row - 1] * 0.9
+    table["amount"] = table["volume"] * table["close"]
+    row = closecall.forecast(table, model, symbol="600000").forecast.iloc[0]
+    assert row[["forecast", "q025", "low_q025"]].min() / row["last_close"] == pytest.approx(0.9)
+
+
+def test_an_index_does_not_stop_a_list_of_short_histories():
+    table = pd.concat([make_table(50).assign(symbol="600000"), make_table(50, 1).assign(symbol="000300.SH")])
+    rows = own(closecall.forecast(table).forecast, "auto").set_index("symbol")
+    assert (rows["forecast"] == rows["last_close"]).to_dict() == {"000300.SH": True, "600000.SH": False}
+
+
+def test_each_set_of_weights_has_its_own_record():
+    settings = {"seeds": 0, "auto.weights": SHIPPED / "2012.safetensors"}
+    text = closecall.compare(make_table(300), "auto,market", symbol="600000", settings=settings).summary()
+    assert all(words in text for words in ("of auto rest", "2013-2016", "of market rest", "2021-2023"))

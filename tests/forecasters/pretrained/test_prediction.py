@@ -87,7 +87,7 @@ def test_a_sealed_limit_runs_on_but_not_past_the_next():
     assert forecast.at_limit.tolist() == [False, True, True]
     assert forecast.mean[-1, 0] > 0.03 > abs(forecast.mean[0, 0])
     assert forecast.p_up[-1, 0] > 0.7
-    assert np.expm1(forecast.high[-1, 0, -1]) == pytest.approx(0.105)
+    assert np.expm1(forecast.high[-1, 0, -1]) == pytest.approx(0.1)
 
 
 def test_weights_for_other_inputs_are_refused():

@@ -15,6 +15,8 @@ from closecall.commands.common.options import list_options
 from closecall.commands.common.spec import RunSpec, Spec
 from closecall.core.errors import SettingError, reject_name
 from closecall.data.bars import Bars
+from closecall.forecasters.pretrained.weights_setting import NONE, SHIPPED
+from closecall.forecasters.registry import AUTO, MARKET
 
 FORMAT = 1
 MAX_CONFIG_BYTES = 4 << 20
@@ -51,7 +53,17 @@ def read_config(path: Path, kind: type[Spec]) -> dict[str, Any]:
             values[option.field] = _map_paths(lambda name: str(path.parent / to_path(name)), value)
         else:
             values[option.field] = value
+    for key in ("model_settings", "variants"):
+        _locate_weights(values.get(key), path.parent)
     return values
+
+
+def _locate_weights(table: Any, folder: Path) -> None:
+    """A file of pretrained weights is the one path among the settings. A plugin's `weights` is no such file."""
+    for name, own in table.items() if isinstance(table, dict) else ():
+        is_pretrained = isinstance(own, dict) and own.get("model", name) in (AUTO, MARKET)
+        if is_pretrained and isinstance(file := own.get("weights"), str) and file not in (SHIPPED, NONE):
+            own["weights"] = str(folder / to_path(file))
 
 
 def _check_foreign(key: str, value: Any, kind: type[Spec], own: Collection[str]) -> None:

@@ -19,7 +19,7 @@ from closecall.evaluation.factor_effect import measure_factor_effects
 from closecall.evaluation.limit_closes import add_skill_without_limits
 from closecall.evaluation.list_metrics import score_list, weigh_rows
 from closecall.evaluation.metrics import average_coverage, average_skill, score
-from closecall.evaluation.pretrained_record import PretrainedRecord, find_pretrained_record
+from closecall.evaluation.pretrained_record import PretrainedRecord, find_pretrained_records
 from closecall.evaluation.verdict import Verdict
 from closecall.evaluation.walk_forward import Walk
 from closecall.forecasters.forecaster import Forecaster
@@ -54,8 +54,8 @@ class Evaluation:
         return _qualify(scores, table, self.stocks, weigh_rows(table) if is_list else 1)
 
     @cached_property
-    def pretrained(self) -> PretrainedRecord | None:
-        return find_pretrained_record(self.fits, self.stocks)
+    def pretrained(self) -> list[PretrainedRecord]:
+        return find_pretrained_records(self.fits, self.stocks)
 
     @cached_property
     def verdict(self) -> Verdict:

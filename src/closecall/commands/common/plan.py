@@ -19,7 +19,7 @@ from closecall.data.bars import Bars
 from closecall.evaluation.leaks import audit_inputs
 from closecall.evaluation.walk_forward import Walk
 from closecall.features.catalogue import COMMITTEE, OWN, choose_inputs, list_explicit_inputs
-from closecall.features.dataset import Dataset, build_dataset
+from closecall.features.dataset import WARM_UP, Dataset, build_dataset
 from closecall.features.factors import list_aliases
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.registry import NAIVE, make_learner
@@ -65,6 +65,8 @@ class Workload:
         seen = max(filter(None, (each.find_first_date() for each in self.learners.values())), default=self.refits[0])
         if seen > self.refits[0]:
             return DataError(f"The pretrained network has seen the bars up to {seen}. Give newer ones to test it on.")
+        if not len(self.data.labelled):
+            return DataError(f"A test needs more than {WARM_UP + 1} bars. Give a longer history.")
         return DataError(
             f"No forecast after {format_date(self.refits[0])} has a known outcome. Use an earlier --test-start."
         )

@@ -20,7 +20,7 @@ from closecall.core.errors import SettingError, reject_name
 from closecall.core.parallel import count_workers, use_workers
 from closecall.core.splits import format_date
 from closecall.data.bars import Bars
-from closecall.evaluation.walk_forward import check_learners, choose_fold_inputs, walk_forward
+from closecall.evaluation.walk_forward import check_learners, check_length, choose_fold_inputs, walk_forward
 from closecall.features.dataset import Dataset
 from closecall.forecasters.registry import NAIVE, Model, find_model, make_learner
 from closecall.search import summary
@@ -69,7 +69,7 @@ def read_space(spec: TuneSpec, model: Model) -> dict[str, Any]:
         given = written["space"] if isinstance(written.get("space"), dict) else written
     own = {name: values for name, values in get_default_space(model).items() if name not in pinned}
     space = parse_space(model, own if given is None else given)
-    if not space and not model.settings.model_fields:
+    if not space and not model.space and set(model.settings.model_fields) <= {"weights"}:
         raise SettingError(f"{model.name} has no settings to search. Choose another --model, or use compare.")
     if not space:
         raise SettingError(
@@ -132,6 +132,7 @@ def run_tuning(spec: TuneSpec, stocks: list[Bars], locate: Callable[[dict[str, A
     space, work = read_space(spec, model), prepare(spec, stocks)
     untuned, refit = work.learners[model.name], work.refits[0]
     # The search must not end in an error that could have been given now.
+    check_length(work.data.until(refit), refit)
     check_learners(work.learners, work.data, refit)
     unsearched = {name: value for name, value in untuned.settings.model_dump().items() if name not in space}
     # Otherwise shared steps make a forecast read more bars than its window, and windows would not compare.

@@ -95,11 +95,16 @@ class Auto(Learner[AutoSettings]):
 
     def needs_training(self, data: Dataset) -> bool:
         vintages = select_vintages(load_weights(self.settings.weights), data)
-        return not (vintages and mark_home(vintages, data, np.arange(len(data))).all())
+        return not (vintages and mark_home(vintages, data, np.arange(len(data))).any())
 
     def check(self, data: Dataset) -> None:
         if is_too_short(data) and not self.needs_training(data):
             Market(MarketSettings(weights=self.settings.weights)).check(data)
+
+    def list_refits(self, data: Dataset) -> list[np.datetime64]:
+        vintages = select_vintages(load_weights(self.settings.weights), data)
+        # A fit from before the first vintage has no network, so a new one must take over then.
+        return [data.dates[data.dates >= min(each.seen_until for each in vintages)].min()] if vintages else []
 
     def identify_sources(self, data: Dataset) -> bytes:
         return identify_weights(self.settings.weights, data)
@@ -108,8 +113,7 @@ class Auto(Learner[AutoSettings]):
         start = fit_start(select_vintages(load_weights(self.settings.weights), data), data)
         if is_too_short(data) and start.vintages:
             return Fit.without_training({"members": [], "ranges": None} | start.to_state(), data.horizon)
-        base = start.predict_steps(data, data.origins)
-        rest = remove_start(data, base)
+        rest = remove_start(data, start.predict_steps(data, data.origins, to_learn_from=True))
         # The LSTM takes longest, so it starts first.
         holdouts = parallel_map(partial(run_holdout, seed), self._list_candidates(rest)[::-1])[::-1]
         history = [epoch for holdout in holdouts for epoch in holdout.history]

@@ -20,6 +20,7 @@ from closecall.forecasters.auto.evidence import (
     estimate_weight,
 )
 from closecall.forecasters.learner import NORMAL, Prediction, State
+from closecall.forecasters.limits import clip_to_limits
 from closecall.forecasters.pretrained.history import is_stock_of
 from closecall.forecasters.pretrained.horizons import expand_mean, expand_ranges
 from closecall.forecasters.pretrained.network import CLOSE, LOW
@@ -54,11 +55,12 @@ class Start:
             return {}
         return pack_vintages(self.vintages) | {"start_weights": np.array([self.mean_weights, self.range_weights])}
 
-    def predict_steps(self, data: Dataset, rows: np.ndarray) -> np.ndarray:
-        """Return (all rows, horizon), which is zero but at `rows`."""
+    def predict_steps(self, data: Dataset, rows: np.ndarray, *, to_learn_from: bool = False) -> np.ndarray:
+        """Return (all rows, horizon), which is zero but at `rows`. Rows that it has seen serve only to learn from."""
         steps = np.zeros(data.future.shape)
         if self.vintages and len(rows):
-            mean = np.nan_to_num(expand_mean(read_rows(data, rows, self.vintages), data.horizon))
+            readings = read_rows(data, rows, self.vintages)
+            mean = np.nan_to_num(expand_mean(readings, data.horizon)) * (readings.is_forecast | to_learn_from)[:, None]
             steps[rows] = to_steps(mean, data, rows) * self.mean_weights[mark_home(self.vintages, data, rows), None]
         return steps
 
@@ -75,7 +77,9 @@ class Start:
         p_up = np.where(weight[:, None] >= _LEAST_TRUST, ndtr(ndtri(p_up) + shift / width), np.nan)
         # On the way to the target, about half of a drift has come by the time of the extreme.
         extremes = path[..., LOW.start :] * (_measure_width(quantiles) / width)[..., None] + shift[..., None] / 2
-        return Prediction(own.mean, quantiles, p_up, extremes)
+        limit = np.where(weight > 0, readings.limit, np.nan)
+        mean = clip_to_limits(own.mean[..., None], limit)[..., 0]
+        return Prediction(mean, quantiles, p_up, extremes, limit)
 
     def weigh_mean(self, group: int, explained: np.ndarray, data: Dataset) -> "Start":
         """Return the start with the weight that a group's unseen rows bear out, beyond the `explained` steps."""
@@ -127,7 +131,7 @@ def select_vintages(vintages: Sequence[Vintage], data: Dataset) -> Sequence[Vint
 
 def mark_home(vintages: Sequence[Vintage], data: Dataset, rows: np.ndarray) -> np.ndarray:
     """Return HOME for the rows of stocks of a market that the network learnt from, and AWAY for the others."""
-    markets = vintages[-1].metadata.markets
+    markets = vintages[-1].metadata.trusted_markets
     return np.array([is_stock_of(source.bars.instrument, markets) for source in data.sources], int)[data.stock[rows]]
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from closecall.forecasters.limits import clip_to_limits
 from closecall.forecasters.pretrained.network import BROWNIAN, CLOSE, HIGH, KNOTS, LEVELS, LOW, SPANS
 from closecall.forecasters.pretrained.readings import Readings
 
@@ -33,21 +34,11 @@ def _extend(last: np.ndarray, long_run: np.ndarray, extra_days: np.ndarray) -> n
     return median + np.sign(BROWNIAN) * np.sqrt((last[:, None] - median) ** 2 + variance * BROWNIAN**2)
 
 
-def _clip_to_limits(returns: np.ndarray, limit: np.ndarray) -> np.ndarray:
-    """`returns` has the axes (rows, days, levels)."""
-    days, limit = np.arange(1, returns.shape[1] + 1)[:, None], limit[:, None, None]
-    floor, ceiling = (
-        np.nan_to_num(days * np.log1p(-limit), nan=-np.inf),
-        np.nan_to_num(days * np.log1p(limit), nan=np.inf),
-    )
-    return returns.clip(floor, ceiling)
-
-
 def expand_mean(readings: Readings, horizon: int) -> np.ndarray:
     """Return (rows, days) log returns from the close. No drift is claimed past the last knot."""
     at_knots = (readings.steps * readings.volatility[:, None] * np.sqrt(SPANS)).cumsum(axis=1)
     mean = np.einsum("rk,dk->rd", at_knots, _interpolation(np.arange(1, horizon + 1), KNOTS))
-    return _clip_to_limits(mean[..., None], readings.limit)[..., 0]
+    return clip_to_limits(mean[..., None], readings.limit)[..., 0]
 
 
 def expand_ranges(readings: Readings, horizon: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,5 +57,5 @@ def expand_ranges(readings: Readings, horizon: int) -> tuple[np.ndarray, np.ndar
         if horizon > KNOTS[-1]:
             path[:, KNOTS[-1] :] = _extend(at_knots[:, -1], block.long_run, days[KNOTS[-1] :] - KNOTS[-1])
             _make_coherent(path[:, KNOTS[-1] - 1 :])
-        quantiles[rows] = _clip_to_limits(path, block.limit)
+        quantiles[rows] = clip_to_limits(path, block.limit)
     return (0.5 + np.tanh(logits / 2) / 2).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE), quantiles

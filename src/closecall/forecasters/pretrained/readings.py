@@ -84,7 +84,13 @@ def _find_limits(history: History) -> tuple[np.ndarray, np.ndarray]:
     limit = np.where(history.is_st == 1, np.fmin(history.st_limit, history.limit), history.limit)
     # An adjustment that could not be undone stretches moves past the limit, which then bounds nothing.
     is_broken = rolling_sums(abs(np.expm1(returns)) > limit + _LIMIT_SLACK, 250)[0] > 0
-    # A move of 5% may be chance, unless it also ends at the bar's extreme.
-    is_short_of_extreme = np.where(returns > 0, history.high, -history.low) > SAME_PRICE
-    at_limit = (reaches_limit(returns, limit) != 0) | ((reaches_st_limit(history, returns) != 0) & ~is_short_of_extreme)
-    return np.where(is_broken, np.nan, limit + _LIMIT_SLACK), at_limit
+    # Few files mark special treatment, so a move of 5% counts as its limit if it ends at the bar's extreme. In a file
+    # without extremes, it takes a week without a larger move.
+    to_extreme = np.where(returns > 0, history.high, -history.low)
+    at_st_limit = np.where(
+        np.isnan(to_extreme),
+        reaches_st_limit(history, returns) != 0,
+        (reaches_limit(returns, history.st_limit) != 0) & (to_extreme <= SAME_PRICE),
+    )
+    at_limit = (reaches_limit(returns, limit) != 0) | at_st_limit
+    return np.where(is_broken, np.nan, limit), at_limit

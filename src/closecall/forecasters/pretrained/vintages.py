@@ -18,6 +18,8 @@ from closecall.core.files import write_atomically, writing_to
 from closecall.forecasters.pretrained.network import KNOTS, LEVELS, split_members, weight_shapes
 
 SHIPPED = Path(__file__).with_name("weights")
+# A network that has learnt from fewer bars may have learnt them by heart.
+TRUSTED_BARS = 1_000_000
 _KEY, _OFFSETS = "closecall-vintage", "offsets"
 
 
@@ -56,6 +58,11 @@ class Metadata(_Frozen):
     seed: int
     settings: dict[str, int | float]
     records: tuple[Record, ...] = ()
+
+    @property
+    def trusted_markets(self) -> tuple[str, ...]:
+        """Those on which it is used before it has shown anything."""
+        return self.markets if self.bars >= TRUSTED_BARS else ()
 
 
 @dataclass(frozen=True)

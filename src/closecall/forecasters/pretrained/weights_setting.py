@@ -1,6 +1,7 @@
 """Which weights a model uses, and how a fit keeps them."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +20,7 @@ VINTAGES = "vintages"
 
 def _locate(weights: object) -> object:
     is_file = isinstance(weights, str | Path) and weights not in (SHIPPED, NONE)
-    return str(Path(str(weights)).expanduser().absolute()) if is_file else weights
+    return str(Path(os.path.expanduser(str(weights))).absolute()) if is_file else weights  # noqa: PTH111
 
 
 def _dump(weights: str, info: SerializationInfo) -> str:

@@ -3,29 +3,38 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from closecall.evaluation.list_metrics import count_needed_dates
 from closecall.evaluation.pretrained_record import FRESH_YEARS, PretrainedRecord
 from closecall.evaluation.verdict import Verdict
+from closecall.forecasters.pretrained.inputs import FEWEST_BARS
 from closecall.forecasters.pretrained.records import HORIZONS
 from closecall.forecasters.pretrained.vintages import Record
 from closecall.report.blocks import Block, Paragraph, Table, format_number
 from closecall.report.phrases import Phrases
 
 
-def describe_pretrained(found: PretrainedRecord | None, verdict: Verdict, say: Phrases) -> list[Block]:
-    if not found:
-        return []
+def describe_pretrained(found: list[PretrainedRecord], verdict: Verdict, say: Phrases) -> list[Block]:
+    return [block for each in found for block in _describe_weights(each, verdict, say)]
+
+
+def _describe_weights(found: PretrainedRecord, verdict: Verdict, say: Phrases) -> list[Block]:
     if not found.models:
         return [Paragraph(say("pretrained_refuted"), "quiet")]
-    rows = _format_own_rows(found.models, verdict, say) + format_market_rows(found.records, say)
+    own = verdict.scores[verdict.scores["model"].isin(found.models)]
+    is_partial = (own["first_target"] <= pd.Timestamp(found.serves_from)).any()
+    rows = ([] if is_partial else _format_own_rows(own, verdict, say)) + format_market_rows(found.records, say)
     sentences = [say("pretrained_use", models=say.enumerate(found.models), date=found.seen_until)]
-    sentences += [_describe_edge(record, say) for record in found.records if record.horizon == 1]
-    if not found.records:
-        sentences.append(say("pretrained_no_record"))
+    edges = [_describe_edge(record, say) for record in found.records if record.horizon == 1]
+    sentences += [say("pretrained_unseen"), *edges] if edges else [say("pretrained_no_record")]
+    warnings = [
+        say("pretrained_partial", date=found.serves_from) if is_partial else "",
+        say("pretrained_young", stocks=say.enumerate(found.too_young, 5), count=FEWEST_BARS) if found.too_young else "",
+        say("pretrained_old", years=FRESH_YEARS) if found.is_old else "",
+    ]
     blocks: list[Block] = [tabulate_records(rows, say)] if rows else []
-    blocks.append(Paragraph(say.join(sentences)))
-    return [*blocks, Paragraph(say("pretrained_old", years=FRESH_YEARS), "warning")] if found.is_old else blocks
+    return [*blocks, Paragraph(say.join(sentences)), *(Paragraph(text, "warning") for text in warnings if text)]
 
 
 def tabulate_records(rows: list[list[str]], say: Phrases) -> Table:
@@ -45,8 +54,8 @@ def format_market_rows(records: Iterable[Record], say: Phrases) -> list[list[str
     ]
 
 
-def _format_own_rows(models: list[str], verdict: Verdict, say: Phrases) -> list[list[str]]:
-    scores = verdict.scores[verdict.scores["model"].isin(models) & verdict.scores["horizon"].isin(HORIZONS)]
+def _format_own_rows(scores: pd.DataFrame, verdict: Verdict, say: Phrases) -> list[list[str]]:
+    scores = scores[scores["horizon"].isin(HORIZONS)]
     if not verdict.is_list and scores["symbol"].nunique() > 1:
         return []
     return [
