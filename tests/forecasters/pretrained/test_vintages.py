@@ -35,7 +35,7 @@ def test_a_record_agrees_with_the_forecasts():
     record = measure_records([vintage], [load(table)])[0].metadata.records[1]
     forecast = predict([load(table)], 5)
     outcome = np.log(table["close"].shift(-5) / table["close"]).to_numpy()
-    scored = (table.index >= "2020-12-31") & np.isfinite(outcome)
+    scored = (table.index.year > 2020) & np.isfinite(outcome)
     is_free = abs(table["close"].pct_change().abs().to_numpy() - 0.1) > 0.0035
 
     def skill(rows):

@@ -79,7 +79,8 @@ def measure_records(vintages: Sequence[Vintage], stocks: Iterable[Bars]) -> list
         for index, vintage in enumerate(vintages):
             for horizon in HORIZONS:
                 outcome = closes[:, horizon - 1]
-                rows = np.flatnonzero((forecast.seen_until == vintage.seen_until) & np.isfinite(outcome))
+                is_served = (forecast.seen_until == vintage.seen_until) & (forecast.dates > vintage.seen_until)
+                rows = np.flatnonzero(is_served & np.isfinite(outcome))
                 if len(rows):
                     tallies[index, history.market, horizon].add(forecast, rows, outcome[rows], horizon)
     records = defaultdict(list)
