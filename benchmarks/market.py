@@ -12,7 +12,7 @@ Choices are made with `--years 2017 2020`. The default years, 2021 to 2023, are 
 
 import argparse
 import tempfile
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -239,10 +239,10 @@ def speed(args):
         if args.chronos:
             theirs = [args.chronos, Path(__file__).with_name("market_chronos.py")]
             commands["50 stocks, Chronos-2, without a test"] = [*theirs, folder, Path(temporary, "out.npy"), 5]
-        runs = {name: [astuple(measure(*command)) for _ in range(3)] for name, command in commands.items()}
-    print_table(
-        ["Work", "Seconds", "Peak MB"], [[name, *np.median(each, axis=0).round(1)] for name, each in runs.items()]
-    )
+        rows = [
+            [name, f"{np.median([measure(*each).seconds for _ in range(3)]):.1f}"] for name, each in commands.items()
+        ]
+    print_table(["Work", "Seconds"], rows)
 
 
 def main():
