@@ -23,6 +23,7 @@ from scipy import stats
 from benchmarks.market_data import SHARED
 from benchmarks.market_sample import draw_tables, load_sample
 from benchmarks.running import CLOSECALL, measure, print_table
+from closecall.forecasters.learner import pinball_loss
 from closecall.forecasters.pretrained.inputs import FEWEST_BARS
 from closecall.forecasters.pretrained.network import CLOSE_LEVELS
 from closecall.forecasters.pretrained.prediction import predict
@@ -51,8 +52,7 @@ def skill_error(mean, outcome, dates):
 
 
 def pinball(quantiles, outcome):
-    errors = outcome[:, None] - quantiles
-    return np.nanmean(errors * (CLOSE_LEVELS - (errors < 0)))
+    return np.nanmean(pinball_loss(outcome[:, None] - quantiles))
 
 
 def share(happened, outcome):

@@ -16,7 +16,7 @@ from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.predictions import concat_by_stock, tabulate_settled
 from closecall.features.dataset import WARM_UP, Dataset
 from closecall.forecasters.forecaster import Forecaster, fit_forecaster
-from closecall.forecasters.learner import Learner, count_needed_dates, is_too_short
+from closecall.forecasters.learner import Learner, count_training_dates, is_too_short
 from closecall.forecasters.registry import NAIVE
 
 Tabulate = Callable[[Forecaster, Dataset, np.ndarray], pd.DataFrame]
@@ -34,7 +34,7 @@ class Walk:
 
 def check_length(past: Dataset, first_refit: np.datetime64) -> None:
     if is_too_short(past):
-        bars = count_needed_dates(past.horizon) + WARM_UP + past.horizon
+        bars = count_training_dates(past.horizon) + WARM_UP + past.horizon
         raise DataError(
             f"There are {len(np.unique(past.dates))} bars up to {format_date(first_refit)}, where the test begins, "
             f"and a horizon of {past.horizon} needs {bars} usable ones to learn from (about "

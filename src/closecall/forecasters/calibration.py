@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import HIGHS, LEVELS, LOWS, NORMAL, Fit, Prediction, State, is_too_short
+from closecall.forecasters.learner import LEVELS, NORMAL, Fit, Prediction, State, is_too_short
 
 # A miss in coverage is corrected only as far as it exceeds this many standard errors.
 _NOISE = 2.0
@@ -59,10 +59,3 @@ def estimate_p_unchanged(data: Dataset, rows: np.ndarray) -> np.ndarray:
     start = np.maximum(rows - 249, data.first[rows])
     share = (unchanged[rows + 1] - unchanged[start]) / (rows + 1 - start)
     return share.clip(max=0.99)[:, None] / np.sqrt(np.arange(1, data.horizon + 1))
-
-
-def align_extremes(extremes: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
-    """Keep each low at or under the close of the same level, each high at or over it, and both moving outward."""
-    lows = np.minimum.accumulate(np.minimum(extremes[..., : len(LOWS)], quantiles[..., : len(LOWS)]), axis=1)
-    highs = np.maximum.accumulate(np.maximum(extremes[..., len(LOWS) :], quantiles[..., -len(HIGHS) :]), axis=1)
-    return np.concatenate([lows, highs], axis=-1)

@@ -9,7 +9,7 @@ from closecall.core.errors import TrainingError
 from closecall.features.dataset import Dataset
 from closecall.forecasters import calibration
 from closecall.forecasters.learner import Learner, State
-from closecall.forecasters.limits import clip_to_limits
+from closecall.forecasters.limits import align_extremes, clip_to_limits
 
 # A log return beyond this would overflow as a price, or in a score.
 _LARGEST_RETURN = 100
@@ -48,7 +48,7 @@ class Forecaster:
         limit = data.limit[rows] if prediction.limit is None else np.fmin(data.limit[rows], prediction.limit)
         quantiles, extremes = clip_to_limits(quantiles, limit), prediction.extremes
         if extremes is not None:
-            extremes = clip_to_limits(calibration.align_extremes(extremes, quantiles), limit)
+            extremes = clip_to_limits(align_extremes(extremes, quantiles), limit)
         return CalibratedPrediction(prediction.mean, quantiles, p_up, extremes)
 
 

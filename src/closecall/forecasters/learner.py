@@ -104,13 +104,13 @@ class Learner(ABC, Generic[S]):
         """Forecast from each row, reading no later row."""
 
 
-def count_needed_dates(horizon: int) -> int:
+def count_training_dates(horizon: int) -> int:
     return 50 + 10 * horizon
 
 
 def is_too_short(data: Dataset) -> bool:
     """Whether it has too few dates to learn from."""
-    return len(np.unique(data.dates[data.labelled])) < count_needed_dates(data.horizon)
+    return len(np.unique(data.dates[data.labelled])) < count_training_dates(data.horizon)
 
 
 def pinball_loss(errors: Any) -> Any:

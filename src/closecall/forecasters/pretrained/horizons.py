@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from closecall.forecasters.limits import clip_to_limits
+from closecall.forecasters.limits import align_extremes, clip_to_limits
 from closecall.forecasters.pretrained.network import BROWNIAN, CLOSE, HIGH, KNOTS, LEVELS, LOW, SPANS
 from closecall.forecasters.pretrained.readings import Readings
 
@@ -16,9 +16,7 @@ def _make_coherent(quantiles: np.ndarray) -> None:
     """Order the levels, and keep the extremes outside the close and moving outward with the days."""
     for part in (CLOSE, LOW, HIGH):
         quantiles[..., part].sort(axis=-1)
-    close = quantiles[..., CLOSE]
-    quantiles[..., LOW] = np.minimum.accumulate(np.minimum(quantiles[..., LOW], close[..., : _MEDIAN + 1]), axis=1)
-    quantiles[..., HIGH] = np.maximum.accumulate(np.maximum(quantiles[..., HIGH], close[..., _MEDIAN:]), axis=1)
+    quantiles[..., LOW.start :] = align_extremes(quantiles[..., LOW.start :], quantiles[..., CLOSE])
 
 
 def _interpolation(days: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from closecall.forecasters.learner import LEVELS as CLOSE_LEVELS
+
 Array = Any
 # One member's arrays. A vintage stacks its members on a first axis.
 Weights = Mapping[str, Array]
@@ -12,7 +14,6 @@ Weights = Mapping[str, Array]
 # The horizons that have their own outputs. Those between are interpolated.
 KNOTS = np.array([1, 2, 3, 5, 10, 20])
 SPANS = np.diff(KNOTS, prepend=0)
-CLOSE_LEVELS = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
 LOW_LEVELS, HIGH_LEVELS = CLOSE_LEVELS[:4], CLOSE_LEVELS[3:]
 LEVELS = np.concatenate([CLOSE_LEVELS, LOW_LEVELS, HIGH_LEVELS])
 CLOSE, LOW, HIGH = slice(0, 7), slice(7, 11), slice(11, 15)

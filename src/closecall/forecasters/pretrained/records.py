@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from closecall.forecasters.learner import pinball_loss
 from closecall.forecasters.pretrained.history import Bars, History, read_history
-from closecall.forecasters.pretrained.network import CLOSE_LEVELS
 from closecall.forecasters.pretrained.prediction import MarketForecast, predict
 from closecall.forecasters.pretrained.vintages import Record, Vintage
 
@@ -45,7 +45,7 @@ class _Tally:
             "moved": outcome != 0,
             "right": mean * outcome > 0,
             "covered": (errors[:, 1] >= 0) & (errors[:, -2] <= 0),
-            "pinball": (errors * (CLOSE_LEVELS - (errors < 0))).mean(axis=1),
+            "pinball": pinball_loss(errors).mean(axis=1),
         }
         for name, values in terms.items():
             self.sums[name] += float(values.sum())
