@@ -5,7 +5,6 @@ python -m benchmarks.market quality [--chronos PYTHON]   skill, ranges and chanc
 python -m benchmarks.market speed --chronos PYTHON       whole processes on one stock and on 50, beside Chronos-2
 python -m benchmarks.market columns                      what is lost with fewer columns or bars
 python -m benchmarks.market long                         ranges at 60 and 250 days
-python -m benchmarks.market ranking                      what the stocks with the highest scores go on to do
 
 Choices are made with `--years 2017 2020`. The default years, 2021 to 2023, are only for reporting.
 """
@@ -200,27 +199,6 @@ def long(args):
         print_ranges(sample.predict(250), sample.read_outcomes(250), (20, 60, 120, 250))
 
 
-def ranking(args):
-    sample = load_sample(draw_tables("cn", args), args.years[0])
-    forecast, close = sample.predict(6), sample.read_outcomes(6)[0]
-    table = pd.DataFrame(
-        {
-            "The score": forecast.score,
-            "The mean": forecast.mean[:, 5] - forecast.mean[:, 0],
-            "outcome": np.expm1(close[:, 5] - close[:, 0]),
-        },
-        index=forecast.dates,
-    )[~forecast.at_limit].dropna()
-    places = table.groupby(level=0).rank(pct=True)
-    lead = table["outcome"] - table["outcome"].groupby(level=0).transform("mean")
-    rows = []
-    for name in table.columns[:-1]:
-        tenths = lead.groupby(np.ceil(10 * places[name].to_numpy())).mean()
-        rows.append([name, f"{places[name].corr(places['outcome']):.3f}", *(f"{each:.2%}" for each in tenths)])
-    print("\nEach tenth's lead over equal weight in the five days from the next close, before costs")
-    print_table(["Without limit closes", "Rank IC", *range(1, 11)], rows)
-
-
 def speed(args):
     args.stocks = 50
     with tempfile.TemporaryDirectory() as temporary:
@@ -246,7 +224,7 @@ def speed(args):
 
 
 def main():
-    parts = {"quality": quality, "columns": columns, "long": long, "ranking": ranking, "speed": speed}
+    parts = {"quality": quality, "columns": columns, "long": long, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--years", type=int, nargs=2, default=(2021, 2023), metavar=("FIRST", "LAST"))

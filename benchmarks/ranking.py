@@ -1,140 +1,130 @@
-"""`rank` on a folder of A-shares from 2010, tested from 2017 with one fit.
+"""What `rank` earns and what it costs, on A-shares drawn from ../shared/data/market.
 
-python -m benchmarks.ranking accuracy FOLDER                against LightGBM on Alpha158-like inputs
-python -m benchmarks.ranking shuffled FOLDER                with each day's labels shuffled
-python -m benchmarks.ranking lstm FOLDER --peers PYTHON     the LSTM against NeuralForecast's
-python -m benchmarks.ranking growth FOLDER                  time and memory for a tenth of the stocks, and all
+python -m benchmarks.ranking lead [--qlib PYTHON]   three draws of 300, beside Qlib if it is given
+python -m benchmarks.ranking shuffled               the same without the network, trained on shuffled labels
+python -m benchmarks.ranking market                 time and memory on 300 and on 3,000 stocks of ten years
+
+Choices are made with --years 2011 2017 2020 and other --seeds, which leaves the reported years unseen.
 """
 
 import argparse
-import shutil
+import sys
 import tempfile
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from arch.bootstrap import StationaryBootstrap
 
 import closecall
-from benchmarks import alpha158
+from benchmarks.market_data import SHARED, read_tables
 from benchmarks.running import CLOSECALL, measure, print_table
+from closecall.backtest.portfolio import backtest_portfolio
+from closecall.backtest.settings import PortfolioSettings
+from closecall.backtest.universe import list_universe
+from closecall.commands.rank.spec import HOLDING
 from closecall.core.parallel import use_workers
-from closecall.evaluation.ranking import compute_forward_returns, score_days, tabulate_scores
-from closecall.evaluation.significance import estimate_standard_error
-from closecall.evaluation.walk_forward import walk_forward
+from closecall.evaluation.ranking import compute_forward_returns, join_scores, score_days, tabulate_scores
+from closecall.evaluation.walk_forward import replay, walk_forward
 from closecall.features.catalogue import choose_inputs
-from closecall.features.cross_section import rank_by_date
-from closecall.features.dataset import build_dataset
+from closecall.features.cross_section import build_ranking
 from closecall.forecasters.registry import make_learner
-from closecall.forecasters.scaling import fit_scaler, scale_inputs
 
-START, TEST_START = "2010-01-01", "2017-01-01"
-
-
-class Panel:
-    def __init__(self, folder):
-        self.stocks = closecall.read_bars(folder, start=START).stocks
-        plain = build_dataset(self.stocks, choose_inputs("ranking"), 1)
-        self.forward, self.data = compute_forward_returns(plain), rank_by_date(plain, np.ones(len(plain), bool))
-        self.refit = plain.dates[plain.dates < np.datetime64(TEST_START)].max()
-        self.past = self.data.split_at(self.data.labelled, self.refit)[0]
-        self.test = self.data.origins[plain.dates[self.data.origins] >= self.refit]
-
-    def rank_ics(self, scores, rows):
-        table = {"model": "", "as_of": self.data.dates[rows], "score": scores, "forward_return": self.forward[rows]}
-        return score_days(pd.DataFrame(table))["rank_ic"].to_numpy()
+HEADERS = ["Lead a year", "95% interval", "Larger half", "Rank IC, 5 days", "Rank IC, 1 day"]
+READ_WITH_PANDAS = "import sys, pathlib, pandas; [pandas.read_csv(f) for f in pathlib.Path(sys.argv[1]).iterdir()]"
 
 
-def with_error(daily):
-    return f"{daily.mean():.4f} ± {estimate_standard_error(np.asarray(daily)):.4f}"
+def write_draw(tables, count, seed, folder):
+    folder.mkdir()
+    for symbol in np.random.default_rng(seed).choice(sorted(tables), count, replace=False):
+        tables[symbol].to_csv(folder / f"{symbol}.csv", index=False)
+    return folder
 
 
-def rank_command(folder, out, *options):
-    return measure(*CLOSECALL, "rank", folder, "--start", START, "--test-start", TEST_START, "--out", out, *options)
+def load_years(args, first, last):
+    tables = read_tables("cn", args.shared)
+    cut = ((symbol, table[table["date"].dt.year.between(first, last)]) for symbol, table in tables)
+    return {symbol: table.drop(columns="symbol") for symbol, table in cut if len(table)}
 
 
-def accuracy(args, scratch):
-    rank_command(args.folder, scratch, "--models", "auto,ridge,lightgbm,lstm")
-    scores = pd.read_csv(scratch / "scores.csv")
-    panel = Panel(args.folder)
-    data = panel.data
-    by_day = pd.Series(panel.forward).groupby(data.dates)
-    labels = {
-        "ranked": data.future[:, 0],
-        "z-scored": ((panel.forward - by_day.transform("mean")) / by_day.transform("std")).fillna(0).to_numpy(),
-    }
-    x = np.concatenate([alpha158.inputs(bars.frame) for bars in panel.stocks])
-    # The last fifth of the training dates, on which `auto` weighs its members.
-    training, validation = data.split(panel.past, 0.2)
-    tuned = alpha158.tuned_scores(
-        x, labels, training, validation, panel.past, panel.test, lambda *pair: panel.rank_ics(*pair).mean()
-    )
-    baseline = panel.rank_ics(tuned, panel.test)
-    rows = [[f"LightGBM on {x.shape[1]} Alpha158-like inputs", with_error(baseline), "", ""]]
-    for model, days in score_days(scores).groupby("model"):
-        gain = days["rank_ic"].to_numpy() - baseline
-        draws = StationaryBootstrap(20, gain, seed=0).apply(np.mean, 5000).ravel()
-        interval = "{:+.4f} ({:+.4f} to {:+.4f})".format(gain.mean(), *np.quantile(draws, [0.025, 0.975]))
-        rows.append([f"`{model}`", with_error(days["rank_ic"]), interval, f"{np.mean(draws <= 0):.3f}"])
-    print_table(["Model", "Rank IC", "Gain (95% interval)", "p"], rows)
-    print(pd.read_csv(scratch / "backtest.csv").T.to_string())
+def judge(scores, stocks, settings):
+    """Put any model's scores on closecall's own ledger."""
+    universe = list_universe(stocks, settings, scores["as_of"].min().to_datetime64())
+    line = backtest_portfolio(scores, universe, settings, HOLDING, 0).summary.iloc[0]
+    ics = []
+    for holding in (HOLDING, 1):
+        data = build_ranking(stocks, (), holding)
+        rows = pd.MultiIndex.from_arrays([np.array(data.symbols)[data.stock], data.dates])
+        rows = rows.get_indexer(pd.MultiIndex.from_frame(scores[["symbol", "as_of"]]))
+        ics.append(score_days(scores.assign(forward_return=compute_forward_returns(data, rows)))["rank_ic"].mean())
+    return [line["excess"], line["excess_low"], line["excess_high"], line["larger_excess"], *ics]
+
+
+def format_figures(lead, low, high, larger, *ics):
+    return [f"{lead:+.1%}", f"{low:+.0%} to {high:+.0%}", f"{larger:+.1%}", *(f"{each:.3f}" for each in ics)]
+
+
+def lead(args, scratch):
+    tables, year, found = load_years(args, args.years[0], args.years[2]), args.years[1], {}
+    settings = PortfolioSettings.parse(dict(pair.split("=") for pair in args.set), "setting")
+    for seed in args.seeds:
+        folder, out = write_draw(tables, 300, seed, scratch / f"bars{seed}"), scratch / f"out{seed}"
+        costs = {"closecall": measure(*CLOSECALL, "rank", folder, "--test-start", f"{year}-01-01", "--out", out)}
+        scores = {"closecall": pd.read_csv(out / "scores.csv", parse_dates=["as_of"])}
+        if args.qlib:
+            peer = args.qlib, Path(__file__).with_name("ranking_qlib.py")
+            measure(*peer, "convert", folder, scratch / f"qlib{seed}")
+            costs["Qlib"] = measure(*peer, "score", scratch / f"qlib{seed}", year, out / "qlib.csv")
+            theirs = pd.read_csv(out / "qlib.csv", parse_dates=["as_of"])
+            # On the same stocks and dates: Qlib also scores the days on which a stock was suspended.
+            scores["Qlib"] = scores["closecall"][["symbol", "model", "as_of"]].merge(theirs)
+        stocks = closecall.read_bars(folder).stocks
+        for name, cost in costs.items():
+            found[name, seed] = [*judge(scores[name], stocks, settings), cost.seconds, cost.megabytes]
+    table = pd.DataFrame(found).T.sort_index()
+    rows = [*table.iterrows(), *(((name, "mean"), own) for name, own in table.groupby(level=0).mean().iterrows())]
+    lines = [[*key, *format_figures(*own[:-2]), *(f"{each:,.1f}" for each in own[-2:])] for key, own in rows]
+    print_table(["Scores", "Draw", *HEADERS, "Seconds", "Peak MB"], lines)
 
 
 def shuffled(args, scratch):
-    panel = Panel(args.folder)
-    data, rng = panel.data, np.random.default_rng(0)
-    returns = pd.Series(data.returns).groupby(data.dates).transform(rng.permutation).to_numpy()
-    data = replace(data, returns=returns)
-    with use_workers():
-        learners = {"auto": make_learner("auto", {})}
-        walk = walk_forward(learners, data, [panel.refit], 0, partial(tabulate_scores, data.future[:, 0]))
-    print("Rank IC with shuffled labels:", with_error(score_days(walk.predictions)["rank_ic"]))
+    tables, rows = load_years(args, args.years[0], args.years[2]), []
+    for seed in args.seeds:
+        stocks = closecall.read_bars(write_draw(tables, 300, seed, scratch / f"bars{seed}")).stocks
+        with use_workers():
+            data = build_ranking(stocks, choose_inputs("ranking"), HOLDING)
+            labels = pd.Series(data.returns).groupby(data.dates).transform(np.random.default_rng(seed).permutation)
+            refit = data.dates[data.dates < np.datetime64(f"{args.years[1]}-01-01")].max()
+            learners = {"auto": make_learner("auto", {"weights": "none", "seeds": 0})}
+            walk = walk_forward(learners, replace(data, returns=labels.to_numpy()), [refit], seed, None)
+            scores = join_scores(replay(walk.fits, data, tabulate_scores))
+        rows.append([seed, *format_figures(*judge(scores, stocks, PortfolioSettings()))])
+    print_table(["Draw", *HEADERS], rows)
 
 
-def lstm(args, scratch):
-    panel = Panel(args.folder)
-    data = panel.data
-    table = pd.DataFrame(scale_inputs(fit_scaler(data, panel.past), data)).add_prefix("x")
-    rows = np.arange(len(data))
-    table = table.assign(unique_id=data.stock, ds=rows - data.first, y=np.nan_to_num(data.returns))
-    table.assign(is_past=data.dates <= panel.refit, is_test=np.isin(rows, panel.test)).to_parquet(
-        scratch / "rows.parquet"
-    )
-    measure(args.peers, Path(__file__).with_name("ranking_peer.py"), scratch / "rows.parquet", scratch / "peer.npz")
-    peer = np.load(scratch / "peer.npz")
-    lines = [["NeuralForecast", f"{peer['seconds']:.1f}", with_error(panel.rank_ics(peer["scores"], panel.test))]]
-    for seeds in (4, 1):
-        rank_command(args.folder, scratch / "out", "--models", "lstm", "--set", f"seeds={seeds}")
-        line = pd.read_csv(scratch / "out" / "metrics.csv").iloc[0]
-        lines.append(
-            [
-                f"`lstm`, seeds = {seeds}",
-                f"{line['fit_seconds']:.1f}",
-                f"{line['rank_ic']:.4f} ± {line['rank_ic_error']:.4f}",
-            ]
-        )
-    print_table(["LSTM", "Seconds to train", "Rank IC"], lines)
-
-
-def growth(args, scratch):
-    files, rows = sorted(args.folder.iterdir()), []
-    for step in (10, 1):
-        (folder := scratch / f"one in {step}").mkdir()
-        for file in files[::step]:
-            shutil.copy(file, folder)
-        cost = rank_command(folder, scratch / "out")
-        rows.append([len(files[::step]), f"{cost.seconds:.0f}", f"{cost.megabytes:,.0f}"])
-    print_table(["Stocks", "Seconds", "Peak MB"], rows)
+def market(args, scratch):
+    tables, rows = load_years(args, 2014, 2023), []
+    for count in (300, 3000):
+        folder = write_draw(tables, count, args.seeds[0], scratch / f"bars{count}")
+        commands = {"pandas reads the files": [sys.executable, "-c", READ_WITH_PANDAS, folder]}
+        for name, options in (("rank", []), ("forecast", ["--horizon", 5])):
+            ours, model = [*CLOSECALL, name, folder, "--out", scratch / f"{name}{count}"], scratch / f"{name}.zip"
+            commands |= {name: [*ours, *options, "--save", model], f"{name} --load": [*ours, "--load", model]}
+        for name, command in commands.items():
+            cost = measure(*command)
+            rows.append([count, name, f"{cost.seconds:.1f}", f"{cost.megabytes:,.0f}"])
+    print_table(["Stocks", "Work", "Seconds", "Peak MB"], rows)
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, shuffled, lstm, growth)}
+    parts = {part.__name__: part for part in (lead, shuffled, market)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--peers", help="the Python of the peers' environment")
+    parser.add_argument("--shared", type=Path, default=SHARED)
+    parser.add_argument("--qlib", help="the Python of an environment that has pyqlib")
+    parser.add_argument("--years", type=int, nargs=3, default=[2015, 2021, 2023], help="first, first tested, last")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--set", action="append", default=[], help="a setting of the portfolio, as KEY=VALUE")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         parts[args.part](args, Path(scratch))

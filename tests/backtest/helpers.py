@@ -6,6 +6,7 @@ import pandas as pd
 from closecall.backtest.portfolio import backtest_portfolio
 from closecall.backtest.settings import BacktestSettings, PortfolioSettings
 from closecall.backtest.single_stock import backtest_stocks
+from closecall.backtest.universe import list_universe
 from closecall.data.bars import STANDARD_COLUMNS, Bars
 from closecall.markets.instruments import Instrument, parse_instruments
 
@@ -53,8 +54,13 @@ def score_table(stocks, scores):
     return pd.concat(tables).dropna()
 
 
-def hold(stocks, scores, **settings):
-    return backtest_portfolio(score_table(stocks, scores), stocks, PortfolioSettings(**settings), 0)
+def hold(stocks, scores, holding=1, **settings):
+    """Unless a test says otherwise, the rule is the plain one: hold the top, whatever it is."""
+    settings = PortfolioSettings(**{"keep": 0, "avoid": False} | settings)
+    universe = list_universe(stocks, settings, np.datetime64("1990-01-01"))
+    return backtest_portfolio(
+        scores if isinstance(scores, pd.DataFrame) else score_table(stocks, scores), universe, settings, holding, 0
+    )
 
 
 def line(result):

@@ -2,8 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from closecall.backtest.portfolio import backtest_portfolio
-from closecall.backtest.settings import PortfolioSettings
 from tests.backtest.helpers import FREE, MARCH_2019, deals, hold, line, score_table, stock, wander
 
 A, B, C, D = "600001.SH", "600002.SH", "600003.SH", "600004.SH"
@@ -88,9 +86,11 @@ def test_a_lot_that_costs_too_much_is_passed_over_and_counted():
     assert (deals(result), line(result).blocked_lot) == ([(5, "buy", B)], 1)
 
 
-@pytest.mark.parametrize(("count", "top", "expected"), [(3, None, (1, 1)), (80, None, (16, 2)), (3, 50, (3, 1))])
+@pytest.mark.parametrize(
+    ("count", "top", "expected"), [(3, None, (1, 1)), (80, None, (10, 2)), (150, None, (15, 3)), (3, 50, (3, 1))]
+)
 def test_sizes_follow_the_universe(count, top, expected):
-    result = hold(market(*[[10] * 3] * count), [[n] for n in range(count)], top=top)
+    result = hold(market(*[[10] * 3] * count), [[n] for n in range(count)], holding=5, top=top)
     assert (line(result).top, line(result).swaps) == expected
     assert line(result).trades == expected[0]
 
@@ -107,5 +107,41 @@ def test_a_score_earns_the_return_from_the_next_close_to_the_one_after():
 def test_scores_with_no_later_bar_give_empty_tables():
     stocks = market([10, 10], [10, 10])
     scores = score_table(stocks, [[np.nan, 1], [np.nan, 2]])
-    assert backtest_portfolio(scores, stocks, PortfolioSettings(), 0).summary.empty
-    assert backtest_portfolio(scores.iloc[:0], stocks, PortfolioSettings(), 0).equity.empty
+    assert hold(stocks, scores).summary.empty
+    assert hold(stocks, scores.iloc[:0]).equity.empty
+
+
+def test_a_holding_stays_while_it_is_in_the_better_half():
+    scores = [[4, 3, 2], [3, 4, 4], [2, 2, 3], [1, 1, 1]]
+    assert deals(hold(market(*[[10] * 5] * 4), scores, top=1, keep=None)) == [
+        (5, "buy", A),
+        (7, "sell", A),
+        (7, "buy", B),
+    ]
+    # A number of swaps asks for the plain rule.
+    assert deals(hold(market(*[[10] * 5] * 4), scores, top=1, keep=None, swaps=1))[1] == (6, "sell", A)
+
+
+@pytest.mark.parametrize("holding", [2, 5, 20])
+def test_the_portfolio_turns_over_at_most_once_in_a_holding_period(holding):
+    stocks = [wander(102, seed, 0.005, symbol=f"s{seed}") for seed in range(40)]
+    result = hold(stocks, np.random.default_rng(0).normal(size=(40, 100)), holding, top=4)
+    assert 0.9 * 400 / holding <= (result.trades["side"] == "sell").sum() <= 400 / holding
+
+
+def test_a_stock_that_closed_at_its_limit_is_passed_over():
+    stocks, scores = market([10, 11, 11.1, 11.2], [10] * 4), [[np.nan, 2], [np.nan, 1]]
+    assert deals(hold(stocks, scores, top=1)) == [(6, "buy", A)]
+    assert deals(hold(stocks, scores, top=1, avoid=True)) == [(6, "buy", B)]
+
+
+@pytest.mark.parametrize("is_tilt", [True, False])
+def test_a_lead_is_called_a_tilt_only_if_all_cheap_stocks_share_it(is_tilt):
+    rng, dates = np.random.default_rng(0), pd.bdate_range("2019", periods=250)
+    prices, merit = np.geomspace(5, 500, 60), np.linspace(1, -1, 60)
+    merit = merit if is_tilt else rng.permutation(merit)
+    closes = prices[:, None] * np.exp((0.001 * merit[:, None] + rng.normal(0, 0.002, (60, 250))).cumsum(axis=1))
+    stocks = [stock(own, symbol=f"s{number}", dates=dates) for number, own in enumerate(closes)]
+    found = line(hold(stocks, merit[:, None].repeat(248, axis=1), **FREE))
+    assert found.excess > 0.15
+    assert found.tilt_cheap / found.excess == pytest.approx(float(is_tilt), abs=0.15)

@@ -99,12 +99,13 @@ def test_a_saved_model_stays_suspect(tmp_path, is_old):
         assert "is suspect" in closecall.forecast(frame, load=path).summary()
 
 
-def test_a_leak_in_a_ranking_is_suspect():
-    table = panel(12, 300)
+@pytest.mark.parametrize(("horizon", "days"), [(1, 300), (5, 300), (5, 500)])
+def test_a_leak_in_a_ranking_is_suspect(horizon, days):
+    table = panel(12, days)
     table["later"] = table.groupby("symbol")["close"].pct_change().groupby(table["symbol"]).shift(-2)
-    result = closecall.rank(table, "ridge", features="minimal,later")
+    result = closecall.rank(table, "ridge", features="minimal,later", horizon=horizon)
     assert result.metrics[["verdict", "unchecked"]].to_numpy().tolist() == [["suspect", "later"]]
-    assert "better than chance" not in result.summary()
+    assert result.summary().splitlines()[1].startswith("The gain of ridge is suspect")
 
 
 def test_a_factor_without_a_value_in_the_test_is_not_judged():

@@ -13,7 +13,6 @@ from closecall.report.sections.trading import (
     describe_backtest,
     describe_portfolio,
     summarize_backtest,
-    summarize_portfolio,
 )
 from closecall.report.terminal import render_text
 from tests.backtest.helpers import DOWN, FREE, UP, forecasts, hold, stock, trade, wander
@@ -97,7 +96,7 @@ def test_nothing_traded_shows_nothing_but_the_reason():
 def test_the_portfolio():
     stocks = [stock([10, 10]), stock([10, 10, 10, 10, 11], symbol="000002.SZ")]
     result = hold(stocks, [[2, 2], [1] * 4], top=1, write_off_days=2, recovery=0.5, **FREE)
-    assert "-45.0% after costs (trades: 2), against -17.5% for equal weight" in words(summarize_portfolio(result, EN))
+    assert "-45.0% after costs (trades: 2), against -17.5% for equal weight" in words(describe_portfolio(result, EN))
     text = words(describe_portfolio(result, EN))
     assert all(
         part in text for part in ("written off as delisted: 1", "at most 10% of the day's volume", "At the close after")

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from closecall.commands.common.tally import tally_predictions
 from closecall.report.html import render_page
 from tests.support.simulate import RULES, simulate
 
@@ -58,4 +59,6 @@ def crowded(result, models):
 
 
 def with_evaluation(result, **changes):
+    if "predictions" in changes:
+        changes["sums"] = tally_predictions(changes["predictions"], result.stocks, result.backtest.settings, 0).sums
     return replace(result, evaluation=replace(result.evaluation, **changes))

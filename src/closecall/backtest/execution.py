@@ -8,7 +8,7 @@ import numpy as np
 from closecall.backtest.liquidity import estimate_shares_traded
 from closecall.backtest.settings import TradingSettings
 from closecall.data.adjustment.scale import estimate_scale
-from closecall.data.bars import Bars
+from closecall.data.bars import PRICES, Bars
 from closecall.markets.instruments import Instrument
 from closecall.markets.limits import SLACK, get_price_limits
 from closecall.markets.lots import Lot, get_lot, is_t_plus_one
@@ -40,10 +40,10 @@ class ExecutionPrices:
 
 def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> ExecutionPrices | None:
     """Return None if the file cannot show what a holding earned. A bar without an open fills at its close."""
-    frame, scale = bars.frame, estimate_scale(bars)
+    scale = estimate_scale(bars)
     if scale is None and bars.adjustment == "subtractive":
         return None
-    close, opens, log_return = (frame[name].to_numpy() for name in ("close", "open", "log_return"))
+    opens, high, low, close, volume, log_return = bars.read(*PRICES, "volume", "log_return")
     at_open = np.isfinite(opens) & (fill == "open")
     quote = np.where(at_open, opens, close)
     price = quote if scale is None else quote * scale
@@ -52,13 +52,12 @@ def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> 
     worth = np.exp(np.cumsum(np.where(masked, 0, log_return)))
     fill_worth = np.where(masked, worth, worth * quote / close)
 
-    dates = frame.index.to_numpy("datetime64[s]")
+    dates = bars.frame.index.to_numpy().astype("datetime64[s]")
     days = dates.astype("datetime64[D]")
-    one_price = frame["high"].to_numpy() == frame["low"].to_numpy()
+    one_price = high == low
     # A weekly or monthly close is several days' limits away from the close before it.
     judged = at_open | (bars.frequency in ("daily", "intraday"))
     move = fill_worth / worth[np.maximum(np.searchsorted(days, days) - 1, 0)] - 1
-    volume = frame["volume"].to_numpy()
     return ExecutionPrices(
         bars.instrument,
         dates,
@@ -76,7 +75,7 @@ def make_execution_prices(bars: Bars, settings: TradingSettings, fill: Fill) -> 
 
 
 def _is_at_limit(bars: Bars, dates: np.ndarray, move: np.ndarray, one_price: np.ndarray) -> np.ndarray:
-    limits = get_price_limits(bars.instrument, dates, bars.frame["is_st"].to_numpy())
+    limits = get_price_limits(bars.instrument, dates, *bars.read("is_st"))
     if bars.frequency == "daily":
         # Most files do not flag ST days, but a whole day at one price, that far from the last, was a locked one.
         limits = np.where(one_price, np.minimum(limits, _NARROWEST_LIMIT), limits)
@@ -87,6 +86,6 @@ def _choose_lot(bars: Bars, settings: TradingSettings, *, priced: bool) -> Lot |
     """Whole lots need the traded price. Quotes are that price if ex-dates show in them."""
     if settings.lot is not None:
         return Lot(settings.lot, settings.lot) if settings.lot else None
-    factor = bars.frame["factor"].to_numpy()
+    (factor,) = bars.read("factor")
     as_traded = bars.adjustment == "unadjusted" or (bars.adjustment != "unknown" and np.ptp(factor) > 0.01)
     return get_lot(bars.instrument) if priced or as_traded else None

@@ -16,10 +16,10 @@ def estimate_shares_traded(bars: Bars, price: np.ndarray) -> np.ndarray:
 
     `price` is what a share cost, which shows the volume's unit wherever there is an amount.
     """
-    volume, high, low = (bars.frame[name].to_numpy() for name in ("volume", "high", "low"))
+    volume, high, low, amount = bars.read("volume", "high", "low", "amount")
     header = bars.headers.get("volume", "").lower()
     is_in_lots = bars.instrument.exchange in MAINLAND and (not header.isascii() or header in _LOT_HEADERS)
-    power = np.rint(np.log10(compute_vwap(bars.frame) / price))
+    power = np.rint(np.log10(compute_vwap({"amount": amount, "volume": volume}) / price))
     # An amount in thousands or in 万, under a header that does not say so, puts lots at these powers.
     power = np.where(np.isnan(power), 2 if is_in_lots else 0, np.where(np.isin(power, (-1, -2)), 2, power.clip(min=0)))
     # A bar whose price moved without volume has lost its volume.

@@ -95,3 +95,12 @@ def take_medians(summary: pd.DataFrame, names: Sequence[str]) -> tuple[pd.DataFr
     medians = summary.groupby("model", sort=False)[[*names, "trades"]].median()
     theirs = summary[[f"benchmark_{name}" for name in names]].median()
     return medians.sort_values("total_return", ascending=False, kind="stable"), theirs
+
+
+def split_years(equity: pd.DataFrame) -> pd.DataFrame:
+    """Return each model's and its benchmark's return in each calendar year, from the table of their curves."""
+    table = equity.assign(year=pd.DatetimeIndex(equity["date"]).year)
+    growth = table.groupby("model", sort=False)[["equity", "benchmark"]].pct_change().dropna().astype(float) + 1
+    years = growth.groupby([table["model"], table["year"]], sort=False)
+    found = (years.prod() - 1).set_axis(["return", "benchmark_return"], axis=1)
+    return found.assign(lead=found["return"] - found["benchmark_return"], dates=years.size()).reset_index()

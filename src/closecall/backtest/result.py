@@ -85,8 +85,9 @@ def tabulate(
     settings: S,
     order: float,
     seed: int,
+    figures: Sequence[str] = (),
 ) -> Backtest[S]:
-    """`labels` are the keys of each account's, and `order` the size of order whose costs the terms state."""
+    """`labels` and `figures` are the keys of each account's labels. The terms state the costs of an `order`."""
     names = [name for name in ("symbol", "model") if name in labels]
     curves = [
         pd.DataFrame(
@@ -96,7 +97,7 @@ def tabulate(
         for each in accounts
     ]
     trades = [(trade.symbol, each.labels["model"], *trade[1:]) for each in accounts for trade in each.ledger.trades]
-    summary = pd.DataFrame([_summarize(each, seed) for each in accounts], columns=[*labels, *_SUMMARY])
+    summary = pd.DataFrame([_summarize(each, seed) for each in accounts], columns=[*labels, *_SUMMARY, *figures])
     return Backtest(
         settings,
         summary.astype(dict.fromkeys(FIGURES, float)),
@@ -104,3 +105,13 @@ def tabulate(
         pd.DataFrame(trades, columns=["symbol", "model", *Trade._fields[1:]]),
         pd.DataFrame([_list_terms(bars, prices, settings, order) for bars, prices in priced], columns=_TERMS),
     )
+
+
+def join_backtests(parts: Sequence[Backtest[S]]) -> Backtest[S]:
+    """Put together the backtests of different stocks."""
+
+    def stack(name: str) -> pd.DataFrame:
+        tables = [getattr(part, name) for part in parts]
+        return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+
+    return Backtest(parts[0].settings, *map(stack, ("summary", "equity", "trades", "terms")))

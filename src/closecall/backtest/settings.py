@@ -41,7 +41,13 @@ class BacktestSettings(TradingSettings):
 
 
 class PortfolioSettings(TradingSettings):
-    top: int | None = Field(None, ge=1, description="Stocks held; by default a fifth of those scored, at most 50")
-    swaps: int | None = Field(None, ge=1, description="The most stocks sold on a date; by default a tenth of `top`")
+    top: int | None = Field(None, ge=1, description="Stocks held; by default a tenth of a long list, at most 50")
+    swaps: int | None = Field(
+        None, ge=1, description="The most stocks sold on a date; by default `top` over the horizon"
+    )
+    keep: float | None = Field(
+        None, ge=0, le=1, description="A holding stays while in this best share; by default 0.5, or 0 with `swaps`"
+    )
+    avoid: bool = Field(True, description="Pass over stocks that closed at a limit, or are ST, newly listed or thin")
     write_off_days: int = Field(365, ge=1, le=36_500, description="Days without a bar until a stock counts as delisted")
     recovery: float = Field(1, ge=0, le=1, description="The share of its last close that a delisted stock returns")

@@ -67,6 +67,16 @@ def count_workers() -> int:
     return 1 if pool is None else pool.cluster.cores if pool.cluster else pool.size
 
 
+def count_threads() -> int:
+    pool = _pool.get()
+    return pool.size if pool else 1
+
+
+def has_cluster() -> bool:
+    pool = _pool.get()
+    return bool(pool and pool.cluster)
+
+
 def checkpoint() -> None:
     """Long loops call this, so that an error elsewhere or Ctrl-C ends them soon."""
     pool = _pool.get()

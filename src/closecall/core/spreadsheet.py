@@ -1,6 +1,7 @@
 """CSV files that Excel opens rightly."""
 
 import codecs
+import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 
@@ -55,8 +56,11 @@ def format_cells(column: pd.Series, spell: Callable[[str], str] = _escape) -> pa
 
 def join_cells(headers: Sequence[str], parts: Iterable[Sequence[pa.Array]]) -> bytes:
     """A file, from the columns of cells of each of its parts."""
-    lines = (_join_rows(columns) for columns in parts if columns and len(columns[0]))
-    return b"".join([codecs.BOM_UTF8, ",".join(headers).encode(), b"\n", *lines])
+    # Joining a list would hold the file twice.
+    file = io.BytesIO()
+    file.write(codecs.BOM_UTF8 + ",".join(headers).encode() + b"\n")
+    file.writelines(_join_rows(columns) for columns in parts if columns and len(columns[0]))
+    return file.getvalue()
 
 
 def _join_rows(columns: Sequence[pa.Array]) -> bytes:

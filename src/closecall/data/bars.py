@@ -1,9 +1,10 @@
 """Checked bars: what every reader produces and everything downstream consumes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from closecall.data.factors.factor import Factor
@@ -58,6 +59,25 @@ class Bars:
     def symbol(self) -> str:
         return self.instrument.symbol
 
+    def read(self, *names: str) -> list[np.ndarray]:
+        """Return standard columns. With thousands of stocks, a Series for each costs more than the work on it."""
+        values = self.frame.to_numpy()
+        return [values[:, STANDARD_COLUMNS.index(name)] for name in names]
+
+    def keep_since(self, date: np.datetime64, before: int) -> "Bars":
+        """Return the bars from a date on, with at most so many `before` it."""
+        start = self.frame.index.to_numpy().searchsorted(date) - before
+        return replace(self, frame=self.frame.iloc[start:]) if start > 0 else self
+
     @property
     def own_columns(self) -> list[str]:
         return [name for name in self.frame.columns if name not in STANDARD_COLUMNS and not name.startswith(FACTOR)]
+
+
+def list_dates(stocks: Sequence[Bars]) -> np.ndarray:
+    """Return, in order, the dates on which any of the stocks has a bar."""
+    return np.sort(pd.unique(np.concatenate([bars.frame.index.to_numpy() for bars in stocks]))).astype("datetime64[s]")
+
+
+def find_last_date(stocks: Sequence[Bars]) -> np.datetime64:
+    return np.datetime64(max(bars.frame.index.to_numpy()[-1] for bars in stocks), "s")

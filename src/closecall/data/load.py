@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from closecall.core.errors import DataError
+from closecall.core.blocks import map_stocks
+from closecall.core.errors import CloseCallError, DataError
 from closecall.data.bars import Bars
 from closecall.data.cleaning.repair import clean
-from closecall.data.cleaning.validation import validate
+from closecall.data.cleaning.validation import Export, validate
 from closecall.data.discovery import (
     Found,
     Source,
@@ -54,7 +56,13 @@ class _Failures:
         fault = f"{source} could not be read ({type(error).__name__}: {str(error)[:200]}). Export it again."
         symbol = options[0].symbol if len(options) == 1 else ""
         reason = error if isinstance(error, DataError) else fault
-        self.caught.append((error, skip_source(source, kind, reason, symbol, name)))
+        # Any other error might not survive the way back from another process.
+        self.caught.append(
+            (
+                error if isinstance(error, CloseCallError) else DataError(fault),
+                skip_source(source, kind, reason, symbol, name),
+            )
+        )
 
     @contextmanager
     def catch(self, source: str, options: list[Instrument], name: str = "") -> Iterator[None]:
@@ -67,6 +75,17 @@ class _Failures:
             self.add(error, source, options, name, "unreadable")
 
 
+@dataclass(frozen=True)
+class _Loaded:
+    """What one file gave."""
+
+    cleaned: list[Export]
+    # The dates of the instruments that have no bars in the chosen span.
+    spans: list[np.ndarray]
+    unread: list[tuple[Exception, Skipped]]
+    uncleaned: list[tuple[Exception, Skipped]]
+
+
 def load_panel(
     source: Source, *, symbol: str | None = None, start: date | None = None, end: date | None = None, skip: bool = False
 ) -> Panel:
@@ -76,22 +95,16 @@ def load_panel(
     inclusive, are left out before cleaning, and so is an instrument that has no others. A bad file is refused, or
     with `skip` it is listed, as long as another can be used.
     """
-    unread, uncleaned = _Failures(is_fatal=not skip and not symbol), _Failures(is_fatal=not skip)
-    found: Iterable[Found] = _find(source, symbol, unread)
     if symbol:
-        found = _pick(list(found), format_source(source), symbol, unread)
-    if unread.caught and not skip:
-        raise unread.caught[0][0]
-    cleaned, spans = [], []
-    for each in found:
-        origin = each.quotes.source, each.options, symbols.read_name(each.quotes)
-        with uncleaned.catch(*origin):
-            if len((quotes := select_dates(each, start, end)).rows):
-                cleaned.append((clean(quotes, symbols.choose_instrument(quotes, each.options), each.saved), each.saved))
-            else:
-                spans.append(each.quotes.stamps.wall)
-                uncleaned.add(_reject_dates(quotes.source, spans[-1], start, end), *origin, "outside")
-    caught = unread.caught + uncleaned.caught
+        unread = _Failures(is_fatal=False)
+        found = _pick(list(_find(list_parts(source), symbol, unread)), format_source(source), symbol, unread)
+        if unread.caught and not skip:
+            raise unread.caught[0][0]
+        parts = [_clean(found, unread, start, end, skip)]
+    else:
+        parts = list(map_stocks(partial(_load_part, start, end, skip), list_parts(source), "files", is_local=True))
+    cleaned, spans = [each for part in parts for each in part.cleaned], [each for part in parts for each in part.spans]
+    caught = [each for part in parts for each in part.unread] + [each for part in parts for each in part.uncleaned]
     stocks, invalid = validate(cleaned)
     if invalid and not skip:
         raise DataError(invalid[0].reason)
@@ -110,8 +123,26 @@ def load_bars(
     return load_panel(source, symbol=symbol, start=start, end=end).stocks
 
 
-def _find(source: Source, symbol: str | None, failures: _Failures) -> Iterator[Found]:
-    for part in list_parts(source):
+def _load_part(start: date | None, end: date | None, skip: bool, part: Path | pd.DataFrame) -> _Loaded:
+    unread = _Failures(is_fatal=not skip)
+    return _clean(_find([part], None, unread), unread, start, end, skip)
+
+
+def _clean(found: Iterable[Found], unread: _Failures, start: date | None, end: date | None, skip: bool) -> _Loaded:
+    cleaned, spans, uncleaned = [], [], _Failures(is_fatal=not skip)
+    for each in found:
+        origin = each.quotes.source, each.options, symbols.read_name(each.quotes)
+        with uncleaned.catch(*origin):
+            if len((quotes := select_dates(each, start, end)).rows):
+                cleaned.append((clean(quotes, symbols.choose_instrument(quotes, each.options), each.saved), each.saved))
+            else:
+                spans.append(each.quotes.stamps.wall)
+                uncleaned.add(_reject_dates(quotes.source, spans[-1], start, end), *origin, "outside")
+    return _Loaded(cleaned, spans, unread.caught, uncleaned.caught)
+
+
+def _find(parts: Iterable[Path | pd.DataFrame], symbol: str | None, failures: _Failures) -> Iterator[Found]:
+    for part in parts:
         named = symbols.parse_file_name(Path(part.name.removesuffix(".gz")).stem) if isinstance(part, Path) else []
         grids = []
         with failures.catch(format_source(part), named):

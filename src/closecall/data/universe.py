@@ -1,6 +1,7 @@
 """Which stocks belonged to a universe, such as an index, on each date."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -93,3 +94,16 @@ def read_members(path: Path) -> list[Membership]:
     else:
         after = np.full(len(first), _FOR_EVER)
     return [Membership(*spell) for spell in zip(symbols, first, after, strict=True)]
+
+
+def mark_members(
+    members: Sequence[Membership] | None, symbols: Sequence[str], stock: np.ndarray, dates: np.ndarray
+) -> np.ndarray:
+    """Mark the rows whose stock was a member on their date. `stock` is ascending, and indexes `symbols`."""
+    is_member, places = np.full(len(dates), members is None), {symbol: place for place, symbol in enumerate(symbols)}
+    edges = np.searchsorted(stock, np.arange(len(symbols) + 1))
+    for period in members or ():
+        if (place := places.get(period.symbol)) is not None:
+            rows = slice(edges[place], edges[place + 1])
+            is_member[rows] |= (dates[rows] >= period.first) & (dates[rows] < period.after)
+    return is_member

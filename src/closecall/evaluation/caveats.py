@@ -27,9 +27,15 @@ class Reliance:
     is_suspect: bool = False
 
 
-def mark_reliance(scores: pd.DataFrame, found: Mapping[str, Reliance]) -> pd.DataFrame:
-    """Name the `unchecked` inputs behind each win. One leak taints all its model's wins, which become `suspect`."""
-    wins = [found.get(model) for model in scores["model"].where(scores["verdict"] == BETTER, "")]
+def mark_reliance(
+    scores: pd.DataFrame, found: Mapping[str, Reliance], is_gain: pd.Series | bool = False
+) -> pd.DataFrame:
+    """Name the `unchecked` inputs behind each win. One leak taints all its model's wins, which become `suspect`.
+
+    A row that `is_gain` counts as a win whatever its verdict.
+    """
+    is_win = (scores["verdict"] == BETTER) | is_gain
+    wins = [found.get(model) for model in scores["model"].where(is_win, "")]
     verdicts = [SUSPECT if win and win.is_suspect else own for win, own in zip(wins, scores["verdict"], strict=True)]
     unchecked = [", ".join(win.inputs) if win else "" for win in wins]
     return scores.assign(verdict=pd.array(verdicts, "str"), unchecked=pd.array(unchecked, "str"))

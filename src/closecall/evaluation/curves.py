@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from closecall.evaluation.list_metrics import sum_by_date
 from closecall.evaluation.metrics import compute_gain, mark_hits
 from closecall.evaluation.predictions import to_log_returns
 
@@ -31,8 +30,8 @@ def trace_stocks(predictions: pd.DataFrame, symbols: Sequence[str]) -> list[Curv
     return list(found.values())
 
 
-def trace_list_skill(predictions: pd.DataFrame) -> dict[str, pd.Series]:
-    """Return each model's skill over the whole list so far, by target date."""
-    next_bar = predictions[predictions["horizon"] == 1]
-    sums = sum_by_date(next_bar).droplevel("horizon").groupby(level="model") if len(next_bar) else []
-    return {model: (own["gain"].cumsum() / own["loss"].sum()).droplevel("model") for model, own in sums}
+def trace_list_skill(sums: pd.DataFrame) -> dict[str, pd.Series]:
+    """Return each model's skill over the whole list so far, by target date, from the table of `sum_by_date`."""
+    next_bar = sums[sums.index.get_level_values("horizon") == 1].droplevel("horizon").sort_index()
+    models = next_bar.groupby(level="model")
+    return {model: (own["gain"].cumsum() / own["loss"].sum()).droplevel("model") for model, own in models}

@@ -11,15 +11,15 @@ from closecall.evaluation.caveats import BELIEVABLE_SKILL, Reliance
 from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.importance import measure_importance
 from closecall.evaluation.metrics import BETTER, score
-from closecall.evaluation.ranking import score_days
-from closecall.evaluation.walk_forward import Tabulate, walk_forward
+from closecall.evaluation.ranking import score_days, tabulate_scores
+from closecall.evaluation.walk_forward import walk_forward
 from closecall.features.dataset import Dataset
 from closecall.features.factors import parse_factor_name
 from closecall.features.names import OWN
 from closecall.forecasters.forecaster import fit_forecaster
 from closecall.forecasters.learner import Learner
 
-# Three times what closecall finds on real stocks.
+# About twice what closecall finds on real stocks.
 _BELIEVABLE_RANK_IC = 0.2
 # An input is named if the model loses this share of what it loses without the most useful one.
 _CULPRIT = 0.25
@@ -69,15 +69,13 @@ def audit_ranking(
     data: Dataset,
     refits: list[np.datetime64],
     seed: int,
-    tabulate: Tabulate,
     metrics: pd.DataFrame,
 ) -> dict[str, Reliance]:
     """Say what each ranking model rests on."""
 
     def rescore(twin: Mapping[str, Learner[Any]], plain: Dataset) -> pd.Series:
-        return (
-            score_days(walk_forward(twin, plain, refits, seed, tabulate).predictions).groupby("model")["rank_ic"].mean()
-        )
+        scores = walk_forward(twin, plain, refits, seed, tabulate_scores).predictions
+        return score_days(scores).groupby("model")["rank_ic"].mean()
 
     found = metrics.set_index("model")["rank_ic"]
     incredible = {name: found[[name]][lambda own: own > _BELIEVABLE_RANK_IC] for name in learners}

@@ -5,26 +5,19 @@ import pandas as pd
 
 from closecall.core.splits import find_latest
 from closecall.data.bars import Bars
-from closecall.evaluation.caveats import WITHOUT_LIMITS
 from closecall.evaluation.metrics import compute_gain
 from closecall.evaluation.predictions import to_log_returns
 from closecall.forecasters.pretrained.history import read_history
 from closecall.forecasters.pretrained.readings import mark_limit_closes
 
 
-def add_skill_without_limits(
-    scores: pd.DataFrame, predictions: pd.DataFrame, stocks: list[Bars], weights: np.ndarray | float = 1
-) -> pd.DataFrame:
-    if scores.empty:
-        return scores.assign(**{WITHOUT_LIMITS: np.nan})
+def drop_limit_closes(predictions: pd.DataFrame, stocks: list[Bars]) -> pd.DataFrame:
+    """Return each row's terms of that skill, which are zero where it was forecast from a limit."""
     is_free, rows_of = np.ones(len(predictions), bool), predictions.groupby("symbol").indices
+    as_of = predictions["as_of"].to_numpy()
     for bars in stocks:
         if bars.symbol in rows_of and bars.instrument.board and bars.frequency == "daily":
             history, rows = read_history(bars), rows_of[bars.symbol]
-            is_free[rows] = ~mark_limit_closes(history)[
-                find_latest(history.dates, predictions["as_of"].to_numpy()[rows])
-            ]
-    keys, weights = [key for key in ("symbol", "model", "horizon") if key in scores], weights * is_free
-    terms = {"gain": compute_gain(predictions) * weights, "naive": to_log_returns(predictions, "actual") ** 2 * weights}
-    sums = predictions[keys].assign(**terms).groupby(keys).sum()
-    return scores.join((sums["gain"] / sums["naive"].where(sums["naive"] > 0)).rename(WITHOUT_LIMITS), on=keys)
+            is_free[rows] = ~mark_limit_closes(history)[find_latest(history.dates, as_of[rows])]
+    terms = {"free_gain": compute_gain(predictions), "free_loss": to_log_returns(predictions, "actual") ** 2}
+    return pd.DataFrame(terms, predictions.index).mul(is_free, axis=0)

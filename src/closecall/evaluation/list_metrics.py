@@ -24,6 +24,7 @@ _UNCHANGED = 1e-7
 # No stock is taken to be calmer than this share of the median one, or a price that had stood still would decide alone.
 _CALMEST = 0.25
 _FEWEST_DATES = 20
+_KEYS = ["model", "horizon"]
 # A record that is read each evening, as it grows, has about as many chances to look good by luck as this many tests.
 LOOKS = 10
 
@@ -64,34 +65,40 @@ def weigh_rows(table: pd.DataFrame) -> np.ndarray:
     return np.fmax(own.fillna(usual), _CALMEST * usual).fillna(widths.median()).fillna(1).to_numpy() ** -2.0
 
 
-def sum_by_date(predictions: pd.DataFrame) -> pd.DataFrame:
+def sum_by_date(predictions: pd.DataFrame, more: pd.DataFrame | None = None) -> pd.DataFrame:
     """Sum the last close's squared errors (`loss`) and the model's `gain` on them, by model, horizon and date.
 
     Each is summed over the stocks, in units of each stock's own volatility, so that a wild one counts like any other.
+    So are any `more` columns. Hits are counted beside them, and the sums of blocks of stocks can be added up.
     """
-    weights = weigh_rows(predictions)
     parts = {"gain": compute_gain(predictions), "loss": to_log_returns(predictions, "actual") ** 2}
-    weighted = pd.DataFrame(parts, predictions.index).mul(weights, axis=0)
-    return weighted.groupby([predictions[key] for key in ("model", "horizon", "target_date")]).sum()
+    weighted = pd.concat([pd.DataFrame(parts, predictions.index), more], axis=1).mul(weigh_rows(predictions), axis=0)
+    hits = mark_journal_hits(predictions)
+    terms = pd.concat([weighted, hits, hits.notna().add_suffix("_count")], axis=1).assign(n=1)
+    return terms.groupby([predictions[key] for key in (*_KEYS, "target_date")], sort=False).sum()
 
 
 def score_list(predictions: pd.DataFrame, *, is_growing: bool = False) -> pd.DataFrame:
-    """Return one row for each model and horizon, over all the stocks. Every row of `predictions` must be settled.
+    """Return one row for each model and horizon, over all the stocks. Every row of `predictions` must be settled."""
+    if predictions.empty:
+        return pd.DataFrame(columns=COLUMNS)
+    return score_sums(sum_by_date(predictions), predictions, is_growing=is_growing)
+
+
+def score_sums(sums: pd.DataFrame, tested: pd.DataFrame, *, is_growing: bool = False) -> pd.DataFrame:
+    """Score the table of `sum_by_date`. `tested` has a row for each symbol, model and horizon in it.
 
     A record that `is_growing` is tested again each evening, and its p-values allow for that.
     """
-    if predictions.empty:
-        return pd.DataFrame(columns=COLUMNS)
-    table = predictions.reset_index(drop=True).astype({"symbol": "category", "model": "category"})
-    keys, tests = ["model", "horizon"], {}
-    for (model, horizon), dated in sum_by_date(table).groupby(level=keys):
-        gain, loss, dates = dated["gain"].to_numpy(), dated["loss"].sum(), dated.index.get_level_values(-1)
-        is_testable = len(gain) >= count_needed_dates(horizon) and loss
-        p_values = diebold_mariano(gain, horizon, loss / len(gain)) if is_testable else (1.0, 1.0)
-        tests[model, horizon] = (len(gain), gain.sum() / loss if loss else np.nan, *p_values, dates[0], dates[-1])
-    groups = mark_journal_hits(table).assign(symbol=table["symbol"]).groupby([table[key] for key in keys], sort=False)
-    rows = groups.mean(numeric_only=True).assign(stocks=groups["symbol"].nunique(), n=groups.size())
-    names = ["dates", "skill", "p_value", "p_worse", "first_target", "last_target"]
-    tested = pd.DataFrame([tests[key] for key in rows.index], columns=names)
-    tested[["p_value", "p_worse"]] = (tested[["p_value", "p_worse"]] * (LOOKS if is_growing else 1)).clip(upper=1)
-    return add_verdicts(rows.reset_index().astype({"model": str}).join(tested))[list(COLUMNS)]
+    rows, stocks = [], tested.groupby(_KEYS)["symbol"].nunique()
+    for (model, horizon), own in sums.groupby(level=_KEYS, sort=False):
+        dated = own.droplevel(_KEYS).sort_index()
+        gain, total = dated["gain"].to_numpy(), dated.sum()
+        is_testable = len(gain) >= count_needed_dates(horizon) and total["loss"]
+        p_values = diebold_mariano(gain, horizon, total["loss"] / len(gain)) if is_testable else (1.0, 1.0)
+        pairs = [("gain", "loss"), *((name, f"{name}_count") for name in ("direction", "coverage80", "coverage95"))]
+        shares = [total[part] / total[whole] if total[whole] else np.nan for part, whole in pairs]
+        adjusted = [min(p * (LOOKS if is_growing else 1), 1.0) for p in p_values]
+        counts = stocks[model, horizon], len(gain), int(total["n"])
+        rows.append((model, horizon, *counts, *shares, *adjusted, "", dated.index[0], dated.index[-1]))
+    return add_verdicts(pd.DataFrame(rows, columns=COLUMNS))

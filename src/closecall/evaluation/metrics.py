@@ -89,8 +89,18 @@ def _score_group(terms: Mapping[str, np.ndarray], horizon: int) -> dict[str, obj
 
 def score(predictions: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.DataFrame:
     """Return one row for each symbol, model and horizon."""
+    return judge_scores(score_groups(predictions), fit_seconds)
+
+
+def judge_scores(scores: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.DataFrame:
+    """Complete all of a run's rows of `score_groups`."""
+    return add_verdicts(scores.assign(fit_seconds=[fit_seconds.get(model, np.nan) for model in scores["model"]]))
+
+
+def score_groups(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Return the scores that depend on no other stock. The p-values are not yet adjusted."""
     if predictions.empty:
-        return add_verdicts(pd.DataFrame(columns=COLUMNS))
+        return pd.DataFrame(columns=COLUMNS)
     groups = predictions.groupby(["symbol", "model", "horizon"], sort=False)
     table = groups["target_date"].agg(n="size", first_target="min", last_target="max").reset_index()
     group = groups.ngroup().to_numpy()
@@ -102,9 +112,7 @@ def score(predictions: pd.DataFrame, fit_seconds: Mapping[str, float]) -> pd.Dat
         _score_group({name: values[rows] for name, values in terms.items()}, horizon)
         for rows, horizon in zip(members, table["horizon"], strict=True)
     ]
-    table = table.join([pd.DataFrame(scores), mark_hits(predictions).groupby(group).mean()])
-    seconds = [fit_seconds.get(model, np.nan) for model in table["model"]]
-    return add_verdicts(table.assign(fit_seconds=seconds).reindex(columns=COLUMNS))
+    return table.join([pd.DataFrame(scores), mark_hits(predictions).groupby(group).mean()]).reindex(columns=COLUMNS)
 
 
 def add_verdicts(metrics: pd.DataFrame, baseline: str = NAIVE) -> pd.DataFrame:

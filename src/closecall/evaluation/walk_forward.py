@@ -1,8 +1,8 @@
 """Fit on the past, forecast what follows, and refit."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from closecall.forecasters.learner import Learner, count_training_dates, is_too_
 from closecall.forecasters.registry import NAIVE
 
 Tabulate = Callable[[Forecaster, Dataset, np.ndarray], pd.DataFrame]
+DatedFit = tuple[np.datetime64, Forecaster]
 HISTORY_COLUMNS = ("model", "refit_date", "seed", "epoch", "train_loss", "validation_loss")
 
 
@@ -30,6 +31,8 @@ class Walk:
     fit_seconds: dict[str, float]
     # Each model's fit at the last refit date.
     latest: dict[str, Forecaster]
+    # Every fit, with the close from which it forecasts.
+    fits: list[DatedFit] = field(default_factory=list)
 
 
 def check_length(past: Dataset, first_refit: np.datetime64) -> None:
@@ -74,10 +77,10 @@ def _fit_fold(fold: _Fold, past: Dataset, seed: int, cache: FitCache | None) -> 
 
 
 def _run_fold(
-    data: Dataset, seed: int, tabulate: Tabulate, cache: FitCache | None, fold: _Fold
+    data: Dataset, seed: int, tabulate: Tabulate | None, cache: FitCache | None, fold: _Fold
 ) -> tuple[Forecaster, pd.DataFrame | None, float]:
     forecaster, seconds = _fit_fold(fold, data.until(fold.refit).select_inputs(fold.inputs), seed, cache)
-    return forecaster, tabulate(forecaster, data, fold.rows) if len(fold.rows) else None, seconds
+    return forecaster, tabulate(forecaster, data, fold.rows) if tabulate and len(fold.rows) else None, seconds
 
 
 def is_pretrained(learners: Mapping[str, Learner[Any]], data: Dataset) -> bool:
@@ -92,6 +95,17 @@ def check_learners(learners: Mapping[str, Learner[Any]], data: Dataset, first_re
         check_length(past, first_refit)
     for learner in learners.values():
         learner.check(past)
+    for learner in learners.values():
+        learner.warm_up(past)
+
+
+def _select_origins(learners: Iterable[Learner[Any]], data: Dataset) -> np.ndarray:
+    # A ranking is wanted from every close, and a forecast only where it can be scored.
+    origins = data.origins if data.ranking else data.origins[data.origins < data.last[data.origins]]
+    # All models are scored on the same dates, so none is on those that one's weights have seen.
+    for first in filter(None, (learner.find_first_date() for learner in learners)):
+        origins = origins[data.dates[origins] >= first]
+    return origins
 
 
 def walk_forward(
@@ -99,17 +113,16 @@ def walk_forward(
     data: Dataset,
     refits: Sequence[np.datetime64],
     seed: int,
-    tabulate: Tabulate = tabulate_settled,
+    tabulate: Tabulate | None = tabulate_settled,
     cache: FitCache | None = None,
 ) -> Walk:
-    """Fit each model at each refit date on the bars up to it, and forecast from every close until the next."""
+    """Fit each model at each refit date on the bars up to it, and forecast from every close until the next.
+
+    Without `tabulate` it only fits, and `replay` can forecast other stocks with those fits.
+    """
     check_learners(learners, data, refits[0])
     inputs = parallel_map(partial(choose_fold_inputs, data, seed), refits)
-    # A ranking is wanted from every close, and a forecast only where it can be scored.
-    origins = data.origins if data.ranking else data.origins[data.ahead[data.origins, 0] >= 0]
-    # All models are scored on the same dates, so none is on those that one's weights have seen.
-    for first in filter(None, (learner.find_first_date() for learner in learners.values())):
-        origins = origins[data.dates[origins] >= first]
+    origins = _select_origins(learners.values(), data)
     work, planned = [], np.array(refits, data.dates.dtype)
     for name, learner in learners.items():
         own = np.union1d(
@@ -120,10 +133,22 @@ def walk_forward(
             work.append(_Fold(name, learner, refit, inputs[before], origins[folds == index]))
     results = parallel_map(partial(_run_fold, data, seed, tabulate, cache), work, "fits")
     tables, history, fit_seconds, latest = [], list[dict[str, Any]](), dict.fromkeys(learners, 0.0), {}
-    for fit, table, seconds in results:
+    for fold, (fit, table, seconds) in zip(work, results, strict=True):
         latest[fit.name] = fit
         history += [{"model": fit.name, "refit_date": fit.seen_until, **epoch} for epoch in fit.history]
         if table is not None:
             tables.append(table)
+        if len(fold.rows) and fold.refit < data.dates.max():
             fit_seconds[fit.name] += seconds
-    return Walk(concat_by_stock(tables), pd.DataFrame(history, columns=HISTORY_COLUMNS), fit_seconds, latest)
+    fits = [(fold.refit, fit) for fold, (fit, *_) in zip(work, results, strict=True)]
+    return Walk(concat_by_stock(tables), pd.DataFrame(history, columns=HISTORY_COLUMNS), fit_seconds, latest, fits)
+
+
+def replay(fits: Sequence[DatedFit], data: Dataset, tabulate: Tabulate = tabulate_settled) -> list[pd.DataFrame]:
+    """Forecast from each close with each model's latest fit by then."""
+    origins, tables = _select_origins([fit.learner for _, fit in fits], data), []
+    for name in dict.fromkeys(fit.name for _, fit in fits):
+        dates, own = zip(*(each for each in fits if each[1].name == name), strict=True)
+        folds = find_latest(np.array(dates), data.dates[origins])
+        tables += [tabulate(own[fold], data, origins[folds == fold]) for fold in np.unique(folds[folds >= 0])]
+    return tables

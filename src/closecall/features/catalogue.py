@@ -10,7 +10,7 @@ from closecall.core.errors import SettingError, is_built_in, reject_name
 from closecall.core.text import split_list
 from closecall.data.bars import FACTOR
 from closecall.features.library import alphas, indicators, prices  # noqa: F401 (they register their features)
-from closecall.features.names import COMMITTEE, FACTORS, OWN, RAW, SETS
+from closecall.features.names import COMMITTEE, FACTORS, LIST, OWN, RAW, SETS
 from closecall.features.registry import FEATURES, Feature, Unit
 from closecall.features.validation import compute_validated
 from closecall.features.volatility import compute_surprise
@@ -99,7 +99,12 @@ def list_explicit_inputs(selection: str, own_columns: Sequence[str], factors: Al
 
 
 def is_known(name: str) -> bool:
-    return name.startswith((OWN, FACTOR)) or name.removesuffix(RAW) in _index_lines()
+    return name.startswith((OWN, FACTOR, LIST)) or name.removesuffix(RAW) in _index_lines()
+
+
+def are_built_in(names: Sequence[str]) -> bool:
+    features = (_index_lines().get(name.removesuffix(RAW)) for name in names)
+    return all(is_built_in(feature.formula) for feature in features if feature)
 
 
 def compute_inputs(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
@@ -107,7 +112,7 @@ def compute_inputs(names: Sequence[str], bars: pd.DataFrame) -> np.ndarray:
     lines, computed = _index_lines(), dict[str, pd.Series]()
     matrix = np.full((len(bars), len(names)), np.nan, np.float32)
     for index, name in enumerate(names):
-        if name.startswith((OWN, FACTOR)):
+        if name.startswith((OWN, FACTOR, LIST)):
             values = bars.get(name, np.nan)
         else:
             stem = name.removesuffix(RAW)

@@ -1,24 +1,27 @@
 """The table that every model learns from. One stock is a panel of one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from closecall.core.blocks import map_stocks
 from closecall.core.errors import DataError
 from closecall.core.splits import find_split_date
 from closecall.data.bars import PRICES, Bars
 from closecall.data.cleaning.validation import NEW_LISTING, describe_constant
-from closecall.features.catalogue import compute_inputs
+from closecall.features.catalogue import are_built_in, compute_inputs
 from closecall.features.names import OWN
 from closecall.features.risk import compute_risk_measures, find_binding_limits, get_daily_limits
 from closecall.features.volatility import compute_volatility
 
 # A stock's first bars only start its trailing volatility; nothing is learnt or scored from them.
 WARM_UP = 20
+# Some rows of a dataset, by field.
+Rows = dict[str, Any]
 _PER_ROW = ("stock", "dates", "close", "adjusted", "returns", "volatility", "limit", "matrix", "risk")
 
 
@@ -52,8 +55,12 @@ class Dataset:
     sources: tuple[Source, ...]
     # Whether each fit reads only the columns that the committee keeps.
     by_committee: bool = False
-    # Whether it ranks stocks (see `cross_section`). The target then comes one bar later, and needs no range.
-    ranking: bool = False
+    # In a ranking (see `cross_section`), the bars that a stock is held for, from the next close. Otherwise 0.
+    holding: int = 0
+
+    @property
+    def ranking(self) -> bool:
+        return self.holding > 0
 
     def __len__(self) -> int:
         return len(self.dates)
@@ -85,16 +92,16 @@ class Dataset:
 
     @cached_property
     def first(self) -> np.ndarray:
-        return np.searchsorted(self.stock, self.stock, side="left")
+        return np.searchsorted(self.stock, np.arange(len(self.symbols)), side="left")[self.stock]
 
     @cached_property
     def last(self) -> np.ndarray:
-        return np.searchsorted(self.stock, self.stock, side="right") - 1
+        return np.searchsorted(self.stock, np.arange(len(self.symbols)), side="right")[self.stock] - 1
 
     @cached_property
     def ahead(self) -> np.ndarray:
         """Return (rows, horizon): the row of each target bar, or -1 if it has not come yet."""
-        rows = np.arange(len(self))[:, None] + (1 if self.ranking else 0) + np.arange(1, self.horizon + 1)
+        rows = np.arange(len(self))[:, None] + self.holding + np.arange(1, self.horizon + 1)
         return np.where(rows <= self.last[:, None], rows, -1)
 
     @cached_property
@@ -131,6 +138,10 @@ class Dataset:
         """Return the origins whose targets are all known."""
         return self.origins[np.isfinite(self.future[self.origins, -1])]
 
+    def number_periods(self, rows: np.ndarray) -> np.ndarray:
+        """Number the rows' dates, so that those whose outcomes mostly overlap share a number."""
+        return pd.factorize(self.dates[rows], sort=True)[0] // max(self.holding, 1)
+
     def split(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
         """Return earlier labelled rows and the last `share` of them. Earlier labels end before later ones begin."""
         return self.split_at(rows, find_split_date(self.dates[rows], share))
@@ -139,7 +150,7 @@ class Dataset:
         return rows[self.dates[self.ahead[rows, -1]] <= date], rows[self.dates[rows] >= date]
 
 
-def _prepare_quotes(bars: Bars) -> pd.DataFrame:
+def prepare_quotes(bars: Bars) -> pd.DataFrame:
     """Return what features read: the bars with adjusted prices, and their trailing volatility."""
     own = bars.own_columns
     columns = {(OWN + name if name in own else name): values.to_numpy() for name, values in bars.frame.items()}
@@ -148,24 +159,37 @@ def _prepare_quotes(bars: Bars) -> pd.DataFrame:
     return pd.DataFrame(columns, bars.frame.index)
 
 
+def _read_rows(names: Sequence[str], bars: Bars) -> Rows:
+    quotes, limits = prepare_quotes(bars), get_daily_limits(bars)
+    return {
+        "dates": quotes.index.to_numpy("datetime64[s]"),
+        "close": bars.frame["close"].to_numpy(),
+        "adjusted": quotes["close"].to_numpy(),
+        "returns": quotes["log_return"].to_numpy(),
+        "volatility": quotes["volatility"].to_numpy(),
+        "limit": find_binding_limits(quotes["log_return"], limits),
+        "matrix": compute_inputs(names, quotes),
+        "risk": compute_risk_measures(quotes, limits),
+    }
+
+
+def stack_rows(
+    read: Callable[[Bars], Rows], stocks: Sequence[Bars], sizes: Sequence[int], names: Sequence[str]
+) -> Rows:
+    """Read each stock straight into its place, so that the table exists only once. `sizes` are their rows."""
+    parts: Iterable[Rows] = map_stocks(read, stocks, "inputs") if names and are_built_in(names) else map(read, stocks)
+    edges, arrays = np.cumsum([0, *sizes]), {"stock": np.arange(len(stocks), dtype=np.int32).repeat(sizes)}
+    for index, part in enumerate(parts):
+        for name, values in part.items():
+            if name not in arrays:
+                arrays[name] = np.empty((edges[-1], *values.shape[1:]), values.dtype)
+            arrays[name][edges[index] : edges[index + 1]] = values
+    return arrays
+
+
 def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) -> Dataset:
-    edges = np.cumsum([0, *(len(bars.frame) for bars in stocks)])
-    matrix = np.empty((edges[-1], len(names)), np.float32)
-    parts: dict[str, list[np.ndarray]] = {name: [] for name in _PER_ROW if name != "matrix"}
-    for index, bars in enumerate(stocks):
-        quotes = _prepare_quotes(bars)
-        matrix[edges[index] : edges[index + 1]] = compute_inputs(names, quotes)
-        parts["stock"].append(np.full(len(quotes), index, np.int32))
-        parts["dates"].append(quotes.index.to_numpy("datetime64[s]"))
-        parts["close"].append(bars.frame["close"].to_numpy())
-        parts["adjusted"].append(quotes["close"].to_numpy())
-        parts["returns"].append(quotes["log_return"].to_numpy())
-        parts["volatility"].append(quotes["volatility"].to_numpy())
-        limits = get_daily_limits(bars)
-        parts["limit"].append(find_binding_limits(quotes["log_return"], limits))
-        parts["risk"].append(compute_risk_measures(quotes, limits))
-    arrays: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
+    arrays = stack_rows(partial(_read_rows, names), stocks, [len(bars.frame) for bars in stocks], names)
     if len(stocks[0].frame) > WARM_UP and not (arrays["volatility"] > 0).any():
         raise DataError(describe_constant(stocks[0]))
     symbols, sources = tuple(bars.symbol for bars in stocks), tuple(map(Source, stocks))
-    return Dataset(symbols, tuple(names), horizon, matrix=matrix, sources=sources, **arrays)
+    return Dataset(symbols, tuple(names), horizon, sources=sources, **arrays)

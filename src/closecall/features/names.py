@@ -4,6 +4,8 @@ RAW = "_raw"
 # Marks a column of the user's own, so that no feature's name can ever hide it.
 OWN = "column:"
 
+# Marks an input that is computed across the stocks of a list, for ranking.
+LIST = "list:"
 # With this in a selection, each fit keeps only the inputs that the committee votes for on its training rows.
 COMMITTEE = "committee"
 # Stands for every outside factor.

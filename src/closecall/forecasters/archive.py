@@ -3,6 +3,8 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from importlib.metadata import version
@@ -54,6 +56,8 @@ class SavedModel:
     probe: list[float] = field(default_factory=list)
     # For a model of price levels, each stock's at the last date that it has seen.
     anchors: dict[str, Anchor] = field(default_factory=dict)
+    # The one that saved it. A ranking has no last close among its forecasters, and its horizon is the holding period.
+    command: str = "forecast"
 
 
 # The manifest holds these as they are.
@@ -108,6 +112,15 @@ def reject_damaged(path: Path, cause: Exception) -> ModelFileError:
     return ModelFileError(
         f"{path} is damaged, or is not a closecall model ({detail}). Restore it, or train it again with --save."
     )
+
+
+@contextmanager
+def blame_damage(path: Path) -> Iterator[None]:
+    """Using a model fails so if its archive was whole, but what it holds is not what a fit leaves."""
+    try:
+        yield
+    except (AttributeError, LookupError, MemoryError, TypeError, ValueError) as error:
+        raise reject_damaged(path, error) from error
 
 
 def load_model(path: Path) -> SavedModel:

@@ -22,7 +22,9 @@ def fit_calibration(data: Dataset, fit: Fit) -> State:
         past = data.future[data.labelled] / data.unit[data.labelled]
         offsets = np.quantile(past, LEVELS, axis=0).T - (prediction.mean / unit).mean(axis=0)[:, None]
     errors = (data.future[rows, :, None] - _get_centres(prediction)) / unit[..., None] - offsets
-    return {"offsets": offsets + estimate_correction(errors, len(np.unique(data.dates[rows])))}
+    # The rows may have been thinned, and stand for all those between them.
+    spanned = data.labelled[data.dates[data.labelled] >= data.dates[rows].min()]
+    return {"offsets": offsets + estimate_correction(errors, len(np.unique(data.dates[spanned])))}
 
 
 def estimate_correction(errors: np.ndarray, dates: int) -> np.ndarray:

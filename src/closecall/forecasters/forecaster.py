@@ -34,14 +34,23 @@ class Forecaster:
     seen_until: np.datetime64
     history: list[dict[str, float]] = field(default_factory=list)
 
-    def predict(self, data: Dataset, rows: np.ndarray) -> CalibratedPrediction:
-        prediction = self.learner.predict(self.state, data, rows)
-        quantiles = calibration.calibrate_quantiles(self.calibration, prediction, data.unit[rows])
-        if not all((abs(returns) < _LARGEST_RETURN).all() for returns in (prediction.mean, quantiles)):
+    def score(self, data: Dataset, rows: np.ndarray) -> np.ndarray:
+        """Return what a ranking sorts by."""
+        scores = self.learner.predict(self.state, data, rows).mean[:, 0]
+        self._check_size(scores)
+        return scores
+
+    def _check_size(self, *returns: np.ndarray) -> None:
+        if not all((abs(each) < _LARGEST_RETURN).all() for each in returns):
             raise TrainingError(
                 f"{self.name} gave a forecast that is not a number. Its inputs may have left the range that it "
                 "learnt from: use scale-free features, or train it again."
             )
+
+    def predict(self, data: Dataset, rows: np.ndarray) -> CalibratedPrediction:
+        prediction = self.learner.predict(self.state, data, rows)
+        quantiles = calibration.calibrate_quantiles(self.calibration, prediction, data.unit[rows])
+        self._check_size(prediction.mean, quantiles)
         p_up = calibration.estimate_p_up(quantiles) * (1 - calibration.estimate_p_unchanged(data, rows))
         if prediction.p_up is not None:
             p_up = np.where(np.isnan(prediction.p_up), p_up, prediction.p_up)

@@ -95,6 +95,13 @@ class Learner(ABC, Generic[S]):
         """Return what decides a fit, other than the settings and the dataset's rows."""
         return b""
 
+    def warm_up(self, past: Dataset) -> None:
+        """Do once, given the data of a run's first fit, the work that all of its fits share."""
+
+    def needs_inputs(self, state: State) -> bool:
+        """Whether a fit reads the dataset's inputs to forecast."""
+        return self.reads_inputs
+
     @abstractmethod
     def fit(self, data: Dataset, seed: int) -> Fit:
         """Learn from all of `data`, which ends at the refit date."""
@@ -111,6 +118,11 @@ def count_training_dates(horizon: int) -> int:
 def is_too_short(data: Dataset) -> bool:
     """Whether it has too few dates to learn from."""
     return len(np.unique(data.dates[data.labelled])) < count_training_dates(data.horizon)
+
+
+def thin_rows(rows: np.ndarray, horizon: int) -> np.ndarray:
+    """Return the rows to judge ranges on. Long horizons overlap so much that a few tell as much as all."""
+    return rows[:: max(horizon // 20, 1)]
 
 
 def pinball_loss(errors: Any) -> Any:

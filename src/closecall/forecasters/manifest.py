@@ -1,7 +1,7 @@
 """The JSON part of a saved model, in the current format."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, NaiveDatetime, TypeAdapter
@@ -55,11 +55,15 @@ class Manifest(BaseModel, defer_build=True):
     list_record: list[dict[str, Any]]
     probe: list[float]
     anchors: dict[str, Anchor]
+    command: Literal["forecast", "rank"]
     forecasters: list[StoredForecaster] = Field(min_length=1, max_length=2)
 
 
 def check_agreement(manifest: Manifest, forecasters: list[Forecaster]) -> None:
     """Parts that disagree would not always fail: NumPy stretches one horizon's numbers over many."""
+    if manifest.command == "rank":
+        unpack_vintages(forecasters[0].state)
+        return
     name, scores = forecasters[0].name, TypeAdapter(list[_Score]).validate_python(manifest.record)
     # A pretrained model may have had no dates to be tested on.
     is_untested = not scores and VINTAGES in forecasters[0].state

@@ -14,7 +14,7 @@ def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
             # Its ranges forgot no miss, and all stocks had the same tails.
             state["ranges"] = {"memory": 10**9, "tails": {}} | state["ranges"]
     if manifest["format"] < 3:
-        manifest = {"probe": [], "anchors": {}} | manifest
+        manifest = {"probe": [], "anchors": {}, "command": "forecast"} | manifest
         for stored in (stored for stored in manifest["forecasters"] if stored["name"] == "auto"):
             stored["settings"]["weights"] = "none"
     return manifest

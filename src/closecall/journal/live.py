@@ -7,7 +7,7 @@ import pandas as pd
 
 from closecall.core.errors import OutputError
 from closecall.evaluation.curves import trace_list_skill
-from closecall.evaluation.list_metrics import score_list
+from closecall.evaluation.list_metrics import score_list, sum_by_date
 from closecall.evaluation.predictions import COLUMNS
 from closecall.forecasters.registry import NAIVE
 from closecall.journal.table import cast_columns
@@ -36,7 +36,7 @@ class LiveRecord:
 
     @cached_property
     def curves(self) -> dict[str, pd.Series]:
-        return trace_list_skill(self.settled)
+        return trace_list_skill(sum_by_date(self.settled)) if len(self.settled) else {}
 
     @property
     def counts(self) -> dict[str, int]:

@@ -1,6 +1,8 @@
 """How far a mainland price may move in a day, by date."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,18 +37,30 @@ LIMITS: dict[str, tuple[Limit, ...]] = {
 }
 
 
+# A new listing's free days are over by then, whatever the holidays.
+_LISTING = np.timedelta64(30, "D")
+
+
+@cache
+def _date_rules(name: str | None, unit: np.dtype) -> tuple[tuple[Limit, ...], np.ndarray]:
+    rules = LIMITS.get(name or "", ())
+    return rules, np.array([rule.since for rule in rules], unit)
+
+
 def get_price_limits(instrument: Instrument, dates: np.ndarray, is_st: np.ndarray | None = None) -> np.ndarray:
     """Return the daily limit on each of the ascending dates, as a fraction; NaN where none is known to apply.
 
     The first date is taken for the listing day, since a file does not say whether it is.
     """
-    limits = np.full(len(dates), np.nan)
-    for rule in LIMITS.get(instrument.board or instrument.kind or "", ()):
-        first = np.searchsorted(dates, np.datetime64(rule.since).astype(dates.dtype))
-        limits[first:] = rule.normal
+    limits, (rules, starts) = np.full(len(dates), np.nan), _date_rules(instrument.board or instrument.kind, dates.dtype)
+    for rule, (first, stop) in zip(rules, pairwise([*dates.searchsorted(starts).tolist(), len(dates)]), strict=True):
+        if first == stop:
+            continue
+        limits[first:stop] = rule.normal
         if is_st is not None:
-            limits[first:][is_st[first:] == 1] = rule.special_treatment
-        limits[first : _skip_days(dates, rule.free_days)] = np.nan
+            limits[first:stop][is_st[first:stop] == 1] = rule.special_treatment
+        if not first or dates[first] - dates[0] < _LISTING:
+            limits[first : min(_skip_days(dates, rule.free_days), stop)] = np.nan
     return limits
 
 

@@ -71,7 +71,7 @@ class Cell:
 class Column:
     # trend: closes from 0 to 1. range: the low end, forecast and high end, from -1 to 1 around the last close.
     # held: for each recent close, -1 below its range, 0 inside, 1 above.
-    kind: Literal["stock", "close", "trend", "change", "range", "p_up", "held", "hits"]
+    kind: Literal["stock", "close", "trend", "change", "range", "p_up", "held", "hits", "rank", "score", "words"]
     title: str
     # Neighbours with one group stand under it.
     group: str = ""

@@ -13,6 +13,8 @@ from closecall.report.charts.traces import PALETTE
 from closecall.report.phrases import Phrases
 
 _MOST_ROWS = 3000
+# Further rows of a list wait unseen, since a browser takes seconds to lay out thousands.
+_SHOWN_AT_ONCE = 300
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ def _format_points(levels: Sequence[float]) -> str:
 def _load_templates() -> Environment:
     found = Environment(loader=PackageLoader("closecall.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     found.filters |= {"packed": _pack, "points": _format_points}
+    found.globals["shown_at_once"] = _SHOWN_AT_ONCE
     found.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return found
 

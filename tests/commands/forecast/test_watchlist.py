@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 import closecall
-from closecall.commands.forecast import notices
+from closecall.commands.common import notices
 from closecall.evaluation.list_metrics import score_list
 from closecall.evaluation.verdict import Verdict
 from closecall.report.blocks import Chart, StockList, Table, flatten

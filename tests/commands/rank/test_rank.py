@@ -7,12 +7,13 @@ import pytest
 from scipy import stats
 
 import closecall
+from tests.forecasters.pretrained.samples import make_table
 from tests.support.references import standard_error
 from tests.support.samples import bars
 
 pytestmark = pytest.mark.xdist_group("ranking")
 DATES = pd.bdate_range("2021-01-04", periods=420)
-OPTIONS = {"test_start": DATES[320], "features": "return,volume,momentum"}
+OPTIONS = {"test_start": DATES[320], "features": "return,volume,momentum", "horizon": 1}
 
 
 def panel(lag=2, stocks=16, seed=0):
@@ -129,7 +130,8 @@ def test_the_command_writes_its_files_and_repeats(cli):
     assert "hindsight" in outcome.out
     scores, today = (pd.read_csv(f"closecall-out/{name}.csv") for name in ("scores", "ranking"))
     assert list(scores) == ["symbol", "model", "as_of", "score", "forward_return"]
-    assert today["symbol"].tolist() == scores[-16:].sort_values("score", ascending=False)["symbol"].tolist()
+    assert sorted(today["symbol"]) == sorted(scores[-16:]["symbol"])
+    assert today["score"].is_monotonic_decreasing
     assert today["symbol"][0] in outcome.out
     assert pd.read_csv("closecall-out/backtest.csv")["top"].tolist() == [4]
     assert cli("rank", "--config", "closecall-out/run.toml", "--out", "again").status == 0
@@ -146,12 +148,13 @@ def test_what_cannot_be_ranked_is_refused(cli):
     Path("bad.csv").write_text("symbol,start\n600000.SH,soon\n")
     Path("none.csv").write_text("symbol,start,end\n")
     assert cli("rank", "panel.csv", "--members", "none.csv").refused("no members")
-    assert cli("rank", "few.csv").refused("at least 10 stocks", "got 9")
-    assert cli("rank", "mixed").refused("weekly", "the list has daily ones")
+    assert cli("rank", "few.csv", "--models", "ridge").refused("at least 10 stocks", "the most is 9")
+    assert cli("rank", "mixed/600000.SH.csv").refused("at least 2 stocks", "got 1")
+    assert "Skipped: 600007.SH.csv has weekly bars" in cli("rank", "mixed", "--models", "ridge").out
+    assert pd.read_csv("closecall-out/unranked.csv")[["symbol", "reason"]].values.tolist() == [["600007.SH", "skipped"]]
     assert cli("rank", "panel.csv", "--models", "garch").refused("cannot rank")
-    assert cli("rank", "panel.csv", "--horizon", 5).refused("Drop --horizon")
     assert cli("rank", "panel.csv", "--set", "backtest.capital=5").refused("portfolio.capital")
-    assert cli("rank", "panel.csv", "--members", "others.csv").refused("others.csv", "the most is 0")
+    assert cli("rank", "panel.csv", "--members", "others.csv").refused("others.csv", "got 0")
     assert cli("rank", "panel.csv", "--members", "bad.csv").refused("row 2", "soon")
 
 
@@ -161,3 +164,99 @@ def test_dates_with_a_lone_stock_are_not_ranked():
     result = closecall.rank(ragged, "ridge", **OPTIONS | {"features": "return,size"})
     assert (len(result.today), result.today["as_of"].max()) == (16, DATES[-2])
     assert result.scores["score"].abs().max() < 2
+
+
+def test_the_horizon_is_the_holding_period():
+    result = closecall.rank(panel(lag=4), "ridge", **OPTIONS | {"horizon": 5})
+    closes = panel(lag=4).pivot(index="date", columns="symbol", values="close")
+    found = result.scores.pivot(index="as_of", columns="symbol", values="forward_return")
+    np.testing.assert_allclose(found, (closes.shift(-6) / closes.shift(-1) - 1)[DATES[319] :])
+    # The planted effect is over three bars after the purchase.
+    decay = result.decay.set_index("day")
+    assert decay["rank_ic"][:3].mean() > 0.08 > 0.04 > abs(decay["rank_ic"][10:].mean())
+    assert (decay["best"] - decay["worst"])[:3].min() > 0
+
+
+def test_the_years_add_up_to_the_whole():
+    result = closecall.rank(panel(), "ridge", **OPTIONS | {"test_start": DATES[200]})
+    assert result.years["year"].tolist() == [2021, 2022]
+    assert (1 + result.years["return"]).prod() - 1 == pytest.approx(result.portfolio.summary["total_return"].item())
+
+
+def test_todays_ranking_comes_from_a_fit_that_has_seen_the_latest_bars():
+    # The effect begins only with the test.
+    noise, signal = (panel(lag).set_index(["date", "symbol"]) for lag in (0, 2))
+    moves = [np.log(each["close"]).groupby("symbol").diff().fillna(0) for each in (noise, signal)]
+    moves = moves[0].where(noise.index.get_level_values("date") < DATES[120], moves[1])
+    table = noise.assign(close=30 * np.exp(moves.groupby("symbol").cumsum())).reset_index()
+    result = closecall.rank(table, "ridge", **OPTIONS | {"test_start": DATES[120]})
+    truth = -moves[DATES[-1]]
+    assert result.today.set_index("symbol")["score"].corr(truth) > 0.8
+    assert result.scores[-16:].set_index("symbol")["score"].corr(truth) < 0.6
+
+
+@pytest.mark.parametrize("model", ["auto", "ridge", "market"])
+def test_a_saved_model_repeats_its_ranking_and_scores_only_later_dates(model, tmp_path):
+    table, path = panel(), tmp_path / "model.zip"
+    trained = closecall.rank(table, model, end=DATES[340], save=path, **OPTIONS | {"test_start": DATES[250]})
+    again = closecall.rank(table, load=path, end=DATES[340])
+    pd.testing.assert_frame_equal(again.today, trained.today, atol=1e-6)
+    assert "record saved with the model" in again.summary()
+    assert again.record["excess"].item() == pytest.approx(trained.record["excess"].item())
+    later = closecall.rank(table, load=path)
+    assert later.scores["as_of"].min() == DATES[340]
+    assert "its record since it was saved" in later.summary()
+
+
+def test_a_model_is_not_used_for_what_it_was_not_trained_for(cli):
+    panel().to_csv("panel.csv", index=False)
+    closecall.rank("panel.csv", "ridge", save="rank.zip", **OPTIONS)
+    closecall.forecast("panel.csv", "ridge", symbol="600000.SH", save="forecast.zip")
+    assert cli("forecast", "panel.csv", "--load", "rank.zip").refused("saved by rank")
+    assert cli("rank", "panel.csv", "--load", "forecast.zip").refused("saved by forecast")
+    assert cli("rank", "panel.csv", "--load", "rank.zip", "--horizon", 5).refused("a horizon of 1")
+    assert cli("rank", "panel.csv", "--load", "rank.zip", "--end", "2022-01-31").refused("already knows")
+
+
+def test_two_short_files_are_ranked_without_training(tmp_path):
+    table = panel(stocks=2)
+    result = closecall.rank(table[table["date"] >= DATES[-21]], out=tmp_path)
+    assert result.today["rank"].tolist() == [1, 2]
+    assert "too few unseen dates" in result.summary()
+    # The network reads each stock alone, so its rivals change no score.
+    more = closecall.rank(
+        panel(stocks=2)
+        .query("date >= @DATES[-21]")
+        .pipe(lambda own: pd.concat([own, panel(seed=1).query("symbol > '600005'")])),
+        "market",
+    )
+    assert more.today.set_index("symbol")["score"][result.today["symbol"]].tolist() == result.today["score"].tolist()
+
+
+def test_what_cannot_be_bought_is_named():
+    def make(number, **options):
+        return (
+            make_table(300, number, "2021-01-04", **options)
+            .drop(columns="is_st")
+            .assign(symbol=f"6000{number:02}.SH", name="")
+        )
+
+    up, st, likely, new, thin, halted, *plain = (
+        make(n, **({"limit": 0.05, "volatility": 0.04} if n == 2 else {"volatility": 0.01})) for n in range(8)
+    )
+    up.loc[up.index[-1], ["high", "close"]] = up["close"].iloc[-2] * 1.1
+    likely.iloc[-1, :4] = likely["close"].iloc[-2] * np.array([1, 1.01, 0.99, 1])
+    thin[["volume", "amount"]] /= 1000
+    tables = [up, st.assign(name="*ST海润"), likely, new[-40:], thin, halted[:-3], *plain]
+    result = closecall.rank(pd.concat(tables).reset_index(), "market")
+    assert result.today.sort_values("symbol")["obstacle"].tolist() == [
+        "limit up",
+        "st",
+        "likely st",
+        "new",
+        "thin",
+        "",
+        "",
+    ]
+    assert result.unranked[["symbol", "reason"]].values.tolist() == [["600005.SH", "suspended"]]
+    assert "Suspended or not updated (1)" in result.summary()

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from closecall.core import rolling
 from closecall.core.errors import DataError
-from closecall.forecasters.pretrained import rolling
 from closecall.forecasters.pretrained.history import read_history
 from closecall.forecasters.pretrained.inputs import OPTIONAL, compute_inputs
 from tests.forecasters.pretrained.samples import PRICES, load, make_table

@@ -69,7 +69,7 @@ def test_a_stopped_run_goes_on_to_the_same_weights_and_later_bars_do_not_count(t
         with pytest.raises(KeyboardInterrupt):
             train(earlier, checkpoint=checkpoint)
         resumed = train(earlier, checkpoint=checkpoint, end=None)
-    assert tasks == [("Pretraining", 12), ("Pretraining", 10)]
+    assert tasks == [("Pretraining", 12), ("Pretraining", 10), ("Ranking", 12)]
     assert resumed.metadata == trained().metadata
     assert resumed.seen_until == market()[0].frame.index[SEEN - 1]
     np.testing.assert_equal(resumed.arrays, trained().arrays)

@@ -113,6 +113,6 @@ def write_toml(comment: str, values: Mapping[str, Any]) -> bytes:
 def write_run_config(values: Mapping[str, Any], stocks: list[Bars]) -> bytes:
     digest = hashlib.sha256()
     for bars in stocks:
-        digest.update(bars.frame.index.to_numpy("datetime64[s]").tobytes() + bars.frame["close"].to_numpy().tobytes())
+        digest.update(bars.frame.index.to_numpy().astype("datetime64[s]").tobytes() + bars.read("close")[0].tobytes())
     record = {"closecall": version("closecall"), "jax": version("jax"), "closes_sha256": digest.hexdigest()}
     return write_toml("Pass this file to --config to repeat the run.", {**values, "record": record})

@@ -9,16 +9,14 @@ import pandas as pd
 
 from closecall.backtest.result import Backtest
 from closecall.backtest.settings import BacktestSettings
-from closecall.backtest.single_stock import backtest_stocks
-from closecall.backtest.tradability import attribute_gain
+from closecall.commands.common.tally import KEYS, Tally
 from closecall.data.bars import Bars
 from closecall.evaluation.attention import Weights, measure_weights
-from closecall.evaluation.caveats import Reliance, mark_reliance
+from closecall.evaluation.caveats import SHARES, WITHOUT_LIMITS, Reliance, mark_reliance
 from closecall.evaluation.curves import Curves, trace_list_skill, trace_stocks
 from closecall.evaluation.factor_effect import measure_factor_effects
-from closecall.evaluation.limit_closes import add_skill_without_limits
-from closecall.evaluation.list_metrics import score_list, weigh_rows
-from closecall.evaluation.metrics import average_coverage, average_skill, score
+from closecall.evaluation.list_metrics import score_list, score_sums
+from closecall.evaluation.metrics import BETTER, average_coverage, average_skill, judge_scores
 from closecall.evaluation.pretrained_record import PretrainedRecord, find_pretrained_records
 from closecall.evaluation.verdict import Verdict
 from closecall.evaluation.walk_forward import Walk
@@ -34,6 +32,8 @@ class Evaluation:
 
     stocks: list[Bars]
     predictions: pd.DataFrame
+    # As in a tally.
+    sums: pd.DataFrame
     metrics: pd.DataFrame
     history: pd.DataFrame
     backtest: Backtest[BacktestSettings]
@@ -48,10 +48,15 @@ class Evaluation:
 
     @cached_property
     def list_metrics(self) -> pd.DataFrame:
-        is_list = self.metrics["symbol"].nunique() > 1
-        table = self.predictions if is_list else self.predictions[:0]
-        scores = mark_reliance(score_list(table, is_growing=self.is_growing), self.reliance)
-        return _qualify(scores, table, self.stocks, weigh_rows(table) if is_list else 1)
+        if self.metrics["symbol"].nunique() < 2:
+            return _qualify(mark_reliance(score_list(self.predictions[:0]), {}), self.sums)
+        scores = mark_reliance(score_sums(self.sums, self.metrics, is_growing=self.is_growing), self.reliance)
+        return _qualify(scores, self.sums.groupby(level=KEYS[1:]).sum())
+
+    @property
+    def omitted(self) -> int:
+        """How many of the test's forecasts were scored, but not kept among the predictions."""
+        return int(self.metrics["n"].sum()) - len(self.predictions)
 
     @cached_property
     def pretrained(self) -> list[PretrainedRecord]:
@@ -75,36 +80,31 @@ class Evaluation:
 
     @cached_property
     def list_curves(self) -> dict[str, pd.Series]:
-        return trace_list_skill(self.predictions)
+        return trace_list_skill(self.sums)
 
     @cached_property
     def weights(self) -> list[Weights]:
         return measure_weights(self.fits, self.stocks, self.horizon)
 
 
-def _qualify(
-    scores: pd.DataFrame, predictions: pd.DataFrame, stocks: list[Bars], weights: np.ndarray | float = 1
-) -> pd.DataFrame:
-    return add_skill_without_limits(attribute_gain(scores, predictions, stocks, weights), predictions, stocks, weights)
+def _qualify(scores: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    """Add the skill without limit closes, and to each win the share of its gain that met each obstacle."""
+    if scores.empty:
+        return scores.assign(**dict.fromkeys((*SHARES, WITHOUT_LIMITS), np.nan))
+    own = terms.reindex(pd.MultiIndex.from_frame(scores[terms.index.names])).set_axis(scores.index)
+    shares = own[list(SHARES)].div(own["gain"].where(scores["verdict"] == BETTER), axis=0)
+    return scores.join(shares).assign(
+        **{WITHOUT_LIMITS: own["free_gain"] / own["free_loss"].where(own["free_loss"] > 0)}
+    )
 
 
 def evaluate(
-    walk: Walk,
-    stocks: list[Bars],
-    trading: BacktestSettings,
-    seed: int,
-    audit: Audit,
-    horizon: int,
-    *,
-    is_growing: bool = False,
+    walk: Walk, tally: Tally, stocks: list[Bars], audit: Audit, horizon: int, *, is_growing: bool = False
 ) -> Evaluation:
-    traded, keys = backtest_stocks(walk.predictions, stocks, trading, seed), ["symbol", "model", "horizon"]
-    metrics = score(walk.predictions, walk.fit_seconds)
-    sharpe = traded.summary.set_index(keys)["sharpe"].reindex(pd.MultiIndex.from_frame(metrics[keys]))
+    metrics, traded = judge_scores(tally.scores, walk.fit_seconds), tally.backtest
+    sharpe = traded.summary.set_index(KEYS)["sharpe"].reindex(pd.MultiIndex.from_frame(metrics[KEYS]))
     reliance = audit(metrics)
-    metrics = _qualify(mark_reliance(metrics.assign(sharpe=sharpe.to_numpy()), reliance), walk.predictions, stocks)
-    effects = mark_reliance(measure_factor_effects(walk.predictions, stocks), reliance).drop(columns="unchecked")
-    fits = list(walk.latest.values())
-    return Evaluation(
-        stocks, walk.predictions, metrics, walk.history, traded, effects, reliance, fits, horizon, is_growing
-    )
+    metrics = _qualify(mark_reliance(metrics.assign(sharpe=sharpe.to_numpy()), reliance), tally.terms)
+    effects = mark_reliance(measure_factor_effects(tally.predictions, stocks), reliance).drop(columns="unchecked")
+    tables, fits = (tally.predictions, tally.sums, metrics, walk.history), list(walk.latest.values())
+    return Evaluation(stocks, *tables, traded, effects, reliance, fits, horizon, is_growing)

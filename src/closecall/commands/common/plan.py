@@ -1,29 +1,36 @@
 """From a spec and its bars to a plan, and the dataset, refit dates and learners that it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from closecall.backtest.settings import BacktestSettings
 from closecall.commands.common.evaluation import Audit, Evaluation, evaluate
 from closecall.commands.common.factors import check_learnable, keep_used_factors
 from closecall.commands.common.spec import RunSpec
+from closecall.commands.common.tally import Tally, tally_predictions
 from closecall.core.errors import DataError, SettingError
 from closecall.core.splits import TEST_SHARE, choose_refit_dates, find_split_date, format_date
 from closecall.core.text import split_list
-from closecall.data.bars import Bars
+from closecall.data.bars import Bars, list_dates
+from closecall.evaluation.caveats import Reliance
 from closecall.evaluation.leaks import audit_inputs
 from closecall.evaluation.walk_forward import Walk
 from closecall.features.catalogue import COMMITTEE, OWN, choose_inputs, list_explicit_inputs
 from closecall.features.dataset import WARM_UP, Dataset, build_dataset
 from closecall.features.factors import list_aliases
+from closecall.features.sampling import draw_stocks
 from closecall.forecasters.learner import Learner
 from closecall.forecasters.registry import NAIVE, make_learner
 from closecall.forecasters.validation import validate_network
+
+# From the stocks, the names of the inputs and the horizon.
+Build = Callable[[list[Bars], list[str], int], Dataset]
 
 
 @dataclass(frozen=True)
@@ -54,12 +61,24 @@ class Workload:
     refits: list[np.datetime64]
     learners: dict[str, Learner[Any]]
 
-    def evaluate(self, walk: Walk, seed: int, audit: Audit | None = None, *, needs_test: bool = True) -> Evaluation:
-        """Score a walk. Without an `audit`, the inputs of the workload's own learners are audited."""
-        if walk.predictions.empty and needs_test:
+    def evaluate(
+        self, walk: Walk, seed: int, audit: Audit | None = None, *, tally: Tally | None = None, needs_test: bool = True
+    ) -> Evaluation:
+        """Score a walk, or its `tally`. Without an `audit`, the inputs of the workload's own learners are audited."""
+        tally = tally or tally_predictions(walk.predictions, self.stocks, self.plan.backtest, seed)
+        if tally.scores.empty and needs_test:
             raise self._reject_test()
-        audit = audit or partial(audit_inputs, self.learners, self.data, self.refits, seed)
-        return evaluate(walk, self.stocks, self.plan.backtest, seed, audit, self.plan.horizon)
+        return evaluate(walk, tally, self.stocks, audit or partial(self._audit, seed), self.plan.horizon)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the dataset holds only some of the stocks."""
+        return len(self.data.symbols) < len(self.stocks)
+
+    def _audit(self, seed: int, metrics: pd.DataFrame) -> Mapping[str, Reliance]:
+        return audit_inputs(
+            self.learners, self.data, self.refits, seed, metrics[metrics["symbol"].isin(self.data.symbols)]
+        )
 
     def _reject_test(self) -> DataError:
         seen = max(filter(None, (each.find_first_date() for each in self.learners.values())), default=self.refits[0])
@@ -79,10 +98,10 @@ def size_learner(model: str, settings: Mapping[str, Any], data: Dataset, first_r
     return learner
 
 
-def _build_inputs(spec: RunSpec, stocks: list[Bars], features: str) -> Dataset:
+def _build_inputs(spec: RunSpec, stocks: list[Bars], features: str, build: Build) -> Dataset:
     own = list(dict.fromkeys(column for bars in stocks for column in bars.own_columns))
     factors = list_aliases(stocks[0].factors)
-    data = build_dataset(stocks, choose_inputs(features, own, factors), spec.horizon or 1)
+    data = build(stocks, choose_inputs(features, own, factors), spec.horizon or 1)
     data = replace(data, by_committee=COMMITTEE in split_list(features.lower()))
     # A set may name inputs that a file cannot give, and they are passed over. One named outright must be there.
     if missing := [name for name in list_explicit_inputs(features, own, factors) if name not in data.filled_names()]:
@@ -104,8 +123,9 @@ def _check_own_columns(data: Dataset, last_refit: np.datetime64) -> None:
         )
 
 
-def _choose_refits(spec: RunSpec, data: Dataset) -> list[np.datetime64]:
-    last, seen = data.dates.max(), np.datetime64(spec.seen_until or datetime.min, "s")
+def _choose_refits(spec: RunSpec, stocks: list[Bars]) -> list[np.datetime64]:
+    dates = list_dates(stocks)
+    last, seen = dates.max(), np.datetime64(spec.seen_until or datetime.min, "s")
     if spec.refit_dates:
         refits = [moment for moment in np.array(spec.refit_dates, "datetime64[s]") if moment < last]
         if not refits:
@@ -114,11 +134,11 @@ def _choose_refits(spec: RunSpec, data: Dataset) -> list[np.datetime64]:
                 f"is {format_date(last)}. Pass --test-start or --folds to choose the dates anew."
             )
     elif spec.test_start:
-        refits = choose_refit_dates(data.dates, np.datetime64(spec.test_start, "s"), spec.folds)
+        refits = choose_refit_dates(dates, np.datetime64(spec.test_start, "s"), spec.folds)
     else:
-        unseen = data.dates[data.dates > max(seen, find_split_date(data.dates, TEST_SHARE))]
-        refits = choose_refit_dates(data.dates, unseen.min() if len(unseen) else None, spec.folds)
-    if (data.dates[data.dates > refits[0]] <= seen).any():
+        unseen = dates[dates > max(seen, find_split_date(dates, TEST_SHARE))]
+        refits = choose_refit_dates(dates, unseen.min() if len(unseen) else None, spec.folds)
+    if (dates[dates > refits[0]] <= seen).any():
         raise SettingError(
             f"These settings were chosen on the bars up to {format_date(seen)}, so they cannot be scored from "
             f"{format_date(refits[0])} on. Give newer bars, or a --test-start after {format_date(seen)}."
@@ -126,14 +146,15 @@ def _choose_refits(spec: RunSpec, data: Dataset) -> list[np.datetime64]:
     return refits
 
 
-def prepare(spec: RunSpec, stocks: list[Bars]) -> Workload:
+def prepare(spec: RunSpec, stocks: list[Bars], *, build: Build = build_dataset, steps: int = 0) -> Workload:
+    """With the number of `steps` that a fit predicts, a long list is fitted on a draw of its stocks."""
     trading, features = BacktestSettings(**spec.backtest), spec.features or "base"
     if spec.ray and spec.plugins:
         raise SettingError("--ray cannot run a plugin, which the cluster's machines do not have. Drop --ray.")
     if trading.horizon > (spec.horizon or 1):
         raise SettingError(f"backtest.horizon = {trading.horizon} is beyond the forecasts. Raise --horizon to it.")
-    data = _build_inputs(spec, stocks, features)
-    refits = _choose_refits(spec, data)
+    refits = _choose_refits(spec, stocks)
+    data = _build_inputs(spec, draw_stocks(stocks, refits[0], steps, spec.seed) if steps else stocks, features, build)
     stocks = keep_used_factors(stocks, data)
     _check_own_columns(data, refits[-1])
     check_learnable(data, stocks[0].factors, refits[-1])
@@ -141,5 +162,5 @@ def prepare(spec: RunSpec, stocks: list[Bars]) -> Workload:
         name: size_learner(name, spec.model_settings.get(name, {}), data, refits[0]) for name in (*spec.names, NAIVE)
     }
     settings = {name: values for name, learner in learners.items() if (values := learner.settings.model_dump())}
-    plan = Plan(spec.names, features, data.horizon, tuple(np.array(refits).tolist()), settings, trading)
+    plan = Plan(spec.names, features, spec.horizon or 1, tuple(np.array(refits).tolist()), settings, trading)
     return Workload(plan, stocks, data, refits, learners)

@@ -140,3 +140,13 @@ class RunSpec(ReadSpec, FitSpec):
     @property
     def trains(self) -> bool:
         return True
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SavingSpec(RunSpec):
+    save: str | None = option("Keep the trained model in this file.", form=forms.PATH, fronts=CALL)
+    load: str | None = option("Use the model saved in this file, without training.", form=forms.PATH)
+
+    @property
+    def trains(self) -> bool:
+        return not self.load

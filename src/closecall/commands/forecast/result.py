@@ -4,25 +4,22 @@ from pathlib import Path
 
 import pandas as pd
 
+from closecall.commands.common.evening_result import EveningResult
 from closecall.commands.common.forms import Location, to_path
 from closecall.commands.common.output import check_output
 from closecall.commands.common.result import PartlySavedError, ScoredResult
 from closecall.commands.forecast.journal import record_forecasts
-from closecall.commands.forecast.notices import ModelAge, OldBars
 from closecall.commands.forecast.spec import ForecastSpec
 from closecall.core.files import FileInUseError
-from closecall.data.skipped import Skipped
 from closecall.evaluation.list_metrics import mark_journal_hits
 from closecall.evaluation.verdict import Verdict
-from closecall.forecasters.archive import SavedModel, save_model
 from closecall.journal.live import LiveRecord
-from closecall.report.blocks import Block, Paragraph
 
 RECENT = 10
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ForecastResult(ScoredResult):
+class ForecastResult(EveningResult, ScoredResult):
     """The next closes, and the record of the model that gave them.
 
     Attributes:
@@ -32,14 +29,7 @@ class ForecastResult(ScoredResult):
 
     spec: ForecastSpec
     forecast: pd.DataFrame
-    model: SavedModel
     saved_verdict: Verdict | None
-    skipped: list[Skipped]
-    # By symbol, the date of a last bar that was left out because the rest of the list lacks it.
-    early: dict[str, pd.Timestamp]
-    old_bars: list[OldBars]
-    # Only a loaded model has one.
-    age: ModelAge | None
     live: LiveRecord
 
     @property
@@ -68,10 +58,6 @@ class ForecastResult(ScoredResult):
     def list_tables(self) -> dict[str, pd.DataFrame]:
         return super().list_tables() | {"forecast.csv": self.forecast}
 
-    def save_model(self, path: Location) -> None:
-        """Keep the model in a file, for `load` to forecast with."""
-        save_model(self.model, to_path(path))
-
     def save(self, folder: Location) -> None:
         """Write the command's files in a folder, and enter the forecasts in its journal."""
         check_output(self.spec, path := to_path(folder))
@@ -91,7 +77,3 @@ class ForecastResult(ScoredResult):
         if problems:
             rest = "The other files are written, and the journal has lost nothing."
             raise PartlySavedError(" ".join([*problems, rest]), self)
-
-    def describe_out(self) -> list[Block]:
-        saved = [Paragraph(self._say("saved", path=self.spec.save), "quiet")] if self.spec.save else []
-        return [*super().describe_out(), *saved]

@@ -1,12 +1,11 @@
 from dataclasses import dataclass
 
-from closecall.commands.common import forms
-from closecall.commands.common.options import CALL, option
-from closecall.commands.common.spec import SCORE_FILES, RunSpec
+from closecall.commands.common.options import option
+from closecall.commands.common.spec import SCORE_FILES, SavingSpec
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ForecastSpec(RunSpec):
+class ForecastSpec(SavingSpec):
     """Forecast the next closes with their ranges, and say whether the model has beaten the last close.
 
     Among many stocks, one that cannot be forecast is skipped and listed.
@@ -14,9 +13,4 @@ class ForecastSpec(RunSpec):
 
     FILES = (*SCORE_FILES, "forecast.csv", "journal.csv")
 
-    save: str | None = option("Keep the trained model in this file.", form=forms.PATH, fronts=CALL)
-    load: str | None = option("Forecast with the model saved in this file, without training.", form=forms.PATH)
-
-    @property
-    def trains(self) -> bool:
-        return not self.load
+    all_predictions: bool = option("Keep every forecast of the test, even if they run to gigabytes.", False)

@@ -1,53 +1,54 @@
 """Train a model, test it on the latest dates, and forecast from the last close."""
 
-import json
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import pandas as pd
 
-from closecall.commands.common.factors import join_spec_factors, list_given_settings
+from closecall.commands.common.factors import join_spec_factors
 from closecall.commands.common.plan import prepare
-from closecall.commands.forecast.fingerprints import measure_levels, probe_code
-from closecall.commands.forecast.inputs import find_lost_inputs
+from closecall.commands.common.saved_model import build_model
+from closecall.commands.forecast.blocks import count_test_rows, forecast_in_blocks
 from closecall.commands.forecast.spec import ForecastSpec
 from closecall.commands.forecast.table import Outlook, date_forecasts
 from closecall.core.errors import SettingError
-from closecall.data.bars import Bars
-from closecall.evaluation.predictions import tabulate_predictions
-from closecall.evaluation.walk_forward import is_pretrained, walk_forward
-from closecall.forecasters.archive import SavedModel
+from closecall.data.bars import Bars, find_last_date
+from closecall.evaluation.predictions import concat_by_stock, tabulate_predictions, tabulate_settled
+from closecall.evaluation.walk_forward import DatedFit, is_pretrained, replay, walk_forward
+from closecall.features.dataset import Dataset
+from closecall.forecasters.forecaster import Forecaster
 from closecall.forecasters.registry import NAIVE
+
+# A test with more forecasts than this for each model is made in blocks, after the fits.
+_MOST_AT_ONCE = 200_000
+
+
+def _forecast_next(fits: list[Forecaster], data: Dataset) -> list[pd.DataFrame]:
+    return [tabulate_predictions(fit, data, data.latest) for fit in fits]
+
+
+def _predict(tested: list[DatedFit], final: list[Forecaster], data: Dataset) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+    return concat_by_stock(replay(tested, data)), _forecast_next(final, data)
 
 
 def train_model(spec: ForecastSpec, stocks: list[Bars]) -> Outlook:
     if len(names := [name for name in spec.names if name != NAIVE]) > 1:
         raise SettingError(f"forecast takes one model, not {', '.join(names)}. Pick one with --model, or use compare.")
-    work = prepare(replace(spec, models=tuple(names) or spec.models), join_spec_factors(spec, stocks))
-    data = work.data
+    one, horizon = replace(spec, models=tuple(names) or spec.models), spec.horizon or 1
+    work = prepare(one, join_spec_factors(spec, stocks), steps=horizon)
+    data, since = work.data, work.refits[0]
+    is_large = work.is_sampled or count_test_rows(stocks, since) * horizon > _MOST_AT_ONCE
     # The fit for the next closes is one more refit, at the last bar.
-    walk = walk_forward(work.learners, data, [*work.refits, data.dates.max()], spec.seed)
-    evaluation = work.evaluate(walk, spec.seed, needs_test=not is_pretrained(work.learners, data))
-    # A model that has learnt from stocks without an input does not need it.
-    spared = {name for lost in find_lost_inputs(work.stocks, data.names).values() for name in lost}
-    needed = [name for name in data.filled_names() if name not in spared]
-    model = SavedModel(
-        forecasters=evaluation.fits,
-        features=work.plan.features,
-        inputs=list(data.names),
-        needed=needed if evaluation.fits[0].learner.reads_inputs else [],
-        horizon=data.horizon,
-        frequency=stocks[0].frequency,
-        record=_to_records(evaluation.metrics.drop(columns="fit_seconds")),
-        factor_settings=list_given_settings(work.stocks[0].factors),
-        plugins=list(spec.plugins),
-        list_record=_to_records(evaluation.list_metrics),
-        probe=probe_code(evaluation.fits[0], data.names, data.horizon),
-        anchors=measure_levels(evaluation.fits[0], data.names, work.stocks),
-    )
-    tables = [tabulate_predictions(forecaster, data, data.latest) for forecaster in model.forecasters]
-    return Outlook(date_forecasts(tables, data, stocks), model, work.plan, evaluation)
-
-
-def _to_records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return list(json.loads(table.to_json(orient="records", date_format="iso")))
+    refits = [*work.refits, find_last_date(stocks)]
+    walk = walk_forward(work.learners, data, refits, spec.seed, None if is_large else tabulate_settled)
+    fits = list(walk.latest.values())
+    if is_large:
+        found = forecast_in_blocks(
+            spec, work.stocks, fits, data.names, horizon, since, partial(_predict, walk.fits, fits)
+        )
+        tally, table = found.tally, found.table
+    else:
+        tally, table = None, date_forecasts(_forecast_next(fits, data), data, stocks)
+    evaluation = work.evaluate(walk, spec.seed, tally=tally, needs_test=not is_pretrained(work.learners, data))
+    model = build_model(spec, work, fits, evaluation.metrics, evaluation.list_metrics)
+    return Outlook(table, model, work.plan, evaluation)

@@ -1,50 +1,35 @@
-"""Score stocks against each other, with the same models and the same walk as `compare`."""
+"""Rank stocks against each other, and find what that order would have earned."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from closecall.backtest.performance import split_years
 from closecall.backtest.portfolio import backtest_portfolio
 from closecall.backtest.settings import BacktestSettings, PortfolioSettings
+from closecall.backtest.universe import list_universe
+from closecall.commands.common.evening import Evening, read_evening
 from closecall.commands.common.function import command
-from closecall.commands.common.output import check_output
-from closecall.commands.common.plan import prepare
-from closecall.commands.common.stocks import read_stocks
+from closecall.commands.common.notices import find_old_bars, measure_age
+from closecall.commands.common.saved_model import FEWEST_FRESH, build_model
+from closecall.commands.rank import tables
 from closecall.commands.rank.result import RankResult
+from closecall.commands.rank.scoring import Members, Scoring, apply_saved_model, train_models
 from closecall.commands.rank.spec import RankSpec
 from closecall.core.errors import DataError, SettingError
 from closecall.core.parallel import use_workers
-from closecall.data.bars import Bars
+from closecall.data.bars import Bars, find_last_date
+from closecall.data.cleaning.staleness import find_stale_stocks
 from closecall.data.universe import read_members
 from closecall.evaluation.caveats import mark_reliance
-from closecall.evaluation.leaks import audit_ranking
-from closecall.evaluation.ranking import compute_forward_returns, score_days, score_ranking, tabulate_scores
-from closecall.evaluation.walk_forward import walk_forward
-from closecall.features.cross_section import FEWEST_STOCKS, rank_by_date
-from closecall.features.dataset import Dataset
+from closecall.evaluation.pretrained_record import find_pretrained_records
+from closecall.evaluation.ranking import measure_decay, score_days, score_ranking
+from closecall.forecasters.archive import blame_damage, save_model
 from closecall.forecasters.registry import MARKET, make_learner
 
 
-def _mark_members(path: str | None, data: Dataset) -> tuple[np.ndarray, list[str]]:
-    """Return whether each row's stock was a member on its date, and the members of those years without bars."""
-    if path is None:
-        return np.ones(len(data), bool), []
-    is_member, absent, rows_of = np.zeros(len(data), bool), set(), data.rows_by_symbol()
-    first, last = data.dates.min(), data.dates.max()
-    for period in read_members(Path(path)):
-        if (rows := rows_of.get(period.symbol)) is not None:
-            is_member[rows[(data.dates[rows] >= period.first) & (data.dates[rows] < period.after)]] = True
-        elif period.first <= last and period.after > first:
-            absent.add(period.symbol)
-    return is_member, sorted(absent)
-
-
-def _check(spec: RankSpec, stocks: list[Bars]) -> None:
-    if (spec.horizon or 1) != 1:
-        raise SettingError("rank scores the return from the next close to the one after. Drop --horizon.")
+def _check_options(spec: RankSpec) -> None:
     if BacktestSettings(**spec.backtest) != BacktestSettings():
         raise SettingError("rank trades a portfolio. Address its settings there, as in --set portfolio.capital=500000.")
     for name in spec.models:
@@ -52,18 +37,72 @@ def _check(spec: RankSpec, stocks: list[Bars]) -> None:
             raise SettingError(
                 f"{name} reads no inputs, so it cannot rank. Use auto, market, ridge, lightgbm or a network."
             )
-    if len(stocks) < FEWEST_STOCKS:
+
+
+def _select_rivals(spec: RankSpec, evening: Evening, members: Members) -> list[Bars]:
+    """An index that lies in the folder cannot be bought, and is no stock's rival."""
+    listed = {period.symbol for period in members or ()}
+    stocks = [bars for bars in evening.stocks if bars.instrument.kind != "index"]
+    if len(stocks) < 2:
+        reasons = "".join(f" {each.reason}" for each in evening.skipped[:3])
         raise DataError(
-            f"rank needs at least {FEWEST_STOCKS} stocks, and got {len(stocks)}. "
-            "Give it a folder or a long table with more, or use forecast for a few."
+            f"rank needs at least 2 stocks, and got {len(stocks)}. Give it a folder or a long table with more.{reasons}"
         )
+    if members is not None and len(stocks := [bars for bars in stocks if bars.symbol in listed]) < 2:
+        raise DataError(f"rank needs at least 2 stocks, and got {len(stocks)}. Check the symbols in {spec.members}.")
+    return stocks
 
 
-def _rank_last_date(scores: pd.DataFrame, stocks: list[Bars]) -> pd.DataFrame:
-    table = scores[scores["as_of"] == scores["as_of"].max()].drop(columns="forward_return")
-    rank = table.groupby("model")["score"].rank(method="min", ascending=False).astype(int)
-    table = table.assign(rank=rank, name=table["symbol"].map({bars.symbol: bars.name for bars in stocks}))
-    return table.sort_values(["model", "rank"], kind="stable", ignore_index=True)
+def _list_absent(members: Members, stocks: list[Bars]) -> list[str]:
+    """Return the members of the bars' years that have no bars."""
+    first, last = min(bars.frame.index.to_numpy()[0] for bars in stocks), find_last_date(stocks)
+    listed = {period.symbol for period in members or () if period.first <= last and period.after > first}
+    return sorted(listed - {bars.symbol for bars in stocks})
+
+
+def _build_result(spec: RankSpec, evening: Evening, members: Members, scoring: Scoring) -> RankResult:
+    scores, stocks, holding, saved = scoring.walk.predictions, scoring.stocks, scoring.plan.horizon, evening.saved
+    daily, settings = score_days(scores), PortfolioSettings(**spec.portfolio)
+    metrics, date = score_ranking(daily, scoring.walk.fit_seconds, holding), scoring.latest["as_of"].max()
+    universe = list_universe(stocks, settings, np.datetime64(scores["as_of"].min() if len(scores) else date, "s"))
+    portfolio = backtest_portfolio(scores, universe, settings, holding, spec.seed)
+    metrics.insert(metrics.shape[1] - 1, "sharpe", metrics["model"].map(portfolio.summary.set_index("model")["sharpe"]))
+    reliance, leading = scoring.audit(metrics), portfolio.summary.query("excess_low > 0")["model"]
+    # The headline is the portfolio's, which may lead on fewer dates than Rank IC needs for its verdict.
+    suspects = [model for model, own in reliance.items() if own.is_suspect]
+    metrics = mark_reliance(metrics, reliance, metrics["model"].isin([*leading, *suspects]))
+    record, fit = tables.join_record(metrics, portfolio.summary), scoring.walk.latest[scoring.plan.models[0]]
+    model = build_model(spec, scoring.work, [fit], record[:1]) if scoring.work else saved
+    assert model
+    if is_saved_record := bool(saved and metrics["n"].max() < max(FEWEST_FRESH, 10 * holding)):
+        with blame_damage(Path(spec.load or "")):
+            record = tables.restore_record(model.record)
+    today = tables.rank_today(scoring.latest, universe, find_stale_stocks(stocks))
+    current = None if members is None else {each.symbol for each in members if each.first <= date < each.after}
+    old_bars = [] if spec.end else find_old_bars(tables.date_next_session(today, stocks), stocks)
+    return RankResult(
+        spec=spec,
+        stocks=stocks,
+        plan=scoring.plan,
+        today=today,
+        unranked=tables.list_unranked(today, stocks, evening.skipped, current),
+        scores=scores,
+        daily=daily,
+        metrics=metrics,
+        decay=measure_decay(scores, scoring.data),
+        years=split_years(portfolio.equity),
+        history=scoring.walk.history,
+        portfolio=portfolio,
+        absent=_list_absent(members, stocks),
+        skipped=evening.skipped,
+        model=model,
+        record=record,
+        is_saved_record=is_saved_record,
+        pretrained=find_pretrained_records([fit], stocks),
+        early=evening.early,
+        old_bars=[replace(each, symbols=[]) for each in old_bars],
+        age=measure_age(saved, stocks) if saved else None,
+    )
 
 
 @command(RankSpec)
@@ -79,34 +118,13 @@ def rank(spec: RankSpec) -> RankResult:
         >>> len(closecall.rank(closes, "ridge").today)
         10
     """
-    check_output(spec, spec.out)
-    # An index that lies in the folder cannot be bought, and is no stock's rival.
-    stocks = [bars for bars in read_stocks(spec) if bars.instrument.kind != "index"]
-    _check(spec, stocks)
-    features = spec.features or "ranking"
-    work = prepare(
-        replace(spec, features=f"ranking,{features}" if features.lstrip()[:1] in ("+", "-") else features), stocks
-    )
-    is_member, absent = _mark_members(spec.members, work.data)
-    most = np.unique(work.data.dates[is_member & (work.data.dates <= work.refits[0])], return_counts=True)[1]
-    if most.max(initial=0) < FEWEST_STOCKS:
-        raise DataError(
-            f"No date before the test has {FEWEST_STOCKS} stocks to rank; the most is {most.max(initial=0)}. "
-            + (f"Check the symbols and dates in {spec.members}." if spec.members else "Give stocks of the same years.")
-        )
-    tabulate = partial(tabulate_scores, compute_forward_returns(work.data))
-    work = replace(work, data=rank_by_date(work.data, is_member))
+    _check_options(spec)
+    members = read_members(Path(spec.members)) if spec.members else None
     with use_workers(spec.jobs, spec.ray):
-        learners = {name: work.learners[name] for name in spec.names}
-        walk = walk_forward(learners, work.data, work.refits, spec.seed, tabulate)
-        if walk.predictions.empty or (daily := score_days(walk.predictions)).empty:
-            raise DataError(
-                f"No test date has {FEWEST_STOCKS} stocks with a known outcome. Use an earlier --test-start."
-            )
-        metrics = score_ranking(daily, walk.fit_seconds)
-        reliance = audit_ranking(learners, work.data, work.refits, spec.seed, tabulate, metrics)
-    scores = walk.predictions.sort_values(["model", "as_of"], kind="stable", ignore_index=True)
-    portfolio = backtest_portfolio(scores, stocks, PortfolioSettings(**spec.portfolio), spec.seed)
-    metrics.insert(metrics.shape[1] - 1, "sharpe", metrics["model"].map(portfolio.summary.set_index("model")["sharpe"]))
-    metrics, today = mark_reliance(metrics, reliance), _rank_last_date(scores, stocks)
-    return RankResult(spec, work.stocks, work.plan, today, scores, daily, metrics, walk.history, portfolio, absent)
+        evening = read_evening(spec)
+        stocks, saved = _select_rivals(spec, evening, members), evening.saved
+        scoring = apply_saved_model(spec, stocks, members, saved) if saved else train_models(spec, stocks, members)
+        result = _build_result(spec, evening, members, scoring)
+    if spec.save:
+        save_model(result.model, Path(spec.save))
+    return result

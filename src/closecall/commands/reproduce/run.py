@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from closecall.backtest.single_stock import backtest_stocks
 from closecall.commands.common.config import read_toml
 from closecall.commands.common.evaluation import Evaluation
 from closecall.commands.common.function import command
@@ -15,6 +14,7 @@ from closecall.commands.common.options import share_options
 from closecall.commands.common.output import FIT_CACHE, check_output
 from closecall.commands.common.request import parse_spec
 from closecall.commands.common.spec import RunSpec
+from closecall.commands.common.tally import tally_predictions
 from closecall.commands.compare.result import CompareResult
 from closecall.commands.compare.run import run_comparison
 from closecall.commands.compare.spec import CompareSpec
@@ -128,12 +128,14 @@ def _join(evaluations: list[Evaluation], seed: int) -> Evaluation:
     if len(evaluations) == 1:
         return evaluations[0]
     stocks, predictions = [own.stocks[0] for own in evaluations], _stack(own.predictions for own in evaluations)
+    tally = tally_predictions(predictions, stocks, evaluations[0].backtest.settings, seed)
     return Evaluation(
         stocks,
         predictions,
+        tally.sums,
         _stack(own.metrics for own in evaluations),
         _stack(own.history.assign(symbol=own.stocks[0].symbol) for own in evaluations),
-        backtest_stocks(predictions, stocks, evaluations[0].backtest.settings, seed),
+        tally.backtest,
         _stack(own.factor_effects for own in evaluations),
         # A leak in one stock's fit taints that model's verdict over the list.
         dict(

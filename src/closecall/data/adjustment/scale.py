@@ -3,11 +3,14 @@
 Amount over volume shows it, but noisily, so the scale is a median over earlier bars, held until it has clearly moved.
 """
 
+from statistics import median
+
 import numpy as np
 import pandas as pd
 
+from closecall.core.rolling import lag
 from closecall.data.adjustment.vwap import compute_typical, compute_vwap
-from closecall.data.bars import Bars
+from closecall.data.bars import STANDARD_COLUMNS, Bars
 
 _RECENT = 5
 _SAME_PRICE = 0.02
@@ -15,15 +18,15 @@ _SAME_PRICE = 0.02
 
 def estimate_scale(bars: Bars) -> np.ndarray | None:
     """Return the traded price over the quoted one, from the bars before each. Return None without amounts."""
-    frame = bars.frame
-    vwap, typical = compute_vwap(frame), compute_typical({name: frame[name].to_numpy() for name in frame})
+    values = dict(zip(STANDARD_COLUMNS, bars.read(*STANDARD_COLUMNS), strict=True))
+    vwap, typical = compute_vwap(values), compute_typical(values)
     if bars.instrument.kind == "index" or not np.isfinite(vwap).any():
         return None
     # Subtracted or added dividends make that ratio move daily. Against the adjusted price it holds still.
     is_restored = bars.adjustment in ("subtractive", "additive")
-    factor = frame["factor"].to_numpy() if is_restored else 1.0
+    factor = values["factor"] if is_restored else 1.0
     ratios = vwap / typical / _find_volume_unit((vwap / typical)[np.isfinite(vwap)])
-    scale = np.log(pd.Series(ratios / factor).rolling(_RECENT, min_periods=1).median().shift().to_numpy() * factor)
+    scale = np.log(lag(pd.Series(ratios / factor).rolling(_RECENT, min_periods=1).median().to_numpy()) * factor)
     return np.exp(np.where(abs(scale) > _SAME_PRICE, scale, 0) if is_restored else _hold_steady(scale))
 
 
@@ -33,7 +36,7 @@ def _find_volume_unit(ratios: np.ndarray) -> float:
     Forward adjustment leaves the last prices as they traded, and backward adjustment the first. A file cut short of
     that end shows neither, and is taken to count in shares or lots of 100, whichever is nearer.
     """
-    first, last = (np.log10(np.median(end)) for end in (ratios[:_RECENT], ratios[-_RECENT:]))
+    first, last = (np.log10(median(end.tolist())) for end in (ratios[:_RECENT], ratios[-_RECENT:]))
     for seen, power in ((last, round(last)), (first, 2 * round(first / 2))):
         if abs(10 ** (seen - power) - 1) < _SAME_PRICE:
             return 10.0**power
@@ -42,6 +45,8 @@ def _find_volume_unit(ratios: np.ndarray) -> float:
 
 def _hold_steady(values: np.ndarray) -> np.ndarray:
     """Follow the values in steps, and rest at zero whenever they are near it."""
+    if not (abs(values) > _SAME_PRICE).any():
+        return np.zeros(len(values))
     steps, held = [], 0.0
     for value in values.tolist():
         if abs(value) <= _SAME_PRICE:

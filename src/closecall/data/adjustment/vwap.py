@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
 from closecall.data.bars import Adjustment
 
@@ -54,8 +53,8 @@ def measure_misquote(values: Values) -> np.ndarray:
 
 def was_adjusted(values: Values, positions: np.ndarray) -> np.ndarray:
     """Return whether the bars before each position were quoted at other prices than they traded at."""
-    misquote = np.pad(np.nan_to_num(measure_misquote(values)), (_RECENT, 0))
-    return np.median(sliding_window_view(misquote, _RECENT)[positions], axis=1) > _SAME_PRICE
+    earlier = sum_trailing(shift(measure_misquote(values) > _SAME_PRICE, False), _RECENT)
+    return earlier[positions] > _RECENT // 2
 
 
 def detect_adjustment(values: Values) -> Adjustment | None:

@@ -95,7 +95,7 @@ def describe_misprint(
         )
     # A jump that was believed, until the next bar undid it.
     jumps = np.flatnonzero(abs(returns[:-1]) > WIDE_JUMP)
-    is_next_day = dates[jumps + 1] - dates[jumps] < pd.Timedelta(days=5)
+    is_next_day = np.diff(dates.to_numpy())[jumps] < np.timedelta64(5, "D")
     is_lopsided = (abs(returns[jumps]) > SLIP) | (np.isnan(returns[jumps + 1]) & is_next_day)
     undone = jumps[is_lopsided & (abs(np.log(close[jumps + 1] / close[jumps - 1])) < 0.1)]
     if not len(undone) and not (is_suspect[-1] and len(close) > 1):

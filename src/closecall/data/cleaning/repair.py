@@ -1,6 +1,7 @@
 """From one instrument's quotes to checked bars. A bar is judged from itself and earlier bars only."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
     index = pd.DatetimeIndex((dates.view(np.int64) * 10**6).view("datetime64[us]"), name="date")
     bars = Bars(
         instrument,
-        pd.DataFrame(matrix.T, index=index, columns=[*STANDARD_COLUMNS, *quotes.own], copy=False),
+        pd.DataFrame(matrix.T, index=index, columns=_name_columns(*quotes.own), copy=False),
         frequency,
         read_name(quotes),
         quotes.source,
@@ -79,6 +80,11 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
         index, values["close"], returns.log_return, quotes.rows[kept], missed, stray | returns.slips
     )
     return replace(bars, misprint=f"{quotes.source}, {misprint}") if misprint else bars
+
+
+@lru_cache(maxsize=16)
+def _name_columns(*own: str) -> pd.Index:
+    return pd.Index([*STANDARD_COLUMNS, *own], object)
 
 
 def _find_idle_end(

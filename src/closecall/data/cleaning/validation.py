@@ -35,7 +35,7 @@ def find_obstacle(bars: Bars) -> Skipped | None:
     if (count := len(bars.frame)) <= NEW_LISTING:
         needs = f"A forecast needs more than {NEW_LISTING} bars, and {bars.symbol} has {count}."
         return skip_bars(bars, "short", f"{needs} Give a longer history.")
-    if not (abs(bars.frame["log_return"].to_numpy()) > 0).any():
+    if not (abs(bars.read("log_return")[0]) > 0).any():
         return skip_bars(bars, "constant", describe_constant(bars))
     return None
 
@@ -60,12 +60,14 @@ def _check_frequencies(exports: list[Export]) -> dict[int, Skipped]:
 
 def _check_last_dates(exports: list[Export]) -> dict[int, Skipped]:
     """A mistyped date would become the list's newest, and so move its test and make the other stocks stale."""
-    ends, faults = pd.DatetimeIndex([bars.frame.index[-1] for bars, _ in exports]), {}
+    ends, faults = pd.DatetimeIndex([bars.frame.index.to_numpy()[-1] for bars, _ in exports]), {}
     limit = pd.Timestamp.now("UTC").tz_localize(None) + pd.Timedelta(days=_DAYS_AHEAD[exports[0][0].frequency])
     for place, ((bars, _), end) in enumerate(zip(exports, ends, strict=True)):
         if end > limit and (ends > limit).mean() <= 0.5:
             problem = "is in the future"
-        elif (np.diff(bars.frame.index[-6:]) > _FAR).any() and (ends > end - _FAR / 2).mean() <= 0.5:
+        elif (np.diff(bars.frame.index.to_numpy()[-6:]) > _FAR.to_timedelta64()).any() and (
+            ends > end - _FAR / 2
+        ).mean() <= 0.5:
             problem = "is long after the rest of the list, and follows a jump in its dates"
         else:
             continue

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from closecall.core.rolling import rolling_sums
 from closecall.features.library.prices import compute_average_price, compute_body
 from closecall.features.registry import register_feature
 from closecall.features.volatility import to_log_size
@@ -21,7 +22,10 @@ def _register_alpha(name: str, *spans: int) -> Callable[[Alpha], Alpha]:
 
 
 def _average(values: pd.Series, bars: int) -> pd.Series:
-    return values.rolling(bars, min_periods=(bars + 1) // 2).mean()
+    # Several times as fast as pandas' own, which counts when there are thousands of stocks.
+    total, count = (rolling_sums(each, bars)[0] for each in (values.to_numpy(), np.isfinite(values.to_numpy())))
+    # Rounding keeps what the running sum has lost from telling equal means apart.
+    return pd.Series(total.round(11) / np.where(count >= (bars + 1) // 2, count, np.nan), values.index, copy=False)
 
 
 @_register_alpha("momentum", 1, 2, 3, 5, 10, 20, 60, 120, 240)

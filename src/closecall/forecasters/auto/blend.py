@@ -1,5 +1,6 @@
 """The blend. To the pretrained network, it adds each member in turn as far as held-out rows justify."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from closecall.forecasters.auto.members import (
     REFITS,
     SPARSE,
     Candidate,
-    Holdout,
+    earn_weights,
     make_member_learner,
     move_toward,
     predict_blend,
@@ -23,6 +24,7 @@ from closecall.forecasters.auto.members import (
 )
 from closecall.forecasters.auto.per_stock import fit_stock_members
 from closecall.forecasters.auto.ranges import find_recalled_rows, fit_ranges, predict_error_quantiles
+from closecall.forecasters.auto.ranking import fit_ranking, predict_ranking, read_held_scores
 from closecall.forecasters.auto.sparse import Sparse
 from closecall.forecasters.auto.start import AWAY, Start, fit_start, mark_home, remove_start, select_vintages
 from closecall.forecasters.learner import (
@@ -34,6 +36,7 @@ from closecall.forecasters.learner import (
     Prediction,
     State,
     is_too_short,
+    thin_rows,
 )
 from closecall.forecasters.pretrained.model import Market, MarketSettings
 from closecall.forecasters.pretrained.weights_setting import SHIPPED, WeightsSetting, identify_weights, load_weights
@@ -44,6 +47,8 @@ from closecall.forecasters.tabular.learner import TabularSettings
 _SPARSE = Sparse(TabularSettings(window=10))
 # A pattern in the whole market's moves often ends with the bull or bear run that showed it, so it needs more proof.
 _MARKET_DOUBT = 0.01
+# Like the network, the members claim no drift further ahead than this.
+_LEARNT_STEPS = 20
 # Many rows can prove a gain too small to matter, and starting a network costs each later forecast most of a second.
 _WORTH_STARTING = 0.001
 # On many rows these do about as well as the members' own defaults, in half the time or less.
@@ -65,23 +70,21 @@ class Auto(Learner[AutoSettings]):
 
     space = {"units": (8, 16, 32), "seeds": (0, 3, 6)}
 
-    def _list_candidates(self, data: Dataset) -> list[Candidate]:
+    def _make_members(self, data: Dataset, *, is_light: bool, has_lstm: bool = True) -> dict[str, Learner[Any]]:
         """The simplest comes first: a later one gets weight only for what the earlier ones missed."""
-        many = len(data.labelled) >= MANY_ROWS and not data.ranking
         settings: dict[str, dict[str, Any]] = {"ridge": {}, "lightgbm": {}}
-        if self.settings.seeds:
+        if has_lstm and self.settings.seeds:
             settings[NETWORK] = {
                 **self.settings.model_dump(exclude={"weights"}),
                 "validation": REFITS[-1],
                 "quantile_weight": 0,
             }
-        if many:
+        if is_light:
             settings = {name: values | _LIGHTER.get(name, {}) for name, values in settings.items()}
-        learners = {name: make_member_learner(name, values, len(data.labelled)) for name, values in settings.items()}
-        if data.ranking:
-            # Ranking has many weak effects rather than a few strong ones, and the rows to estimate them all.
-            # A useless member costs little there, and an average of unlike ones gains most.
-            return [Candidate(name, learner, data, most_doubt=1) for name, learner in learners.items()]
+        return {name: make_member_learner(name, values, len(data.labelled)) for name, values in settings.items()}
+
+    def _list_candidates(self, data: Dataset) -> list[Candidate]:
+        learners = self._make_members(data, is_light=(many := len(data.labelled) >= MANY_ROWS))
         apart = remove_market(data)
         # The first is never doubted, since it shrinks itself to nothing on noise.
         candidates = [Candidate(SPARSE, _SPARSE, apart or data, most_doubt=1)]
@@ -95,7 +98,7 @@ class Auto(Learner[AutoSettings]):
 
     def needs_training(self, data: Dataset) -> bool:
         vintages = select_vintages(load_weights(self.settings.weights), data)
-        return not (vintages and mark_home(vintages, data, np.arange(len(data))).any())
+        return not (vintages and (data.ranking or mark_home(vintages, data, np.arange(len(data))).any()))
 
     def check(self, data: Dataset) -> None:
         if is_too_short(data) and not self.needs_training(data):
@@ -109,38 +112,45 @@ class Auto(Learner[AutoSettings]):
     def identify_sources(self, data: Dataset) -> bytes:
         return identify_weights(self.settings.weights, data)
 
+    def warm_up(self, past: Dataset) -> None:
+        if past.ranking and (vintages := select_vintages(load_weights(self.settings.weights), past)):
+            read_held_scores(vintages, past)
+
+    def needs_inputs(self, state: State) -> bool:
+        return bool(state["members"])
+
     def fit(self, data: Dataset, seed: int) -> Fit:
-        start = fit_start(select_vintages(load_weights(self.settings.weights), data), data)
+        vintages = select_vintages(load_weights(self.settings.weights), data)
+        if data.ranking:
+            return fit_ranking(partial(self._make_members, data), vintages, data, seed)
+        near = replace(data, horizon=_LEARNT_STEPS) if data.horizon > _LEARNT_STEPS else data
+        start = fit_start(vintages, near)
         if is_too_short(data) and start.vintages:
             return Fit.without_training({"members": [], "ranges": None} | start.to_state(), data.horizon)
-        rest = remove_start(data, start.predict_steps(data, data.origins, to_learn_from=True))
+        rest = remove_start(near, start.predict_steps(near, near.origins, to_learn_from=True))
         # The LSTM takes longest, so it starts first.
         holdouts = parallel_map(partial(run_holdout, seed), self._list_candidates(rest)[::-1])[::-1]
         history = [epoch for holdout in holdouts for epoch in holdout.history]
-        blend, earned = np.zeros(data.future.shape), list[tuple[Holdout, np.ndarray]]()
-        for holdout in holdouts:
-            weights = holdout.estimate_weights(blend[holdout.rows])
-            blend[holdout.rows] = move_toward(blend[holdout.rows], holdout.steps, weights)
-            if weights.any() or not earned:
-                earned.append((holdout, weights))
+        first, *others = earn_weights(holdouts, blend := np.zeros(near.future.shape))
+        earned = [first, *(each for each in others if each[1].any())]
         members = parallel_map(lambda each: each[0].to_member(each[1]), earned)
 
-        earlier, held = data.split(data.labelled, VALIDATION_SHARE)
-        if data.ranking:
-            return Fit({"members": members}, held, Prediction(blend[held]), history)
-        quick = _predict_quick_steps(members, data, data.origins)
+        quick = _predict_quick_steps(members, near, near.origins)
         # The pool's held-out forecasts where it has them. Before those, its quick members can hardly overfit.
-        is_held_out = np.isin(np.arange(len(data)), holdouts[0].rows)[:, None]
+        is_held_out = np.isin(np.arange(len(near)), holdouts[0].rows)[:, None]
         pooled = np.where(is_held_out, blend, quick)
         for member, holdout in fit_stock_members(_SPARSE, rest, pooled, seed):
-            own_rows = data.rows_by_symbol()[member["symbol"]]
+            own_rows = near.rows_by_symbol()[member["symbol"]]
             rows = own_rows[holdout.rows]
             blend[rows] = move_toward(blend[rows], holdout.steps, member["weights"])
             members.append(member)
             quick[own_rows] = _predict_quick_steps(members, holdout.candidate.data, holdout.candidate.data.origins)
+
         # On other instruments the network comes last, and gets weight only for what the members missed.
-        start = start.weigh_mean(AWAY, np.where(is_held_out, blend, quick), data)
-        base = start.predict_steps(data, data.origins)
+        start = start.weigh_mean(AWAY, np.where(is_held_out, blend, quick), near)
+        blend, quick = (np.pad(each, ((0, 0), (0, data.horizon - near.horizon))) for each in (blend, quick))
+        earlier, held = data.split(data.labelled, VALIDATION_SHARE)
+        held, base = thin_rows(held, data.horizon), start.predict_steps(data, data.origins)
         errors = _compute_errors(data, base + quick, data.origins)
         trial, final = parallel_map(lambda rows: fit_ranges(data, rows, errors), [earlier, data.labelled])
         own = _add_ranges(trial, data, errors, held, (base + blend)[held])
@@ -149,10 +159,9 @@ class Auto(Learner[AutoSettings]):
         return Fit(state, held, start.blend_ranges(own, data, held), history)
 
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
-        steps = predict_blend(state["members"], data, rows)
         if data.ranking:
-            return Prediction(steps)
-        start = Start.from_state(state)
+            return Prediction(predict_ranking(state, data, rows))
+        steps, start = predict_blend(state["members"], data, rows), Start.from_state(state)
         if state["ranges"] is None:
             mean = to_returns(start.predict_steps(data, rows)[rows], data, rows)
             return start.blend_ranges(Prediction(mean, mean[..., None] + NORMAL * data.unit[rows, :, None]), data, rows)

@@ -1,7 +1,7 @@
 """A member of the blend: its forecasts of held-out rows, the weight that these earn, and its part in a forecast."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -53,7 +53,10 @@ class Holdout:
 
     def estimate_weights(self, blend: np.ndarray) -> np.ndarray:
         candidate, outcome = self.candidate, make_step_targets(self.candidate.data, self.rows)
-        pairs, dates = zip((self.steps - blend).T, (outcome - blend).T, strict=True), candidate.data.dates[self.rows]
+        pairs, dates = (
+            zip((self.steps - blend).T, (outcome - blend).T, strict=True),
+            candidate.data.number_periods(self.rows),
+        )
         weights = np.array([estimate_weight(*pair, dates, candidate.most_doubt) for pair in pairs])
         moved = move_toward(blend, self.steps, weights)
         before, after = (((outcome - each) ** 2).sum(axis=0) for each in (blend, moved))
@@ -89,9 +92,19 @@ def run_holdout(seed: int, candidate: Candidate) -> Holdout:
     return Holdout(candidate, rows, steps[rows], partial(learner.fit_rows, data, data.labelled, seed))
 
 
-def predict_blend(members: list[State], data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """Return (rows, horizon): the steps, which start at zero and move toward each member in turn."""
-    steps = np.zeros((len(rows), data.horizon))
+def earn_weights(holdouts: list[Holdout], blend: np.ndarray) -> list[tuple[Holdout, np.ndarray]]:
+    """Move the `blend` of held-out steps toward each candidate in turn, and return the weights that they earn."""
+    earned = []
+    for holdout in holdouts:
+        weights = holdout.estimate_weights(blend[holdout.rows])
+        blend[holdout.rows] = move_toward(blend[holdout.rows], holdout.steps, weights)
+        earned.append((holdout, weights))
+    return earned
+
+
+def predict_blend(members: list[State], data: Dataset, rows: np.ndarray, start: np.ndarray | float = 0) -> np.ndarray:
+    """Return (rows, horizon): the steps, which move from the `start` toward each member in turn."""
+    steps = np.zeros((len(rows), data.horizon)) + start
     for member in members:
         seen, own_rows, served = data, rows, np.ones(len(rows), bool)
         if "symbol" in member:
@@ -99,6 +112,9 @@ def predict_blend(members: list[State], data: Dataset, rows: np.ndarray) -> np.n
             if not served.any():
                 continue
             seen, own_rows = data.select_stock(member["symbol"]), (rows - data.first[rows])[served]
+        if (learnt := len(member["weights"])) < data.horizon:
+            seen = replace(seen, horizon=learnt)
         prediction = make_member_learner(member["name"], member["settings"]).predict(member["state"], seen, own_rows)
-        steps[served] = move_toward(steps[served], to_steps(prediction.mean, seen, own_rows), member["weights"])
+        toward = to_steps(prediction.mean, seen, own_rows)
+        steps[served, :learnt] = move_toward(steps[served, :learnt], toward, member["weights"])
     return steps

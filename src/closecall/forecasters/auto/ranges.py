@@ -39,6 +39,8 @@ _MOST_ROWS = 50_000
 # How far each quantile of a normal distribution must move, in 80% ranges, to cover one more unit of probability.
 _STRETCH = np.sqrt(2 * np.pi) * np.exp(ndtri(LEVELS) ** 2 / 2) / (2 * ndtri(0.9))
 _LOW, _HIGH = list(LEVELS).index(0.1), list(LEVELS).index(0.9)
+# The horizons that have a fit of their own. Those between are interpolated.
+_KNOTS = (*range(1, 21), 25, 32, 40, 50, 65, 85, 110, 145, 190)
 _SHIFTS = len(SHIFTS)
 
 
@@ -89,11 +91,12 @@ def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
     x = _standardize_measures(state, data, drawn)
     usual = np.array([_USUAL.get(name, 0) for name in MEASURES]) * np.nan_to_num(state["scale"], posinf=0)
     # Today's measures say less about bars further ahead, and overlapping errors hold less information.
+    knots = [bars for bars in _KNOTS if bars < data.horizon] + [data.horizon]
     fitted = parallel_map(
-        lambda bars: _fit_horizon(x, errors[drawn, bars - 1], usual / bars**0.2, bars / len(rows)),
-        range(1, data.horizon + 1),
+        lambda bars: _fit_horizon(x, errors[drawn, bars - 1], usual / bars**0.2, bars / len(rows)), knots
     )
-    state |= {"parameters": np.stack(fitted), "memory": _MEMORY}
+    between = [np.interp(np.arange(1, data.horizon + 1), knots, values) for values in np.transpose(fitted)]
+    state |= {"parameters": np.column_stack(between), "memory": _MEMORY}
     stocks = np.split(rows, np.flatnonzero(np.diff(data.stock[rows])) + 1)
     stocks = [own for own in stocks if FEWEST_OWN_ROWS <= len(own) < len(rows)]
     tails = {data.symbols[data.stock[own[0]]]: _fit_stock_tails(state, data, own, errors) for own in stocks}

@@ -23,7 +23,7 @@ from closecall.forecasters.learner import NORMAL, Prediction, State
 from closecall.forecasters.limits import clip_to_limits
 from closecall.forecasters.pretrained.history import is_stock_of
 from closecall.forecasters.pretrained.horizons import expand_mean, expand_ranges
-from closecall.forecasters.pretrained.network import CLOSE, LOW
+from closecall.forecasters.pretrained.network import CLOSE, KNOTS, LOW
 from closecall.forecasters.pretrained.panel import read_rows
 from closecall.forecasters.pretrained.vintages import Vintage
 from closecall.forecasters.pretrained.weights_setting import pack_vintages, unpack_vintages
@@ -60,8 +60,12 @@ class Start:
         steps = np.zeros(data.future.shape)
         if self.vintages and len(rows):
             readings = read_rows(data, rows, self.vintages)
-            mean = np.nan_to_num(expand_mean(readings, data.horizon)) * (readings.is_forecast | to_learn_from)[:, None]
-            steps[rows] = to_steps(mean, data, rows) * self.mean_weights[mark_home(self.vintages, data, rows), None]
+            # No drift is claimed past the last knot.
+            near = min(data.horizon, KNOTS[-1])
+            mean = np.nan_to_num(expand_mean(readings, near)) * (readings.is_forecast | to_learn_from)[:, None]
+            steps[rows, :near] = (
+                to_steps(mean, data, rows) * self.mean_weights[mark_home(self.vintages, data, rows), None]
+            )
         return steps
 
     def blend_ranges(self, own: Prediction, data: Dataset, rows: np.ndarray) -> Prediction:
@@ -126,7 +130,7 @@ def select_vintages(vintages: Sequence[Vintage], data: Dataset) -> Sequence[Vint
     """A fit goes without the network if every vintage has seen more than the fit may."""
     is_daily = data.sources[0].bars.frequency == "daily"
     has_ended = any(each.seen_until <= data.dates.max() for each in vintages)
-    return vintages if is_daily and has_ended and not data.ranking else ()
+    return vintages if is_daily and has_ended else ()
 
 
 def mark_home(vintages: Sequence[Vintage], data: Dataset, rows: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import rankdata
 
+from closecall.core.rolling import lag, rolling_sums
 from closecall.forecasters.pretrained.inputs import trailing_volatility
-from closecall.forecasters.pretrained.rolling import lag, rolling_sums
 
 _LARGEST_RETURN = 0.2
 _LARGEST_SHOCK = 8

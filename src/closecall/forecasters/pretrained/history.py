@@ -7,7 +7,7 @@ import numpy as np
 
 from closecall.core.errors import DataError
 from closecall.data.adjustment.share_factor import compute_share_factor
-from closecall.data.bars import Bars
+from closecall.data.bars import STANDARD_COLUMNS, Bars
 from closecall.markets.instruments import Instrument, get_market, is_b_share, is_hong_kong_fund
 from closecall.markets.limits import get_price_limits
 
@@ -64,7 +64,7 @@ def read_history(bars: Bars) -> History:
             f"{bars.symbol} has {bars.frequency} bars, but the pretrained network reads daily ones. Give daily bars."
         )
     dates = bars.frame.index.to_numpy().astype("datetime64[D]")
-    columns = dict(zip(bars.frame.columns, bars.frame.to_numpy(float).T, strict=True))
+    columns = dict(zip(STANDARD_COLUMNS, bars.read(*STANDARD_COLUMNS), strict=True))
     missing = np.full(len(dates), np.nan)
     is_a_share = bars.instrument.board is not None
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from closecall.core.rolling import rolling_means, rolling_sums
 from closecall.forecasters.pretrained import price_inputs, volume_inputs
 from closecall.forecasters.pretrained.history import History
-from closecall.forecasters.pretrained.rolling import rolling_means, rolling_sums
 
 FEWEST_BARS = 20
+# No input reads more earlier bars than this.
+REACH = 520
 LARGEST_INPUT = 6.0
 # The columns that a file may lack. "range" is the high and the low.
 OPTIONAL = ("open", "range", "volume", "amount", "turnover", "is_st")

@@ -16,6 +16,7 @@ from closecall.forecasters.pretrained.horizons import expand_mean, expand_ranges
 from closecall.forecasters.pretrained.inputs import FEWEST_BARS
 from closecall.forecasters.pretrained.network import CLOSE, LOW
 from closecall.forecasters.pretrained.panel import read_rows
+from closecall.forecasters.pretrained.scores import read_scores
 from closecall.forecasters.pretrained.vintages import Vintage
 from closecall.forecasters.pretrained.weights_setting import (
     SHIPPED,
@@ -57,13 +58,13 @@ class Market(Learner[MarketSettings]):
         return Fit.without_training(pack_vintages(load_weights(self.settings.weights)), data.horizon)
 
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
+        if data.ranking:
+            return Prediction(np.nan_to_num(read_scores(data, rows, unpack_vintages(state)))[:, None])
         readings = read_rows(data, rows, unpack_vintages(state))
         if (readings.vintage < 0).any():
             raise DataError(
                 f"The pretrained network has seen the bars after {readings.dates[readings.vintage < 0][0]}."
             )
-        if data.ranking:
-            return Prediction(np.nan_to_num(readings.score.astype(float))[:, None])
         p_up, quantiles = expand_ranges(readings, data.horizon)
         # Where too few returns are known, it has nothing to add to the last close.
         close = np.where(np.isnan(p_up)[..., None], NORMAL * data.unit[rows, :, None], quantiles[..., CLOSE])

@@ -24,6 +24,10 @@ BROWNIAN = np.array(
 _OUTPUTS = len(KNOTS) * (2 + len(LEVELS)) + 2
 # Means are small beside quantiles. Without this, each step of the optimiser would shake them by much of their size.
 _MEAN_SIZE = 0.25
+# Begins the names of the ranker's weights.
+RANKER = "rank_"
+# Over this, the main network's score is in the ranker's unit, as measured on the years to 2020.
+_SCORE_UNIT = 0.6
 
 
 class Outputs(NamedTuple):
@@ -35,22 +39,44 @@ class Outputs(NamedTuple):
     score: Array  # (rows,)
 
 
-def weight_shapes(inputs: int, units: int) -> dict[str, tuple[int, ...]]:
-    layers = {"first": (inputs, units), "second": (units, units), "head": (units, _OUTPUTS)}
-    return {**layers, **{f"{name}_bias": shape[1:] for name, shape in layers.items()}}
+def _shape_layers(inputs: int, units: int, outputs: int, prefix: str = "") -> dict[str, tuple[int, ...]]:
+    layers = {"first": (inputs, units), "second": (units, units), "head": (units, outputs)}
+    biases = {f"{name}_bias": shape[1:] for name, shape in layers.items()}
+    return {prefix + name: shape for name, shape in {**layers, **biases}.items()}
 
 
-def init_weights(inputs: int, units: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    deviations = {"first": 0.7 / np.sqrt(inputs), "second": 1 / np.sqrt(units)}
-    shapes = weight_shapes(inputs, units)
+def weight_shapes(inputs: int, units: int, prefix: str = "") -> dict[str, tuple[int, ...]]:
+    """With the prefix RANKER, they are those of the half as wide network that only ranks."""
+    return _shape_layers(inputs, -(-units // 2), 1, prefix) if prefix else _shape_layers(inputs, units, _OUTPUTS)
+
+
+def init_weights(inputs: int, units: int, rng: np.random.Generator, prefix: str = "") -> dict[str, np.ndarray]:
+    shapes = weight_shapes(inputs, units, prefix)
+    deviations = {f"{prefix}first": 0.7 / np.sqrt(inputs), f"{prefix}second": shapes[f"{prefix}second"][0] ** -0.5}
     return {name: rng.normal(0, deviations.get(name, 0), shape).astype(np.float32) for name, shape in shapes.items()}
+
+
+def _encode(weights: Weights, inputs: Array, prefix: str = "") -> Array:
+    xp = inputs.__array_namespace__()
+    hidden = xp.maximum(inputs @ weights[f"{prefix}first"] + weights[f"{prefix}first_bias"], 0)
+    return hidden + xp.maximum(hidden @ weights[f"{prefix}second"] + weights[f"{prefix}second_bias"], 0)
+
+
+def forward_first_output(weights: Weights, inputs: Array, prefix: str = "") -> Array:
+    """Return the `score` of `forward` alone, or with the prefix the ranker's."""
+    hidden = _encode(weights, inputs, prefix)
+    return _MEAN_SIZE * (hidden @ weights[f"{prefix}head"][:, 0] + weights[f"{prefix}head_bias"][0])
+
+
+def forward_score(members: Sequence[Weights], inputs: Array) -> Array:
+    """Return the score for ranking: the expected lead over a week, in deviations of the stocks around their mean."""
+    own = [forward_first_output(each, inputs) / _SCORE_UNIT for each in members]
+    return sum([*own, *(forward_first_output(each, inputs, RANKER) for each in members)]) / (2 * len(members))
 
 
 def forward(weights: Weights, inputs: Array) -> Outputs:
     xp, knots = inputs.__array_namespace__(), len(KNOTS)
-    hidden = xp.maximum(inputs @ weights["first"] + weights["first_bias"], 0)
-    hidden = hidden + xp.maximum(hidden @ weights["second"] + weights["second_bias"], 0)
-    raw = hidden @ weights["head"] + weights["head_bias"]
+    raw = _encode(weights, inputs) @ weights["head"] + weights["head_bias"]
     width = xp.exp(xp.tanh(raw[:, 1:2]))
     return Outputs(
         steps=_MEAN_SIZE * raw[:, 2 : 2 + knots],

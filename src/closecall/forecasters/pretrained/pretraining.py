@@ -15,6 +15,7 @@ from closecall.forecasters.pretrained.checkpoint import identify_run, load_check
 from closecall.forecasters.pretrained.history import Bars, History, read_history
 from closecall.forecasters.pretrained.network import init_weights, stack_members
 from closecall.forecasters.pretrained.offsets import fit_offsets
+from closecall.forecasters.pretrained.ranker import measure_percentiles, train_rankers
 from closecall.forecasters.pretrained.settings import STEPS_A_ROUND, PretrainSettings
 from closecall.forecasters.pretrained.trainer import TrainingState, start_training, train_rounds
 from closecall.forecasters.pretrained.training_set import TrainingSet, build_training_set
@@ -68,6 +69,7 @@ def pretrain(
 
     fresh = [init_weights(len(data.names), settings.units, rng) for _ in range(settings.members)]
     members = jax.device_get(_train(start_training(fresh, settings), data, settings, seed, checkpoint).members)
+    members = [{**own, **ranker} for own, ranker in zip(members, train_rankers(data, settings, seed), strict=True)]
     metadata = Metadata(
         seen_until=data.last_date.item(),
         inputs=data.names,
@@ -76,5 +78,6 @@ def pretrain(
         bars=bars,
         seed=seed,
         settings=settings.model_dump(),
+        percentiles=(measure_percentiles(members, data, False), measure_percentiles(members, data, True)),
     )
     return Vintage(stack_members(members), fit_offsets(members, data, rng), metadata)

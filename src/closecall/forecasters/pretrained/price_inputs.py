@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from closecall.core.rolling import bars_since, lag, rolling_max, rolling_means, rolling_sums
 from closecall.forecasters.pretrained.history import History
-from closecall.forecasters.pretrained.rolling import bars_since, lag, rolling_max, rolling_means, rolling_sums
 
 Columns = Iterator[tuple[str, np.ndarray]]
 

@@ -1,16 +1,16 @@
 """What the network makes of a stock's bars, before it is spread over the days of a horizon."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from closecall.core.errors import ModelFileError
+from closecall.core.rolling import rolling_means, rolling_sums
 from closecall.forecasters.pretrained.history import History
-from closecall.forecasters.pretrained.inputs import compute_inputs
+from closecall.forecasters.pretrained.inputs import Inputs, compute_inputs
 from closecall.forecasters.pretrained.network import KNOTS, LEVELS, Outputs, forward_ensemble
 from closecall.forecasters.pretrained.price_inputs import SAME_PRICE, reaches_limit, reaches_st_limit
-from closecall.forecasters.pretrained.rolling import rolling_means, rolling_sums
 from closecall.forecasters.pretrained.vintages import Vintage, choose_vintages
 
 Rows = np.ndarray | slice
@@ -48,27 +48,33 @@ def join_readings(parts: Sequence[Readings]) -> Readings:
     return Readings(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def read_stock(history: History, rows: Rows, vintages: Sequence[Vintage]) -> Readings:
+def read_inputs(history: History, vintages: Sequence[Vintage]) -> Inputs:
     inputs = compute_inputs(history)
     if any(each.metadata.inputs != inputs.names for each in vintages):
         raise ModelFileError("These weights read other inputs than this version computes. Pretrain them again.")
-    values, volatility, chosen = (
-        inputs.values[rows],
-        inputs.volatility[rows],
-        choose_vintages(vintages, history.dates[rows]),
-    )
+    return inputs
+
+
+def split_rows(used: np.ndarray, vintages: Sequence[Vintage]) -> Iterator[tuple[Vintage, np.ndarray]]:
+    """Yield each vintage with some rows that have it as the one `used`. Rows that have -1 are left out."""
+    for index in np.unique(used[used >= 0]):
+        own = np.flatnonzero(used == index)
+        yield from ((vintages[index], block) for block in np.split(own, range(_BLOCK, len(own), _BLOCK)))
+
+
+def read_stock(history: History, rows: Rows, vintages: Sequence[Vintage]) -> Readings:
+    inputs, chosen = read_inputs(history, vintages), choose_vintages(vintages, history.dates[rows])
+    values, volatility = inputs.values[rows], inputs.volatility[rows]
     earliest = np.argmin([each.seen_until for each in vintages])
     used = np.where(np.isfinite(volatility), np.where(chosen < 0, earliest, chosen), -1)
     shapes = [(len(KNOTS),), (len(KNOTS),), (len(KNOTS) * len(LEVELS),), ()]
     outputs = Outputs(*(np.full((len(values), *shape), np.nan, np.float32) for shape in shapes))
-    for index in np.unique(used[used >= 0]):
-        vintage, own = vintages[index], np.flatnonzero(used == index)
-        for block in np.split(own, range(_BLOCK, len(own), _BLOCK)):
-            # In single precision, a row's last digits would depend on the rows beside it.
-            found = forward_ensemble(vintage.members, values[block].astype(float))
-            found = found._replace(quantiles=found.quantiles + vintage.offsets[int(history.is_a_share)])
-            for kept, part in zip(outputs, found, strict=True):
-                kept[block] = part
+    for vintage, block in split_rows(used, vintages):
+        # In single precision, a row's last digits would depend on the rows beside it.
+        found = forward_ensemble(vintage.members, values[block].astype(float))
+        found = found._replace(quantiles=found.quantiles + vintage.offsets[int(history.is_a_share)])
+        for kept, part in zip(outputs, found, strict=True):
+            kept[block] = part
     long_run = np.sqrt(rolling_means(history.returns**2, 250)[0])
     limit, at_limit = _find_limits(history)
     return Readings(*outputs, history.dates[rows], chosen, volatility, long_run[rows], limit[rows], at_limit[rows])

@@ -22,7 +22,7 @@ class TrainingState(NamedTuple):
     optimizer: Any
 
 
-def _make_optimizer(settings: PretrainSettings) -> optax.GradientTransformation:
+def make_optimizer(settings: PretrainSettings) -> optax.GradientTransformation:
     steps = settings.rounds * STEPS_A_ROUND
     warm_up = steps // 25
     rising = optax.linear_schedule(0, settings.learning_rate, warm_up)
@@ -36,12 +36,12 @@ def _make_optimizer(settings: PretrainSettings) -> optax.GradientTransformation:
 
 
 def start_training(members: Sequence[Weights], settings: PretrainSettings) -> TrainingState:
-    return TrainingState(np.int32(0), members, _make_optimizer(settings).init(members))
+    return TrainingState(np.int32(0), members, make_optimizer(settings).init(members))
 
 
 @lru_cache(maxsize=1)
 def _compile_round(settings: PretrainSettings) -> Callable[[TrainingState, Batch], tuple[TrainingState, jax.Array]]:
-    optimizer = _make_optimizer(settings)
+    optimizer = make_optimizer(settings)
 
     def total_loss(members: Sequence[Weights], inputs: jax.Array, targets: Targets) -> jax.Array:
         return jnp.stack([compute_loss(forward(member, inputs), targets) for member in members]).sum()

@@ -45,6 +45,9 @@ class TrainingSet:
     # How often a row is drawn; zero if nothing can be learnt from it.
     importance: np.ndarray
     is_a_share: np.ndarray
+    # Days since 1970, and the place of the row's market among `markets`.
+    day: np.ndarray
+    market: np.ndarray
 
     @cached_property
     def _cumulative(self) -> np.ndarray:
@@ -57,10 +60,15 @@ class TrainingSet:
         # Searching in order is several times as fast.
         rows = np.searchsorted(self._cumulative, np.sort(rng.random(count)) * self._cumulative[-1], side="right")
         rng.shuffle(rows)
-        is_hidden = rng.random((count, len(OPTIONAL))) < [_HIDDEN[name] for name in OPTIONAL]
-        is_hidden |= rng.random((count, 1)) < _CLOSES_ONLY
-        inputs = self.inputs.take(rows, axis=0) * (is_hidden.astype(np.float32) @ self.needs.astype(np.float32) == 0)
-        return Batch(inputs, self.volatility[rows], self.read_paths(rows), rng.random(count) < 0.5)
+        return Batch(
+            self.hide_columns(rows, rng), self.volatility[rows], self.read_paths(rows), rng.random(count) < 0.5
+        )
+
+    def hide_columns(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return the rows' inputs as if from files that lack some columns, at random."""
+        is_hidden = rng.random((len(rows), len(OPTIONAL))) < [_HIDDEN[name] for name in OPTIONAL]
+        is_hidden |= rng.random((len(rows), 1)) < _CLOSES_ONLY
+        return self.inputs.take(rows, axis=0) * (is_hidden.astype(np.float32) @ self.needs.astype(np.float32) == 0)
 
 
 def _compute_with_restarts(history: History, rng: np.random.Generator) -> Inputs:
@@ -74,9 +82,13 @@ def _compute_with_restarts(history: History, rng: np.random.Generator) -> Inputs
     return inputs
 
 
+def mark_limits(inputs: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
+    return np.asarray(inputs[:, [names.index(f"limit_{side}_streak") for side in ("up", "down")]].any(axis=1))
+
+
 def _weigh_rows(history: History, inputs: Inputs) -> np.ndarray:
     """Favour the rows where most is to be gained. Nothing later than a row counts, so no forecast is biased."""
-    at_limit = inputs.values[:, [inputs.names.index(f"limit_{side}_streak") for side in ("up", "down")]].any(axis=1)
+    at_limit = mark_limits(inputs.values, inputs.names)
     importance = (inputs.volatility / 0.025).clip(0.5, 2) * np.where(at_limit, 3, 1)
     has_outcome = np.append(np.isfinite(history.returns[1:]), False)
     return np.where(has_outcome, np.nan_to_num(importance), 0) * (1 if history.is_a_share else 0.6)
@@ -124,4 +136,6 @@ def build_training_set(histories: Iterable[History], half_life: float, rng: np.r
         moves=np.concatenate([*moves, np.full((KNOTS[-1], 5), np.nan, np.float16)]),
         importance=np.concatenate(importance),
         is_a_share=np.concatenate(is_a_share),
+        day=np.concatenate([each.astype(np.int32) for each in dates]),
+        market=np.unique(markets, return_inverse=True)[1].astype(np.int8).repeat([*map(len, dates)]),
     )

@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from closecall.core.errors import ModelFileError
 from closecall.core.files import write_atomically, writing_to
-from closecall.forecasters.pretrained.network import KNOTS, LEVELS, split_members, weight_shapes
+from closecall.forecasters.pretrained.network import KNOTS, LEVELS, RANKER, split_members, weight_shapes
 
 SHIPPED = Path(__file__).with_name("weights")
 # A network that has learnt from fewer bars may have learnt them by heart.
@@ -57,6 +57,8 @@ class Metadata(_Frozen):
     bars: int
     seed: int
     settings: dict[str, int | float]
+    # The percentiles of its score over its last years, from 0 to 100: of other stocks, and of A-shares.
+    percentiles: tuple[tuple[float, ...], tuple[float, ...]]
     records: tuple[Record, ...] = ()
 
     @property
@@ -75,7 +77,8 @@ class Vintage:
 
     def __post_init__(self) -> None:
         members, _, units = self.weights["first"].shape
-        shapes = {name: (members, *shape) for name, shape in weight_shapes(len(self.metadata.inputs), units).items()}
+        both = (weight_shapes(len(self.metadata.inputs), units, prefix) for prefix in ("", RANKER))
+        shapes = {name: (members, *shape) for own in both for name, shape in own.items()}
         shapes[_OFFSETS] = (2, len(KNOTS) * len(LEVELS))
         if not members or shapes != {name: array.shape for name, array in self.arrays.items()}:
             raise ValueError("its arrays do not fit the network")
@@ -101,6 +104,10 @@ class Vintage:
         for _, array in sorted(self.arrays.items()):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+    def __reduce__(self) -> tuple[type["Vintage"], tuple[object, ...]]:
+        # Without the cached `members`, which would triple what goes to another process.
+        return Vintage, (self.weights, self.offsets, self.metadata)
 
     @property
     def seen_until(self) -> np.datetime64:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from closecall.core.rolling import lag, rolling_max, rolling_means, rolling_median
 from closecall.forecasters.pretrained.history import History
 from closecall.forecasters.pretrained.price_inputs import Columns, by_lag, by_window
-from closecall.forecasters.pretrained.rolling import lag, rolling_max, rolling_means, rolling_median
 
 # A mean price this far outside the bar's range shows an ex-date in adjusted prices, or a bad amount.
 _VWAP_SLACK = 0.005

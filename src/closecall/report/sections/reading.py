@@ -11,6 +11,7 @@ from closecall.report.blocks import Block, Chart, Paragraph, Table, format_momen
 from closecall.report.charts.candles import draw_candles
 from closecall.report.phrases import Phrases
 
+_MOST_SKIPPED = 50
 _ACTIONS = ("dropped", "repaired", "masked")
 
 
@@ -102,7 +103,7 @@ def chart_bars(stocks: list[Bars], say: Phrases) -> Chart:
 
 def describe_skipped(skipped: Sequence[Skipped], say: Phrases) -> list[Block]:
     blocks: list[Block] = []
-    for file in skipped:
+    for file in skipped[:_MOST_SKIPPED]:
         # Most reasons name their file or their stock.
         unsaid = ""
         for part in (file.source, file.symbol, file.name):
@@ -110,4 +111,6 @@ def describe_skipped(skipped: Sequence[Skipped], say: Phrases) -> list[Block]:
                 unsaid += f" {part}"
         reason = say(f"skipped_{file.kind}", reason=file.reason)
         blocks.append(Paragraph(say("skipped_file", file=unsaid, reason=reason), "warning"))
+    if len(skipped) > _MOST_SKIPPED:
+        blocks.append(Paragraph(say("skipped_more", count=len(skipped) - _MOST_SKIPPED), "warning"))
     return blocks

@@ -157,10 +157,6 @@ def summarize_backtest(result: Backtest[BacktestSettings], say: Phrases) -> list
     ]
 
 
-def summarize_portfolio(result: Backtest[PortfolioSettings], say: Phrases) -> list[Block]:
-    return [*_summarize(result.summary, say("trading_equal"), say), *trading_terms.describe_untraded(result.terms, say)]
-
-
 def describe_backtest(
     result: Backtest[BacktestSettings], stocks: list[Bars], say: Phrases, order: Sequence[str] = ()
 ) -> list[Block]:

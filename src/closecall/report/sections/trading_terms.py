@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from closecall.backtest.portfolio import choose_keep
 from closecall.backtest.result import Backtest, S
 from closecall.backtest.settings import BacktestSettings, PortfolioSettings
 from closecall.report.blocks import Block, Paragraph, Table
@@ -36,8 +37,13 @@ def describe_backtest_rule(settings: BacktestSettings, say: Phrases) -> Facts:
 
 def describe_portfolio_rule(result: Backtest[PortfolioSettings], say: Phrases) -> Facts:
     settings, sizes = result.settings, result.summary[["top", "swaps"]].max()
+    rule = [say("trading_top_text", **sizes)]
+    if keep := choose_keep(settings):
+        rule.append(say("trading_keep_text", share=keep))
+    if settings.avoid:
+        rule.append(say("trading_avoid_text"))
     return [
-        ("rule", say("trading_top_text", **sizes)),
+        ("rule", say.join(rule)),
         ("benchmark", say("trading_equal_text")),
         ("delisting", say("trading_delisting_text", days=settings.write_off_days, recovery=settings.recovery)),
     ]

@@ -15,6 +15,8 @@ from closecall.report.sections.pretrained import describe_pretrained
 from closecall.report.sections.reading import describe_skipped
 from closecall.report.sections.verdict import describe_verdict
 
+_MOST_CHARTED = 500
+
 
 def summarize(result: ForecastResult, say: Phrases) -> list[Block]:
     if len(result.stocks) > 1:
@@ -38,8 +40,8 @@ def compose(result: ForecastResult, say: Phrases) -> list[list[Block]]:
     evaluation, chart, is_list = result.evaluation, draw(result, say), len(result.stocks) > 1
     latest = tabulate_watchlist(result, say, chart) if is_list else [chart, *tabulate_next_closes(result, say)]
     list_skill = [] if result.saved_verdict else sections.chart_list_skill(evaluation, say)
-    # A saved model's page for a list is made every day, so it goes without each stock's charts.
-    is_brief = is_list and bool(result.spec.load)
+    # A saved model's page for a list is made every day, and a market's would be huge, so these go without charts.
+    is_brief = is_list and (bool(result.spec.load) or len(result.stocks) > _MOST_CHARTED)
     return [
         _state_verdict(result, say) + _make_tiles(result, say) + describe_notices(result, say),
         latest + describe_skipped(result.skipped, say),

@@ -2,32 +2,19 @@
 
 import pandas as pd
 
-from closecall.commands.forecast.notices import ModelAge
+from closecall.commands.common.notice_view import describe_dates
 from closecall.commands.forecast.result import ForecastResult
 from closecall.commands.forecast.table import CURRENT, STALE
 from closecall.report.blocks import Block, Paragraph, format_moment
 from closecall.report.phrases import Phrases
 
-MOST_NAMED = 8
-
 
 def describe_notices(result: ForecastResult, say: Phrases) -> list[Block]:
     rows = result.select_next_bar(result.forecast)
     current, stale = (rows[rows["status"] == status] for status in (CURRENT, STALE))
-    warnings = [_describe_gaps(result, len(current), stale, say)]
-    for date in dict.fromkeys(result.early.values()):
-        symbols = [symbol for symbol, own in result.early.items() if own == date]
-        warnings.append(say("early_bar", stocks=say.enumerate(symbols, MOST_NAMED), date=format_moment(date)))
-    for old in result.old_bars:
-        text = say("old_bars_maybe" if old.is_estimate else "old_bars", date=format_moment(old.last), days=old.days)
-        is_all = len(old.symbols) == len(current)
-        warnings.append(
-            text if is_all else say("trading_for", stocks=say.enumerate(old.symbols, MOST_NAMED), text=text)
-        )
-    blocks: list[Block] = [Paragraph(text, "warning") for text in warnings if text]
-    if result.age:
-        blocks.append(_describe_age(result.age, result.stocks[0].frequency, say))
-    return blocks
+    gaps, omitted = _describe_gaps(result, len(current), stale, say), result.evaluation.omitted
+    blocks: list[Block] = [Paragraph(say("omitted", count=omitted), "quiet")] if omitted else []
+    return blocks + ([Paragraph(gaps, "warning")] if gaps else []) + describe_dates(result, len(current), say)
 
 
 def _describe_gaps(result: ForecastResult, current: int, stale: pd.DataFrame, say: Phrases) -> str:
@@ -38,14 +25,3 @@ def _describe_gaps(result: ForecastResult, current: int, stale: pd.DataFrame, sa
     if len(result.stocks) == 1:
         sentences += [say("stale_alone", date=format_moment(moment)) for moment in stale["as_of"]]
     return say.join(sentences)
-
-
-def _describe_age(age: ModelAge, frequency: str, say: Phrases) -> Paragraph:
-    count = say("age_days" if frequency == "daily" else "age_bars", count=age.bars_since)
-    count = say("at_least", count=count) if age.is_lower_bound else count
-    sentences = [say("model_age", seen=format_moment(age.seen_until), count=count)]
-    if age.is_old:
-        sentences.append(say("retrain"))
-    if age.untested:
-        sentences.append(say("model_unseen", stocks=say.enumerate(age.untested, MOST_NAMED)))
-    return Paragraph(say.join(sentences), "warning" if age.is_old else "plain")

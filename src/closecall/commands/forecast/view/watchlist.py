@@ -6,9 +6,9 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
+from closecall.commands.common.notice_view import MOST_NAMED
 from closecall.commands.forecast.result import RECENT, ForecastResult
 from closecall.commands.forecast.table import CURRENT
-from closecall.commands.forecast.view.notices import MOST_NAMED
 from closecall.data.bars import Bars
 from closecall.report.blocks import (
     MISSING,
@@ -28,6 +28,7 @@ from closecall.report.charts.candles import choose_colours, get_latest_prices
 from closecall.report.charts.traces import Columns, split_by_symbol
 from closecall.report.phrases import Phrases
 
+_MOST_PRINTED = 500
 # Of a rise, and of a fall.
 _Colours = tuple[Colour, Colour]
 
@@ -154,5 +155,8 @@ def tabulate_watchlist(result: ForecastResult, say: Phrases, chart: Chart | None
     if chart:
         notes.append(say("list_pictures"))
     texts = [say.join(notes), *stocks.describe_dates(), say("estimated") if table["date_is_estimate"].any() else ""]
-    block = StockList(stocks.list_columns(source), stocks.list_rows(source, split_by_symbol(recent)), chart)
+    rows = stocks.list_rows(source, split_by_symbol(recent))
+    if not chart and len(rows) > _MOST_PRINTED:
+        texts, rows = [say("list_first_rows", count=len(rows) - _MOST_PRINTED), *texts], rows[:_MOST_PRINTED]
+    block = StockList(stocks.list_columns(source), rows, chart)
     return [block, *(Paragraph(text, "quiet") for text in texts if text)]

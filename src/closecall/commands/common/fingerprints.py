@@ -1,6 +1,7 @@
 """What a saved model keeps, to know later that its code and its prices are still those that it was trained on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,13 +27,13 @@ _SCALE_FREE = ("free", "oscillator", "percent change")
 _SAME_LEVEL = 0.005
 
 
-def probe_code(fit: Forecaster, inputs: Sequence[str], horizon: int) -> list[float]:
+def probe_code(fit: Forecaster, inputs: Sequence[str], horizon: int, holding: int) -> list[float]:
     """Return the inputs and forecasts of a model with a user's code on some fixed bars. Others need no probe."""
     stems = {name.removesuffix(RAW) for name in inputs}
     own = [feature for feature in FEATURES.values() if not is_built_in(feature.formula) and stems & set(feature.lines)]
     if not own and is_built_in(getattr(fit.learner, "network", fit.learner)):
         return []
-    data = build_dataset([_make_probe_bars()], inputs, horizon)
+    data = replace(build_dataset([_make_probe_bars()], inputs, horizon), holding=holding)
     rows = np.arange(len(data))[-_PROBED:]
     forecasts = fit.learner.predict(fit.state, data, rows).mean / data.unit[rows]
     return list(np.nan_to_num(np.concatenate([data.matrix[rows].ravel(), forecasts[:, 0]])).tolist())
@@ -52,7 +53,8 @@ def _make_probe_bars() -> Bars:
 def check_code(model: SavedModel, path: Path) -> None:
     if not model.probe:
         return
-    found = probe_code(model.forecasters[0], model.inputs, model.horizon)
+    shape = (1, model.horizon) if model.command == "rank" else (model.horizon, 0)
+    found = probe_code(model.forecasters[0], model.inputs, *shape)
     if len(found) != len(model.probe) or not np.allclose(found, model.probe, rtol=1e-3, atol=1e-3):
         raise ModelFileError(
             f"The code of your network or feature has changed since {path} was trained, so its weights no longer fit. "

@@ -5,24 +5,35 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 
 def lag(values: np.ndarray, bars: int = 1, fill: float = np.nan) -> np.ndarray:
-    return np.concatenate([np.full(bars, fill), values])[: len(values)]
+    lagged = np.empty(len(values))
+    lagged[:bars], lagged[bars:] = fill, values[: max(len(values) - bars, 0)]
+    return lagged
+
+
+def _sum_windows(values: np.ndarray, windows: tuple[int, ...]) -> list[np.ndarray]:
+    longest, length = max(windows), values.shape[-1]
+    totals = np.zeros((*values.shape[:-1], longest + length))
+    values.cumsum(axis=-1, out=totals[..., longest:])
+    return [totals[..., longest:] - totals[..., longest - window : -window] for window in windows]
 
 
 def rolling_sums(values: np.ndarray, *windows: int) -> list[np.ndarray]:
-    total = np.where(np.isfinite(values), values, 0.0).cumsum()
-    return [total - lag(total, window, 0) for window in windows]
+    return _sum_windows(np.where(np.isfinite(values), values, 0.0), windows)
 
 
+@np.errstate(invalid="ignore")
 def rolling_means(values: np.ndarray, *windows: int) -> list[np.ndarray]:
-    pairs = zip(rolling_sums(values, *windows), rolling_sums(np.isfinite(values), *windows), strict=True)
-    return [total / np.where(count > 0, count, np.nan) for total, count in pairs]
+    is_known = np.isfinite(values)
+    # Both at once, since on a few hundred bars the calls cost more than the sums.
+    both = _sum_windows(np.array([np.where(is_known, values, 0.0), is_known]), windows)
+    return [total / count for total, count in both]
 
 
 def rolling_max(values: np.ndarray, window: int) -> np.ndarray:
     covered = 1
     while covered < window:
         step = min(covered, window - covered)
-        values = np.fmax(values, lag(values, step))
+        values = np.concatenate([values[:step], np.fmax(values[step:], values[:-step])])
         covered += step
     return values
 

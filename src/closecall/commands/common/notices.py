@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from closecall.commands.forecast.table import CURRENT
 from closecall.data.bars import Bars
 from closecall.forecasters.archive import SavedModel
 from closecall.markets.exchanges import HOURS, Exchange
 
+_DATED = ("symbol", "as_of", "target_date", "date_is_estimate")
 _RETRAIN_AFTER = pd.Timedelta(days=90)
 
 
@@ -17,6 +17,7 @@ _RETRAIN_AFTER = pd.Timedelta(days=90)
 class OldBars:
     """Stocks whose next bar has already closed, by the clock."""
 
+    # It is empty if it speaks for a whole list.
     symbols: list[str]
     last: pd.Timestamp
     days: int
@@ -50,10 +51,11 @@ def _find_market_dates(exchange: Exchange | None) -> tuple[pd.Timestamp, pd.Time
 
 
 def find_old_bars(table: pd.DataFrame, stocks: list[Bars]) -> list[OldBars]:
+    """`table` has the current stocks, each with its next bar first."""
     exchanges = {bars.symbol: bars.instrument.exchange for bars in stocks}
     clocks = {exchange: _find_market_dates(exchange) for exchange in set(exchanges.values())}
     behind: dict[tuple[pd.Timestamp, int, bool], list[str]] = {}
-    for row in table[table["status"] == CURRENT].drop_duplicates("symbol").to_dict("records"):
+    for row in table.drop_duplicates("symbol")[list(_DATED)].to_dict("records"):
         today, closed = clocks[exchanges[row["symbol"]]]
         if row["target_date"].normalize() <= closed:
             key = row["as_of"], (today - row["as_of"].normalize()).days, bool(row["date_is_estimate"])
@@ -63,11 +65,11 @@ def find_old_bars(table: pd.DataFrame, stocks: list[Bars]) -> list[OldBars]:
 
 def measure_age(model: SavedModel, stocks: list[Bars]) -> ModelAge:
     seen, dates = model.forecasters[0].seen_until, [bars.frame.index.to_numpy() for bars in stocks]
-    tested = {row["symbol"] for row in model.record}
+    tested = {row["symbol"] for row in model.record} if model.command == "forecast" else None
     return ModelAge(
         pd.Timestamp(seen),
         max(len(own) - int(np.searchsorted(own, seen, side="right")) for own in dates),
         min(own[0] for own in dates) > seen,
         max(own[-1] for own in dates) - seen > _RETRAIN_AFTER,
-        [bars.symbol for bars in stocks if bars.symbol not in tested],
+        [bars.symbol for bars in stocks if tested is not None and bars.symbol not in tested],
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from closecall.commands.forecast.spec import ForecastSpec
+from closecall.commands.common.spec import SavingSpec
 from closecall.data.bars import FACTOR, Bars
 from closecall.data.load import Panel
 from closecall.data.skipped import skip_bars
@@ -18,7 +18,7 @@ from closecall.forecasters.pretrained.weights_setting import unpack_vintages
 from closecall.forecasters.registry import MARKET
 
 
-def drop_unserved(panel: Panel, spec: ForecastSpec, saved: SavedModel | None) -> Panel:
+def drop_unserved(panel: Panel, spec: SavingSpec, saved: SavedModel | None) -> Panel:
     """Skip the stocks that the pretrained network cannot forecast, if it works alone."""
     if MARKET not in ([saved.forecasters[0].name] if saved else spec.names):
         return panel
@@ -29,7 +29,7 @@ def drop_unserved(panel: Panel, spec: ForecastSpec, saved: SavedModel | None) ->
 
 def drop_lacking_inputs(model: SavedModel, path: Path, panel: Panel) -> Panel:
     """Skip the stocks that lack what a saved model needs. Alone, each would be refused."""
-    if len({_list_filled_columns(bars) for bars in panel.stocks}) == 1:
+    if not model.needed or len({_list_filled_columns(bars) for bars in panel.stocks}) == 1:
         return panel
     lost, unfit = find_lost_inputs(panel.stocks, model.needed), {}
     remedy = "Export it with the same columns as the others, or train a model on this list."
