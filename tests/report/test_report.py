@@ -22,12 +22,13 @@ def test_the_page_is_whole_in_itself_and_shows_candles_and_the_fan(cli):
     assert not re.search(r"src=|https?:", markup)
     assert "plotly.js" in page
 
-    candles, *fan = figures(page)[0]["figures"][0]["data"]
+    candles, *fan, tips = figures(page)[0]["figures"][0]["data"]
     assert (candles["type"], candles["increasing"]["fillcolor"]) == ("candlestick", "#d64545")
     table = pd.read_csv("closecall-out/forecast.csv")[:3]
     np.testing.assert_allclose(
         [line["y"][1:] for line in fan], table[["q025", "q975", "q10", "q90", "forecast"]].T, 1e-5
     )
+    assert len(tips["text"]) == 3 and {line["hoverinfo"] for line in fan} == {"skip"}
 
 
 def test_names_from_a_file_stay_text(cli):

@@ -52,6 +52,11 @@ def _mark_st(bars: Bars, closes: np.ndarray, is_beyond: np.ndarray) -> tuple[np.
     return flags == 1, np.isnan(flags) & is_bound
 
 
+def is_under_st(bars: Bars) -> bool:
+    """Whether the stock is under special treatment at its last bar, or looks it."""
+    return any(marks[-1] for marks in _mark_st(bars, *mark_st_limits(bars)))
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def find_traits(bars: Bars, prices: ExecutionPrices | None, *, is_listed_later: bool) -> Traits:
     """A stock `is_listed_later` than the rest of its list began, or else its first bars are only those of its file."""

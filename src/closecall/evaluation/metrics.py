@@ -21,6 +21,10 @@ BETTER, WORSE, NO_EVIDENCE, SUSPECT = "better", "worse", "no evidence", "suspect
 _UNCHANGED = 1e-10
 
 
+# A smaller forecast prints as 0.00%, and calls no direction.
+SMALLEST_CALL = 0.00005
+
+
 def _divide(part: float, whole: float) -> float:
     return part / whole if whole > 0 else np.nan
 
@@ -37,7 +41,7 @@ def _correlate(first: np.ndarray, second: np.ndarray) -> float:
 def mark_hits(table: pd.DataFrame, unchanged: float = _UNCHANGED) -> pd.DataFrame:
     """Mark each settled row 1 or 0: whether its direction was right, and whether each range held. NaN is no claim."""
     outcome, expected = to_log_returns(table, "actual"), to_log_returns(table, "forecast")
-    called = (np.abs(outcome) > unchanged) & (expected != 0)
+    called = (np.abs(outcome) > unchanged) & (np.abs(expected) >= SMALLEST_CALL)
     found, actual = {"direction": np.where(called, outcome * expected > 0, np.nan)}, table["actual"].to_numpy(float)
     for name, ends in (("coverage80", ("q10", "q90")), ("coverage95", ("q025", "q975"))):
         low, high = (table[end].to_numpy(float) for end in ends)

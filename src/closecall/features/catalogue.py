@@ -102,6 +102,11 @@ def is_known(name: str) -> bool:
     return name.startswith((OWN, FACTOR, LIST)) or name.removesuffix(RAW) in _index_lines()
 
 
+def name_feature(line: str) -> str:
+    """Return the feature that a column belongs to, such as macd for each of its lines."""
+    return _index_lines()[line.removesuffix(RAW)].name
+
+
 def are_built_in(names: Sequence[str]) -> bool:
     features = (_index_lines().get(name.removesuffix(RAW)) for name in names)
     return all(is_built_in(feature.formula) for feature in features if feature)

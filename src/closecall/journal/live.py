@@ -10,6 +10,7 @@ from closecall.evaluation.curves import trace_list_skill
 from closecall.evaluation.list_metrics import score_list, sum_by_date
 from closecall.evaluation.predictions import COLUMNS
 from closecall.forecasters.registry import NAIVE
+from closecall.journal.levels import cast_levels
 from closecall.journal.table import cast_columns
 
 
@@ -21,6 +22,8 @@ class LiveRecord:
     symbols: tuple[str, ...] = ()
     # Why journal.csv had to stay as it was, if it had.
     problem: OutputError | None = None
+    # All of the folder's journal of levels.
+    levels: pd.DataFrame = field(default_factory=lambda: cast_levels(pd.DataFrame()))
 
     @cached_property
     def entries(self) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """How far a mainland price may move in a day, by date."""
 
 from dataclasses import dataclass
+from decimal import ROUND_DOWN, ROUND_HALF_UP, ROUND_UP, Decimal
 from functools import cache
 from itertools import pairwise
 
@@ -68,6 +69,25 @@ def get_tick(instrument: Instrument) -> float:
     """Return the step in which prices are quoted, or a cent where that is not known."""
     is_shanghai_b_share = instrument.exchange == "SH" and instrument.code.startswith("900")
     return 0.001 if instrument.kind in ("fund", "bond") or is_shanghai_b_share else 0.01
+
+
+def find_limit_prices(instrument: Instrument, close: float, date: np.datetime64, is_st: bool) -> tuple[float, float]:
+    """Return the lowest and the highest price allowed on a date after that close, or NaN where they are not known."""
+    # A fund's code does not tell its limit.
+    name = instrument.board or ("bond" if instrument.kind == "bond" else "")
+    if not (rules := [rule for rule in LIMITS.get(name, ()) if np.datetime64(rule.since) <= date]):
+        return np.nan, np.nan
+    limit, tick = (
+        Decimal(str(rules[-1].special_treatment if is_st else rules[-1].normal)),
+        Decimal(str(get_tick(instrument))),
+    )
+    # Beijing rounds toward the close.
+    ways = (ROUND_UP, ROUND_DOWN) if name == "beijing" else (ROUND_HALF_UP, ROUND_HALF_UP)
+    low, high = (
+        (Decimal(close).quantize(tick) * (1 + side * limit)).quantize(tick, way)
+        for side, way in zip((-1, 1), ways, strict=True)
+    )
+    return float(low), float(high)
 
 
 def _skip_days(dates: np.ndarray, count: int) -> int:

@@ -58,6 +58,18 @@ class Tiles:
 
 
 @dataclass(frozen=True)
+class Probe:
+    """On the page only: a price to drag or type, with the chance of touching it within each period."""
+
+    label: str
+    close: float
+    start: float
+    decimals: int
+    # By period: prices in rising order, and the chance of touching each.
+    curves: dict[str, tuple[list[float | None], list[float | None]]]
+
+
+@dataclass(frozen=True)
 class Cell:
     text: str
     # What the page sorts by. A cell without it goes last.
@@ -65,13 +77,17 @@ class Cell:
     colour: Colour = ""
     # The page's small picture. What the numbers mean is for the column's `kind` to say.
     drawn: tuple[float, ...] = ()
+    # A second line, on the page only.
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Column:
     # trend: closes from 0 to 1. range: the low end, forecast and high end, from -1 to 1 around the last close.
     # held: for each recent close, -1 below its range, 0 inside, 1 above.
-    kind: Literal["stock", "close", "trend", "change", "range", "p_up", "held", "hits", "rank", "score", "words"]
+    kind: Literal[
+        "stock", "close", "trend", "change", "range", "p_up", "held", "hits", "rank", "score", "words", "number"
+    ]
     title: str
     # Neighbours with one group stand under it.
     group: str = ""
@@ -88,6 +104,8 @@ class Row:
     note: str = ""
     # After the symbol, for a footnote to explain.
     mark: str = ""
+    # On the page, what opens under its chart.
+    details: Sequence["Block"] = ()
 
 
 @dataclass(frozen=True)
@@ -117,7 +135,7 @@ class StockList:
         return [self.chart, table] if self.chart else [table]
 
 
-Block = Paragraph | Table | Chart | Tiles | StockList
+Block = Paragraph | Table | Chart | Tiles | Probe | StockList
 
 
 def flatten(blocks: Sequence[Block]) -> list[Block]:

@@ -46,19 +46,17 @@ def test_the_verdict_leads_and_a_row_has_the_numbers_of_the_forecast():
     assert lines[1].startswith("No evidence that ridge beats")
     assert "over the whole list, 1-3 bars ahead" in lines[1]
     first, _, last = run.forecast.query("symbol == '600036.SH' and model == 'ridge'").itertuples()
-    cells = next(line for line in lines if line.startswith("600036.SH 招商银行")).split()[2:]
-    assert float(cells[0]) == pytest.approx(first.last_close, abs=0.005)
-    assert cells[3] == f"{first.p_up:.0%}"
-    for own, (change, ends) in ((first, cells[1:3]), (last, cells[4:6])):
-        assert float(change[:-1]) == pytest.approx(100 * (own.forecast / own.last_close - 1), abs=0.005)
-        assert [*map(float, ends.split("-"))] == pytest.approx([own.q10, own.q90], abs=0.05)
+    day, later, *_ = (line.split()[2:] for line in lines if line.startswith("600036.SH 招商银行"))
+    change, ends = f"{first.forecast / first.last_close - 1:+.2%}", f"{first.q10:.2f}-{first.q90:.2f}"
+    assert day[:5] == [f"{first.last_close:.2f}", str(first.rank), change, ends, f"{first.p_up:.0%}"]
+    assert later[:2] == [f"{last.q10:.2f}-{last.q90:.2f}", f"{last.q10 / last.last_close - 1:+.1%}"]
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_the_list_lines_up_in_80_columns(lang):
     show(evening(lang).blocks(), Console(file=(out := io.StringIO()), width=80))
     lines = [line for line in out.getvalue().splitlines() if line[:9] in STOCKS]
-    assert len(lines) == 5
+    assert [line[:9] for line in lines[:5]] == [*(symbol for symbol in STOCKS if symbol != STALE), STALE]
     assert len({cell_len(line) for line in lines[:4]}) == 1
     assert max(map(cell_len, lines)) <= 80
     assert lines[2].split()[:3] == ["600519.SH", "贵州茅台", "1,435.86"]
@@ -80,7 +78,7 @@ def test_a_stale_stock_shows_its_date_and_no_forecast_and_a_skipped_file_its_rea
 @pytest.mark.parametrize("stocks", [1, 2])
 def test_a_list_of_nothing_but_stale_stocks(stocks):
     run = closecall.forecast(panel(stocks, 200), "drift")
-    run = replace(run, forecast=run.forecast.assign(status="stale"))
+    run = replace(run, forecast=run.forecast.assign(status="stale"), levels=run.levels[:0])
     assert "stale" in text_of(run).lower()
     assert b"Next close" not in rendered(run)
 
@@ -155,13 +153,13 @@ def test_markets_keep_their_own_dates_but_share_colours_and_estimates_are_marked
     symbols = {"S000": "600519.SH", "S001": "00700.HK", "S002": "my fund"}
     run = closecall.forecast(panel(3, 200).query("date <= '2024-09-30'").replace({"symbol": symbols}), "drift")
     text = text_of(run)
-    assert "600519.SH: from the close of 2024-09-30, for 2024-10-08." in text
+    assert "600519.SH: from the close of 2024-09-30, for 2024-10-08, 2024-10-14, 2024-11-04." in text
     assert [row.mark for row in stock_list(run).rows] == ["", "", "*"]
-    assert "00700.HK: from the close of 2024-09-30, for 2024-10-02." in text
+    assert "00700.HK: from the close of 2024-09-30, for 2024-10-02, 2024-10-08, 2024-10-30." in text
     assert "An estimated date" in text
-    rising = replace(run, forecast=run.forecast.assign(forecast=1.01 * run.forecast["last_close"]))
-    assert [row.cells[2].colour for row in stock_list(rising).rows] == ["green"] * 3
-    assert "Day 1: 01-01*" in closecall.forecast(panel(2, 200), "drift").summary()
+    rising = replace(run, levels=run.levels.assign(forecast=1.01 * run.levels["last_close"]))
+    assert [row.cells[3].colour for row in stock_list(rising).rows] == ["green"] * 3
+    assert "Day: 01-01*" in closecall.forecast(panel(2, 200), "drift").summary()
 
 
 def test_the_saved_verdict_speaks_until_the_model_has_a_record_of_its_own(tmp_path):

@@ -16,7 +16,7 @@ from closecall.report.phrases import Phrases
 # Under `--out`, the folder of finished fits and searches, from which a stopped run goes on.
 FIT_CACHE = ".fits"
 # Later runs read these, so they stay at the top of the folder.
-LASTING = ("journal.csv", "search.jsonl", "best.toml", "bars.csv")
+LASTING = ("journal.csv", "journal_levels.csv", "search.jsonl", "best.toml", "bars.csv")
 
 
 def check_output(spec: FactorSpec, folder: str | Path | None, names: Sequence[str] = ()) -> None:
@@ -26,7 +26,7 @@ def check_output(spec: FactorSpec, folder: str | Path | None, names: Sequence[st
     folder, names = Path(folder), names or spec.FILES
     check_folder(folder, names)
     targets = {(folder / name).resolve() for name in names}
-    for source in (getattr(spec, "data", None), *spec.factors):
+    for source in (getattr(spec, "data", None), getattr(spec, "holdings", None), *spec.factors):
         if isinstance(source, str) and Path(source).resolve() in targets:
             raise OutputError(f"This run would replace its own input, {source}. Choose another folder with --out.")
     if isinstance(spec, FitSpec) and spec.paper:
@@ -48,7 +48,7 @@ def write_output(folder: Path, spec: FitSpec, files: Mapping[str, bytes], page: 
 
 
 def _list_inputs(spec: FactorSpec) -> list[Path]:
-    sources = (*(getattr(spec, name, None) for name in ("data", "predictions", "members")), *spec.factors)
+    sources = (*(getattr(spec, name, None) for name in ("data", "predictions", "members", "holdings")), *spec.factors)
     return [Path(source).resolve() for source in sources if isinstance(source, str)]
 
 

@@ -1,6 +1,6 @@
 """Forecasting a list in blocks of stocks, so that memory holds only one block's rows and predictions at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,8 +9,8 @@ import pandas as pd
 
 from closecall.backtest.settings import BacktestSettings
 from closecall.commands.common.tally import Tally, join_tallies, tally_predictions
+from closecall.commands.forecast.latest import Latest, describe_latest, join_latest
 from closecall.commands.forecast.spec import ForecastSpec
-from closecall.commands.forecast.table import date_forecasts
 from closecall.core.blocks import MANY_STOCKS, map_blocks
 from closecall.core.errors import is_built_in
 from closecall.data.bars import Bars
@@ -30,7 +30,7 @@ Predict = Callable[[Dataset], tuple[pd.DataFrame, list[pd.DataFrame]]]
 @dataclass(frozen=True)
 class Forecasts:
     tally: Tally
-    table: pd.DataFrame
+    latest: Latest
     # The inputs that any of the stocks has a value for.
     filled: set[str]
 
@@ -45,38 +45,50 @@ def count_test_rows(stocks: list[Bars], since: np.datetime64) -> int:
     return sum(len(bars.frame) - int(bars.frame.index.to_numpy().searchsorted(since)) for bars in stocks)
 
 
-def _keep_latest(predictions: pd.DataFrame, dates: int) -> pd.DataFrame:
+def _keep_latest(predictions: pd.DataFrame, dates: int, held: Collection[str]) -> pd.DataFrame:
     age = predictions.groupby("symbol")["as_of"].rank(method="dense", ascending=False)
-    return predictions[(age <= dates) | ((age <= _FEWEST_KEPT_DATES) & (predictions["horizon"] == 1))]
+    return predictions[
+        predictions["symbol"].isin(held)
+        | (age <= dates)
+        | ((age <= _FEWEST_KEPT_DATES) & (predictions["horizon"] == 1))
+    ]
 
 
-def _forecast_block(
-    spec: ForecastSpec, inputs: Sequence[str], horizon: int, predict: Predict, kept: int | None, stocks: list[Bars]
-) -> Forecasts:
-    predictions, latest = predict(data := build_dataset(stocks, inputs, horizon))
-    tally = tally_predictions(predictions, stocks, BacktestSettings(**spec.backtest), spec.seed)
+@dataclass(frozen=True)
+class Job:
+    """What each block is asked for. `predict` uses the `fits`, on the closes from `since` on."""
+
+    fits: list[Forecaster]
+    inputs: Sequence[str]
+    # The model's horizon, and the part of it that is wanted.
+    horizon: int
+    wanted: int
+    since: np.datetime64
+    predict: Predict
+    # The symbols whose whole test is kept in any case.
+    held: Collection[str]
+
+
+def _forecast_block(job: Job, trading: BacktestSettings, seed: int, kept: int | None, stocks: list[Bars]) -> Forecasts:
+    predictions, latest = job.predict(data := build_dataset(stocks, job.inputs, job.horizon))
+    tally = tally_predictions(predictions, stocks, trading, seed)
     if kept is not None and len(predictions):
-        tally = replace(tally, predictions=_keep_latest(predictions, kept))
-    return Forecasts(tally, date_forecasts(latest, data, stocks), set(data.filled_names()))
+        tally = replace(tally, predictions=_keep_latest(predictions, kept, job.held))
+    return Forecasts(tally, describe_latest(job.fits[0], latest, data, stocks, job.wanted), set(data.filled_names()))
 
 
-def forecast_in_blocks(
-    spec: ForecastSpec,
-    stocks: list[Bars],
-    fits: list[Forecaster],
-    inputs: Sequence[str],
-    horizon: int,
-    since: np.datetime64,
-    predict: Predict,
-) -> Forecasts:
-    """`predict` uses the `fits`, on the closes from `since` on."""
-    lines, blocks = horizon * len(fits), _split_stocks(stocks, horizon)
-    is_whole = spec.all_predictions or count_test_rows(stocks, since) * lines <= _MOST_ROWS
+def forecast_in_blocks(spec: ForecastSpec, stocks: list[Bars], job: Job) -> Forecasts:
+    lines, blocks = job.wanted * len(job.fits), _split_stocks(stocks, job.horizon)
+    # The far days of a long horizon are the least use, and the most rows.
+    most = max(_MOST_ROWS // max(job.wanted // 20, 1), _KEPT_ROWS)
+    is_whole = spec.all_predictions or count_test_rows(stocks, job.since) * lines <= most
     kept = None if is_whole else _KEPT_ROWS // lines // len(stocks)
-    work = partial(_forecast_block, replace(spec, data=None, factors=()), inputs, horizon, predict, kept)
-    is_portable = are_built_in(inputs) and is_built_in(getattr(fits[0].learner, "network", fits[0].learner))
+    work, learner = (
+        partial(_forecast_block, job, BacktestSettings(**spec.backtest), spec.seed, kept),
+        job.fits[0].learner,
+    )
+    is_portable = are_built_in(job.inputs) and is_built_in(getattr(learner, "network", learner))
     is_shared = is_portable and (len(stocks) >= MANY_STOCKS or spec.ray)
-    found: Iterator[Forecasts] = map_blocks(work, blocks, "stocks") if is_shared else map(work, blocks)
-    parts = list(found)
-    table = pd.concat([part.table for part in parts], ignore_index=True)
-    return Forecasts(join_tallies([part.tally for part in parts]), table, set().union(*(part.filled for part in parts)))
+    parts = list(map_blocks(work, blocks, "stocks") if is_shared else map(work, blocks))
+    tally, latest = join_tallies([part.tally for part in parts]), join_latest([part.latest for part in parts])
+    return Forecasts(tally, latest, set().union(*(part.filled for part in parts)))

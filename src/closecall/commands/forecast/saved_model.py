@@ -1,5 +1,6 @@
 """Forecast with a saved model, and score it on the dates that it has not seen."""
 
+from collections.abc import Collection
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -11,9 +12,9 @@ from closecall.backtest.settings import BacktestSettings
 from closecall.commands.common.evaluation import evaluate
 from closecall.commands.common.plan import Plan
 from closecall.commands.common.saved_model import FEWEST_FRESH, admit_model, check_inputs
-from closecall.commands.forecast.blocks import forecast_in_blocks
+from closecall.commands.forecast.blocks import Job, forecast_in_blocks
+from closecall.commands.forecast.outlook import Outlook
 from closecall.commands.forecast.spec import ForecastSpec
-from closecall.commands.forecast.table import Outlook
 from closecall.data.bars import Bars
 from closecall.evaluation import metrics
 from closecall.evaluation.caveats import Reliance, mark_reliance, restore_caveats
@@ -37,23 +38,24 @@ def _predict(
     return predictions[is_wanted].reset_index(drop=True), [each[is_latest] for each in tables]
 
 
-def apply_saved_model(spec: ForecastSpec, stocks: list[Bars], model: SavedModel) -> Outlook:
+def apply_saved_model(spec: ForecastSpec, stocks: list[Bars], model: SavedModel, held: Collection[str]) -> Outlook:
     stocks, path, fits = admit_model(spec, model, stocks), Path(spec.load or ""), model.forecasters
     horizon = spec.horizon or model.horizon
     predict = partial(_predict, model, spec.test_start, horizon)
+    job = Job(fits, model.inputs, model.horizon, horizon, fits[0].seen_until, predict, held)
     with blame_damage(path):
-        found = forecast_in_blocks(spec, stocks, fits, model.inputs, model.horizon, fits[0].seen_until, predict)
-        tables = found.table, _restore_record(model), restore_scores(model.list_record)
+        found = forecast_in_blocks(spec, stocks, job)
+        tables = _restore_record(model), restore_scores(model.list_record)
     check_inputs(model, found.filled, path)
-    table, record, whole = (part[part["horizon"] <= horizon].reset_index(drop=True) for part in tables)
+    record, whole = (part[part["horizon"] <= horizon].reset_index(drop=True) for part in tables)
     trading, name = BacktestSettings(**spec.backtest), fits[0].name
     walk = Walk(found.tally.predictions, pd.DataFrame(columns=HISTORY_COLUMNS), {}, {each.name: each for each in fits})
     evaluation = evaluate(walk, found.tally, stocks, partial(_audit, model, record), model.horizon, is_growing=True)
     plan = Plan((name,), model.features, horizon, spec.refit_dates, spec.model_settings, trading)
     is_fresh = evaluation.metrics["n"].max() >= FEWEST_FRESH
     if is_fresh and not any(map(is_too_early, evaluation.list_metrics.itertuples())):
-        return Outlook(table, model, plan, evaluation)
-    return Outlook(table, model, plan, evaluation, _judge_record(model, record, whole))
+        return Outlook(found.latest, model, plan, evaluation)
+    return Outlook(found.latest, model, plan, evaluation, _judge_record(model, record, whole))
 
 
 def _restore_record(model: SavedModel) -> pd.DataFrame:

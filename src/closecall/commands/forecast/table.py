@@ -1,41 +1,24 @@
 """The table of next closes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from closecall.commands.common.evaluation import Evaluation
-from closecall.commands.common.plan import Plan
 from closecall.core.splits import format_date
 from closecall.data.bars import Bars
 from closecall.data.skipped import Skipped
 from closecall.evaluation.predictions import EXTREMES, concat_by_stock
-from closecall.evaluation.verdict import Verdict
-from closecall.features.dataset import Dataset
-from closecall.forecasters.archive import SavedModel
 from closecall.markets.calendars import find_next_dates
 
 CURRENT, STALE, SKIPPED = "ok", "stale", "skipped"
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """The next closes, with the model that gave them and its test."""
-
-    table: pd.DataFrame
-    model: SavedModel
-    plan: Plan
-    evaluation: Evaluation
-    # The verdict that was saved with a loaded model, while too few dates have passed for one of its own.
-    saved_verdict: Verdict | None = None
-
-
-def date_forecasts(tables: list[pd.DataFrame], data: Dataset, stocks: list[Bars]) -> pd.DataFrame:
-    """Return each model's forecasts from `data.latest`, dated by each stock's own calendar."""
-    chosen = [stocks[index] for index in data.stock[data.latest]]
-    dated = [find_next_dates(bars.instrument, bars.frame.index, bars.frequency, data.horizon) for bars in chosen]
+def date_forecasts(tables: list[pd.DataFrame], stocks: list[Bars], horizon: int) -> pd.DataFrame:
+    """Return each model's forecasts from the stocks' last closes, dated by each stock's own calendar."""
+    if not stocks:
+        return tables[0].assign(date_is_estimate=False)
+    dated = [find_next_dates(bars.instrument, bars.frame.index, bars.frequency, horizon) for bars in stocks]
     dates, estimated = (np.concatenate(parts) for parts in zip(*dated, strict=True))
     extra = {"target_date": dates.astype("datetime64[s]"), "date_is_estimate": estimated}
     return concat_by_stock([table.assign(**extra) for table in tables])

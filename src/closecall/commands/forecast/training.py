@@ -1,5 +1,6 @@
 """Train a model, test it on the latest dates, and forecast from the last close."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -8,9 +9,10 @@ import pandas as pd
 from closecall.commands.common.factors import join_spec_factors
 from closecall.commands.common.plan import prepare
 from closecall.commands.common.saved_model import build_model
-from closecall.commands.forecast.blocks import count_test_rows, forecast_in_blocks
+from closecall.commands.forecast.blocks import Job, count_test_rows, forecast_in_blocks
+from closecall.commands.forecast.latest import describe_latest
+from closecall.commands.forecast.outlook import Outlook
 from closecall.commands.forecast.spec import ForecastSpec
-from closecall.commands.forecast.table import Outlook, date_forecasts
 from closecall.core.errors import SettingError
 from closecall.data.bars import Bars, find_last_date
 from closecall.evaluation.predictions import concat_by_stock, tabulate_predictions, tabulate_settled
@@ -31,7 +33,7 @@ def _predict(tested: list[DatedFit], final: list[Forecaster], data: Dataset) -> 
     return concat_by_stock(replay(tested, data)), _forecast_next(final, data)
 
 
-def train_model(spec: ForecastSpec, stocks: list[Bars]) -> Outlook:
+def train_model(spec: ForecastSpec, stocks: list[Bars], held: Collection[str]) -> Outlook:
     if len(names := [name for name in spec.names if name != NAIVE]) > 1:
         raise SettingError(f"forecast takes one model, not {', '.join(names)}. Pick one with --model, or use compare.")
     one, horizon = replace(spec, models=tuple(names) or spec.models), spec.horizon or 1
@@ -43,12 +45,10 @@ def train_model(spec: ForecastSpec, stocks: list[Bars]) -> Outlook:
     walk = walk_forward(work.learners, data, refits, spec.seed, None if is_large else tabulate_settled)
     fits = list(walk.latest.values())
     if is_large:
-        found = forecast_in_blocks(
-            spec, work.stocks, fits, data.names, horizon, since, partial(_predict, walk.fits, fits)
-        )
-        tally, table = found.tally, found.table
+        job = Job(fits, data.names, horizon, horizon, since, partial(_predict, walk.fits, fits), held)
+        tally, latest = (found := forecast_in_blocks(spec, work.stocks, job)).tally, found.latest
     else:
-        tally, table = None, date_forecasts(_forecast_next(fits, data), data, stocks)
+        tally, latest = None, describe_latest(fits[0], _forecast_next(fits, data), data, work.stocks, horizon)
     evaluation = work.evaluate(walk, spec.seed, tally=tally, needs_test=not is_pretrained(work.learners, data))
     model = build_model(spec, work, fits, evaluation.metrics, evaluation.list_metrics)
-    return Outlook(table, model, work.plan, evaluation)
+    return Outlook(latest, model, work.plan, evaluation)

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from closecall.core.rolling import lag
-from closecall.data.adjustment.vwap import compute_typical, compute_vwap
+from closecall.data.adjustment.vwap import compute_typical, compute_vwap, measure_misquote
 from closecall.data.bars import STANDARD_COLUMNS, Bars
 
 _RECENT = 5
-_SAME_PRICE = 0.02
+_SAME_PRICE, _FAR_PRICE = 0.02, 0.05
 
 
 def estimate_scale(bars: Bars) -> np.ndarray | None:
@@ -28,6 +28,14 @@ def estimate_scale(bars: Bars) -> np.ndarray | None:
     ratios = vwap / typical / _find_volume_unit((vwap / typical)[np.isfinite(vwap)])
     scale = np.log(lag(pd.Series(ratios / factor).rolling(_RECENT, min_periods=1).median().to_numpy()) * factor)
     return np.exp(np.where(abs(scale) > _SAME_PRICE, scale, 0) if is_restored else _hold_steady(scale))
+
+
+def estimate_last_scale(bars: Bars) -> float:
+    """Return the last bar's traded price over its quoted one, which differ only in a file that is adjusted backward."""
+    values = {name: own[-1:] for name, own in zip(STANDARD_COLUMNS, bars.read(*STANDARD_COLUMNS), strict=True)}
+    if not measure_misquote(values)[0] > _FAR_PRICE or (scale := estimate_scale(bars)) is None:
+        return 1.0
+    return float(np.nan_to_num(scale[-1], nan=1))
 
 
 def _find_volume_unit(ratios: np.ndarray) -> float:

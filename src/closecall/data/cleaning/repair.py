@@ -72,6 +72,7 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
         quotes.headers,
         {key: count for key, count in changes.items() if count},
         thin_last_bar=frequency != "intraday" and "volume" in values and is_thin(values["volume"]),
+        unfinished=pd.Timestamp(quotes.stamps.wall[-1]) if changes["unfinished"] else None,
         idle_until=_find_idle_end(quotes, instrument, index[-1], saved) if frequency == "daily" else None,
     )
     if changes["distorted_return"] and np.isnan(returns.log_return).all():

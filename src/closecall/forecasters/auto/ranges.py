@@ -103,6 +103,12 @@ def fit_ranges(data: Dataset, rows: np.ndarray, errors: np.ndarray) -> State:
     return state | {"tails": {symbol: own for symbol, own in tails.items() if own.any()}}
 
 
+def explain_widths(state: State, data: Dataset, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Return what each measure adds to the logarithm of the width one bar ahead, beside its usual value."""
+    widths = state["parameters"][0, len(LEVELS) + _SHIFTS :]
+    return dict(zip(MEASURES, widths[:, None] * _standardize_measures(state, data, rows), strict=True))
+
+
 def _symmetrize(changes: np.ndarray) -> np.ndarray:
     """Keep the part of changes to the LEVELS that widens or narrows a range and does not move it."""
     return (changes - changes[:, ::-1]) / 2

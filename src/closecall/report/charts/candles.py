@@ -3,6 +3,7 @@
 import numpy as np
 
 from closecall.data.bars import PRICES, Bars
+from closecall.data.ticks import count_decimals
 from closecall.markets.exchanges import MAINLAND
 from closecall.report.blocks import Colour, Figure
 from closecall.report.charts.traces import (
@@ -19,7 +20,8 @@ from closecall.report.charts.traces import (
 from closecall.report.phrases import Phrases
 
 _INKS = {"red": "#d64545", "green": "#1f9d6b"}
-_CANDLES = 60
+# Sixty moves lie between the closes of so many.
+_CANDLES = 61
 _FAN = (("q025", "q975", "range95", 0.13), ("q10", "q90", "range80", 0.25))
 
 
@@ -29,8 +31,8 @@ def choose_colours(bars: Bars) -> tuple[Colour, Colour]:
 
 def get_latest_prices(bars: Bars) -> Columns:
     """The prices of the bars that get candles, in the terms of the last close."""
-    columns = dict(zip(bars.frame.columns.tolist(), bars.frame.iloc[-_CANDLES:].to_numpy().T, strict=True))
-    return {name: columns[name] * columns["factor"] / columns["factor"][-1] for name in PRICES}
+    *prices, factor = (column[-_CANDLES:] for column in bars.read(*PRICES, "factor"))
+    return {name: own * factor / factor[-1] for name, own in zip(PRICES, prices, strict=True)}
 
 
 def _draw_issued(issued: Columns, moments: np.ndarray, closes: np.ndarray, say: Phrases) -> list[Trace]:
@@ -50,6 +52,19 @@ def _draw_issued(issued: Columns, moments: np.ndarray, closes: np.ndarray, say: 
     ]
 
 
+def _label_fan(outlook: Columns, decimals: int, say: Phrases) -> Trace:
+    def format_all(name: str) -> list[str]:
+        return [f"{value:.{decimals}f}" for value in outlook[name]]
+
+    ranges = [
+        [f"{say(name)} {one} - {other}" for one, other in zip(format_all(low), format_all(high), strict=True)]
+        for low, high, name, _ in _FAN[::-1]
+    ]
+    texts = ["<br>".join(lines) for lines in zip(format_all("forecast"), *ranges, strict=True)]
+    line = draw_line(say("forecast"), format_dates(outlook["target_date"]), round_values(outlook["forecast"]), BLUE, 2)
+    return line | {"text": texts, "hoverinfo": "text+name", "showlegend": False}
+
+
 def draw_candles(bars: Bars, outlook: Columns | None, issued: Columns | None, say: Phrases) -> Figure:
     """The latest bars, then the fan of `outlook`. `issued` are the journal's settled forecasts, one bar ahead."""
     prices, moments = get_latest_prices(bars), bars.frame.index.to_numpy()[-_CANDLES:]
@@ -57,6 +72,7 @@ def draw_candles(bars: Bars, outlook: Columns | None, issued: Columns | None, sa
     past: Trace = {"x": dates, "name": say("close"), "showlegend": False}
     if np.isfinite(sum(prices.values())).any():
         past |= {"type": "candlestick", **{name: round_values(prices[name]) for name in PRICES}}
+        past |= {"name": say("candle"), "meta": [say(f"candle_{name}") for name in PRICES]}
         for side, colour in (("increasing", up), ("decreasing", down)):
             past[side] = {"line": {"color": colour, "width": 1}, "fillcolor": colour}
     else:
@@ -64,9 +80,14 @@ def draw_candles(bars: Bars, outlook: Columns | None, issued: Columns | None, sa
     traces = [past]
     if outlook:
         ahead, last = [dates[-1], *format_dates(outlook["target_date"])], prices["close"][-1]
-        for low, high, name, opacity in _FAN:
-            traces += draw_band(say(name), ahead, [last, *outlook[low]], [last, *outlook[high]], opacity)
-        traces.append(draw_line(say("forecast"), ahead, round_values([last, *outlook["forecast"]]), BLUE, 2))
+        fan = [
+            trace
+            for low, high, name, opacity in _FAN
+            for trace in draw_band(say(name), ahead, [last, *outlook[low]], [last, *outlook[high]], opacity)
+        ]
+        fan.append(draw_line(say("forecast"), ahead, round_values([last, *outlook["forecast"]]), BLUE, 2))
+        # The fan starts at the last close, where nothing was forecast, so the tooltips are another line's.
+        traces += [*(trace | {"hoverinfo": "skip"} for trace in fan), _label_fan(outlook, count_decimals(bars), say)]
     # A category axis leaves no gaps for nights and holidays.
     layout = {"xaxis": {"type": "category", "rangeslider": {"visible": False}}, "yaxis": make_axis(say("axis_price"))}
     if issued:

@@ -7,12 +7,17 @@ from pathlib import PurePath
 from closecall.data.bars import Bars
 from closecall.data.changes import CHANGES
 from closecall.data.skipped import Skipped
-from closecall.report.blocks import Block, Chart, Paragraph, Table, format_moment, format_price, format_stock
+from closecall.data.ticks import count_decimals
+from closecall.report.blocks import Block, Chart, Paragraph, Table, format_moment, format_stock
 from closecall.report.charts.candles import draw_candles
-from closecall.report.phrases import Phrases
+from closecall.report.phrases import Phrases, load_phrases
 
-_MOST_SKIPPED = 50
+_MOST_NAMED, _MOST_SKIPPED = 5, 50
 _ACTIONS = ("dropped", "repaired", "masked")
+
+
+def format_last_close(bars: Bars) -> str:
+    return f"{bars.read('close')[0][-1]:,.{count_decimals(bars)}f}"
 
 
 def _list_changes(stocks: list[Bars], action: str, say: Phrases) -> str:
@@ -37,17 +42,22 @@ def summarize_bars(stocks: list[Bars], say: Phrases) -> Paragraph:
     cautions = {
         "looks_unadjusted": sum(bars.adjustment == "unadjusted" for bars in stocks),
         "looks_subtractive": sum(bars.adjustment == "subtractive" and "amount" not in bars.headers for bars in stocks),
-        "thin_last_bar": sum(bars.thin_last_bar for bars in stocks),
     }
     parts += [say(key) + (f" ({n}/{len(stocks)})" if len(stocks) > 1 else "") for key, n in cautions.items() if n]
+    if unfinished := [f"{bars.symbol} {format_moment(bars.unfinished)}" for bars in stocks if bars.unfinished]:
+        parts.append(say("unfinished_bars", bars=say.enumerate(unfinished, _MOST_NAMED)))
+    if thin := [bars.symbol for bars in stocks if bars.thin_last_bar]:
+        parts.append(say("thin_last_bar") + (f" ({say.enumerate(thin, _MOST_NAMED)})" if len(stocks) > 1 else ""))
     return Paragraph(say("semicolon").join(parts) + say("stop"), "quiet")
 
 
 def _tabulate_stock(bars: Bars, say: Phrases) -> Table:
     instrument, frame = bars.instrument, bars.frame
-    market = [part for part in (instrument.exchange, instrument.board, instrument.kind) if part]
+    market = [say(f"market_{part}") for part in (instrument.exchange, instrument.board, instrument.kind) if part]
+    titles = {name: say(f"column_{name}") if f"column_{name}" in load_phrases() else name for name in bars.headers}
     columns = [
-        name if header.lower() == name else f"{name} = {header}" for name, header in sorted(bars.headers.items())
+        titles[name] if header.lower() in (name, titles[name]) else f"{titles[name]} = {header}"
+        for name, header in sorted(bars.headers.items())
     ]
     facts = {
         # A report is shown to others, who have no need of the folders on the way.
@@ -57,7 +67,7 @@ def _tabulate_stock(bars: Bars, say: Phrases) -> Table:
         "frequency": say(bars.frequency),
         "first": format_moment(frame.index[0]),
         "last": format_moment(frame.index[-1]),
-        "close": format_price(frame["close"].iloc[-1]),
+        "close": format_last_close(bars),
         "columns": say.enumerate(columns),
         "own_columns": say.enumerate(bars.own_columns),
         "adjustment": say(bars.adjustment),
@@ -93,7 +103,7 @@ def make_title(stocks: list[Bars], say: Phrases) -> Paragraph:
     date = format_moment(max(bars.frame.index[-1] for bars in stocks))
     if len(stocks) > 1:
         return Paragraph(say("title_many", count=len(stocks), date=date), "title")
-    close = format_price(stocks[0].frame["close"].iloc[-1])
+    close = format_last_close(stocks[0])
     return Paragraph(say("title_one", stock=format_stock(stocks[0]), close=close, date=date), "title")
 
 

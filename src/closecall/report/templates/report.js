@@ -10,18 +10,15 @@ let drawing = 0;
 
 // Plotly takes names as escaped HTML.
 const plain = (name) => new DOMParser().parseFromString(name, "text/html").body.textContent;
+const isDated = (traces) => /^\d{4}-\d\d-\d\d/.test(traces[0]?.x?.[0]);
 
 function layoutFor({ xaxis = {}, yaxis = {}, ...rest } = {}, traces, width) {
-  const axis = { gridcolor: "#eef2f6", zerolinecolor: "#cbd5e1", automargin: true, ticklabelstandoff: 4, fixedrange: width < 600 };
+  const axis = { gridcolor: "#eef2f6", zerolinecolor: "#cbd5e1", automargin: true, ticklabelstandoff: 4 };
   const titled = (one) => (one.title?.text ? { title: { ...one.title, standoff: 8, font: { size: 12 } } } : {});
-  const isDated = /^\d{4}-\d\d-\d\d/.test(traces[0]?.x?.[0]);
-  const dates = isDated ? { showgrid: false, tickangle: 0, nticks: Math.max(3, Math.floor(width / 130)) } : {};
-  if (isDated && xaxis.type === "category") {
-    const all = [...new Set(traces.flatMap((trace) => trace.x))];
-    const step = Math.ceil(all.length / dates.nticks);
-    dates.tickvals = all.filter((_, place) => place % step === Math.floor(step / 2));
-    dates.ticktext = dates.tickvals.map((date) => date.replace(" ", "<br>"));
-  } else if (isDated) {
+  const dates = isDated(traces) ? { showgrid: false, tickangle: 0, nticks: Math.max(3, Math.floor(width / 130)) } : {};
+  if (isDated(traces) && xaxis.type === "category") {
+    dates.labelalias = Object.fromEntries(traces.flatMap((trace) => trace.x).map((date) => [date, date.replace(" ", "<br>")]));
+  } else if (isDated(traces)) {
     const formats = [[null, 864e5 - 1, "%m-%d %H:%M"], [864e5, 27 * 864e5, "%Y-%m-%d"], [28 * 864e5, null, "%Y-%m"]];
     dates.tickformatstops = formats.map(([from, to, value]) => ({ dtickrange: [from, to], value }));
     dates.hoverformat = traces[0].x[0].length > 10 ? "%Y-%m-%d %H:%M" : "%Y-%m-%d";
@@ -64,16 +61,55 @@ function keyFor(plot, traces, trace, index) {
   return key;
 }
 
-function draw({ plot, legend, menu, whose, figures, xs }) {
+// A finger cannot draw a box, so keys zoom too. They keep the latest date in sight, and then a finger pans.
+function zoomKeys(plot, traces) {
+  const dates = [...new Set(traces.flatMap((trace) => trace.x))];
+  let shown = dates.length;
+  function zoom(factor) {
+    shown = Math.min(Math.max(Math.round(shown * factor), 6), dates.length);
+    const isWhole = shown === dates.length;
+    const isCategory = plot.layout.xaxis.type === "category";
+    const kept = (isCategory ? dates : dates.sort()).slice(-shown);
+    const wanted = new Set(kept);
+    const values = traces
+      .filter((trace) => !trace.base)
+      .flatMap((trace) => ["y", "low", "high"].flatMap((name) => trace[name]?.filter((_, at) => wanted.has(trace.x[at])) ?? []))
+      .filter(Number.isFinite);
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    const ranges = {
+      "xaxis.range": isCategory ? [dates.length - shown - 0.5, dates.length - 0.5] : [kept[0], kept.at(-1)],
+      "yaxis.range": [low - (high - low) / 20, high + (high - low) / 20],
+    };
+    const dragmode = plot.clientWidth < 600 ? !isWhole && "pan" : "zoom";
+    Plotly.relayout(plot, { dragmode, ...(isWhole ? { "xaxis.autorange": true, "yaxis.autorange": true } : ranges) });
+  }
+  return ["+", "−"].map((textContent, place) => {
+    const onclick = () => zoom(place ? 2 : 0.5);
+    return Object.assign(document.createElement("button"), { textContent, ariaLabel: ZOOM[place], className: "zoom", onclick });
+  });
+}
+
+// Plotly's own tooltip for a candle is in English.
+function labelled(trace) {
+  if (trace.type !== "candlestick") return trace;
+  const lines = (at) => ["open", "high", "low", "close"].map((name, place) => `${trace.meta[place]} ${trace[name][at] ?? "-"}`);
+  return { ...trace, hoverinfo: "text", text: trace.x.map((_, at) => lines(at).join("<br>")) };
+}
+
+async function draw({ plot, legend, menu, whose, figures, xs }) {
   const figure = structuredClone(figures[menu.selectedIndex] ?? figures[0] ?? { data: [] });
-  const traces = figure.data.map((trace) => ("x" in trace ? { ...trace, x: xs[trace.x] } : trace));
+  const traces = figure.data.map((trace) => ("x" in trace ? { ...trace, x: xs[trace.x] } : trace)).map(labelled);
   const keys = traces.flatMap((trace, index) =>
     trace.name && trace.showlegend !== false && traces.length > 1 ? [keyFor(plot, traces, trace, index)] : [],
   );
   legend.replaceChildren(...keys);
+  plot.parentNode.querySelector(".zooms").replaceChildren(...(isDated(traces) ? zoomKeys(plot, traces) : []));
   if (whose) whose.textContent = figures.length > 1 ? stock.value : "";
   const layout = layoutFor(figure.layout, traces, plot.clientWidth);
-  return Plotly.newPlot(plot, traces, layout, { responsive: true, displayModeBar: false, showTips: false });
+  // The one line that a chart gets later is a price to drag.
+  const edits = { shapePosition: !layout.shapes };
+  await Plotly.newPlot(plot, traces, layout, { responsive: true, displayModeBar: false, showTips: false, edits });
+  plot.whenDrawn?.();
 }
 
 // One at a time, so that the top of the page shows while the rest is drawn. A closed chart waits until it is opened.

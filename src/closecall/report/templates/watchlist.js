@@ -1,15 +1,32 @@
-function watch(list) {
-  const body = list.querySelector("tbody");
+const MARKETS = { ss: "sh", xshg: "sh", xshe: "sz", xhkg: "hk" };
+const printing = matchMedia("print");
+
+// Vendors write one code as SH600519, sh.600519 or 600519.SS.
+function respell(word) {
+  const [, before, digits, after] = word.match(/^(sh|sz|bj|hk)?[.#_:]?(\d+)[._]?(sh|sz|bj|hk|ss|xshg|xshe|xhkg)?$/) ?? [];
+  const market = before ?? after;
+  return market && digits.length > 3 ? `${digits}.${MARKETS[market] ?? market}` : (digits ?? word);
+}
+
+function watch(list, number) {
+  const table = list.querySelector("table");
+  const body = table.tBodies[0];
   const opened = body.querySelector(".opened");
-  const waiting = body.querySelector("template")?.content.children ?? [];
+  const waiting = body.querySelector(":scope > template")?.content.children ?? [];
   const rows = [...body.querySelectorAll("[data-stock]"), ...waiting];
   const more = list.querySelector(".more");
   const step = Number(list.dataset.step);
-  const headers = [...list.querySelectorAll("th")];
+  const headers = [...table.tHead.rows[0].cells];
   const [filter, count] = list.querySelector(".finder").children;
   let open = null;
   let sorted = rows;
   let room = step;
+  let detailed = null;
+
+  function fit(isPrinted) {
+    table.classList.remove("cards");
+    table.classList.toggle("cards", isPrinted || table.offsetWidth > list.clientWidth);
+  }
 
   // Only so many rows are in the page at once, so that a whole market still sorts and scrolls.
   function show() {
@@ -25,6 +42,10 @@ function watch(list) {
     opened.hidden = !row;
     row?.querySelector("button").setAttribute("aria-expanded", true);
     row?.after(opened);
+    if (row === detailed) return;
+    detailed = row;
+    opened.querySelector(".details").replaceChildren(row?.querySelector("template")?.content.cloneNode(true) ?? "");
+    opened.querySelectorAll(".probe").forEach(probe);
   }
 
   function toggle(row) {
@@ -35,7 +56,7 @@ function watch(list) {
     if (!open) return;
     stock.selectedIndex = row.dataset.stock;
     stock.onchange();
-    opened.scrollIntoView({ block: "nearest" });
+    opened.querySelector("figure").scrollIntoView({ block: "nearest" });
   }
 
   function sortBy(header, column) {
@@ -53,7 +74,8 @@ function watch(list) {
 
   filter.oninput = () => {
     const plainly = (text) => text.normalize("NFKC").toLowerCase();
-    const words = plainly(filter.value).split(/[\s,、]+/).filter(Boolean);
+    const words = plainly(filter.value).split(/[\s,、]+/).filter(Boolean).map(respell);
+    history.replaceState({ ...history.state, [number]: filter.value }, "");
     for (const row of rows) {
       const text = plainly(row.cells[0].textContent + (row.querySelector(".note")?.textContent ?? "")).replace(/\s/g, "");
       row.hidden = words.length > 0 && !words.some((word) => text.includes(word));
@@ -68,6 +90,19 @@ function watch(list) {
     room += step;
     show();
   };
+  const labels = headers.map((header) => header.querySelector("button").ariaLabel.replace(/: \S+/, ""));
+  for (const row of rows) {
+    for (const cell of row.querySelectorAll(":scope > :not(.stock, .note)")) cell.dataset.label = labels[cell.cellIndex];
+  }
+  fit(printing.matches);
+  addEventListener("resize", () => fit(printing.matches));
+  addEventListener("beforeprint", () => fit(true));
+  addEventListener("afterprint", () => fit(false));
+  printing.addEventListener("change", () => fit(printing.matches));
+  if (history.state?.[number]) {
+    filter.value = history.state[number];
+    filter.oninput();
+  }
   if (!opened) return;
   for (const row of rows) row.onclick = () => toggle(row);
   // The menu below the list switches the open chart too, so the chart must move to that stock's row.
@@ -93,3 +128,4 @@ function watch(list) {
 }
 
 document.querySelectorAll(".watchlist").forEach(watch);
+document.querySelectorAll(".probe").forEach(probe);

@@ -3,10 +3,19 @@
 from closecall.commands.common import sections
 from closecall.commands.forecast.result import ForecastResult
 from closecall.commands.forecast.table import STALE
-from closecall.commands.forecast.view.next_closes import list_next_tiles, tabulate_next_closes
+from closecall.commands.forecast.view.holdings import describe_holdings
+from closecall.commands.forecast.view.next_closes import (
+    describe_sources,
+    list_next_tiles,
+    make_probe,
+    tabulate_days,
+    tabulate_periods,
+)
 from closecall.commands.forecast.view.notices import describe_notices
-from closecall.commands.forecast.view.watchlist import tabulate_watchlist
-from closecall.report.blocks import Block, Chart, Paragraph, Tiles, format_moment
+from closecall.commands.forecast.view.reasons import describe_reasons, explain_forecast
+from closecall.commands.forecast.view.track_record import describe_record
+from closecall.commands.forecast.view.watchlist import Watchlist
+from closecall.report.blocks import Block, Chart, Paragraph, Tiles, format_moment, format_stock
 from closecall.report.charts.candles import draw_candles
 from closecall.report.charts.traces import split_by_symbol
 from closecall.report.phrases import Phrases
@@ -15,16 +24,53 @@ from closecall.report.sections.pretrained import describe_pretrained
 from closecall.report.sections.reading import describe_skipped
 from closecall.report.sections.verdict import describe_verdict
 
-_MOST_CHARTED = 500
+_MOST_CHARTED, _MOST_EXPLAINED = 500, 30
+
+
+def _split_held(sheet: Watchlist) -> tuple[list[int], list[int]]:
+    """Return the places of the stocks that are held, and of those that are only followed."""
+    is_held = [bars.symbol in sheet.positions for bars in sheet.result.stocks]
+    held, followed = ([place for place, own in enumerate(is_held) if own == wanted] for wanted in (True, False))
+    return held, followed
+
+
+def _head_followed(sheet: Watchlist, followed: list[int]) -> list[Block]:
+    return [Paragraph(sheet.say("followed"), "heading")] if sheet.result.holdings and followed else []
+
+
+def _describe_alone(sheet: Watchlist) -> list[Block]:
+    result, symbol = sheet.result, sheet.result.stocks[0].symbol
+    days = list(result.forecast[result.forecast["model"] == result.plan.models[0]].itertuples())
+    notes = [Paragraph(sheet.say.join(sources), "quiet")] if (sources := describe_sources(sheet)) else []
+    return [*tabulate_days(sheet, days), *tabulate_periods(sheet, symbol), *notes, *describe_reasons(sheet, symbol)]
+
+
+def _summarize_list(sheet: Watchlist) -> list[Block]:
+    (held, followed), stocks = _split_held(sheet), sheet.result.stocks
+    explained = [stocks[place] for place in held[:_MOST_EXPLAINED] if stocks[place].symbol in sheet.days]
+    return [
+        *describe_holdings(sheet),
+        *sheet.list_for_terminal(held),
+        *(
+            Paragraph(sheet.say("trading_for", stocks=format_stock(bars), text=explain_forecast(sheet, bars.symbol)))
+            for bars in explained
+        ),
+        *_head_followed(sheet, followed),
+        *sheet.list_for_terminal(followed),
+        *sheet.describe_ends(),
+        *sheet.describe_columns(is_page=False),
+    ]
 
 
 def summarize(result: ForecastResult, say: Phrases) -> list[Block]:
+    sheet, verdict = Watchlist(result, say), _state_verdict(result, say) + _describe_network(result, say)
     if len(result.stocks) > 1:
-        blocks = _state_verdict(result, say) + tabulate_watchlist(result, say)
+        blocks = verdict + _summarize_list(sheet)
     else:
-        blocks = tabulate_next_closes(result, say) + _state_verdict(result, say)
+        blocks = _describe_alone(sheet) + verdict + describe_holdings(sheet)
+    blocks += describe_record(sheet) + _summarize_journal(result, say)
     # The warnings come last, which is what stays on the screen after a long list.
-    blocks += _summarize_journal(result, say) + describe_skipped(result.skipped, say) + describe_notices(result, say)
+    blocks += describe_skipped(result.skipped, say) + describe_notices(result, say)
     return sections.frame_summary(blocks, result.stocks, say)
 
 
@@ -36,22 +82,46 @@ def draw(result: ForecastResult, say: Phrases) -> Chart:
     return Chart(say("chart_fan"), figures, 340, "candles")
 
 
+def _compose_latest(sheet: Watchlist) -> list[list[Block]]:
+    """Return the sections on the holdings, and on the other stocks."""
+    result, chart = sheet.result, draw(sheet.result, sheet.say)
+    legend: list[Block] = [Paragraph(sheet.say("why_legend"), "quiet")] if len(result.reasons) else []
+    if len(result.stocks) == 1:
+        return [
+            describe_holdings(sheet),
+            [chart, *make_probe(sheet, result.stocks[0].symbol), *_describe_alone(sheet), *legend],
+        ]
+    held, followed = _split_held(sheet)
+    first = describe_holdings(sheet) + sheet.list_for_page(held, chart)
+    second = _head_followed(sheet, followed) + sheet.describe_ends() + sheet.list_for_page(followed, chart)
+    second += sheet.describe_columns(is_page=True) + legend
+    return [first, second] if followed else [first + second, []]
+
+
 def compose(result: ForecastResult, say: Phrases) -> list[list[Block]]:
-    evaluation, chart, is_list = result.evaluation, draw(result, say), len(result.stocks) > 1
-    latest = tabulate_watchlist(result, say, chart) if is_list else [chart, *tabulate_next_closes(result, say)]
+    evaluation, sheet = result.evaluation, Watchlist(result, say)
     list_skill = [] if result.saved_verdict else sections.chart_list_skill(evaluation, say)
     # A saved model's page for a list is made every day, and a market's would be huge, so these go without charts.
-    is_brief = is_list and (bool(result.spec.load) or len(result.stocks) > _MOST_CHARTED)
+    is_brief = len(result.stocks) > (1 if result.spec.load else _MOST_CHARTED)
+    network = _describe_network(result, say)
+    warnings = [block for block in network if isinstance(block, Paragraph) and block.tone == "warning"]
+    notices = [*warnings, *describe_notices(result, say), *describe_skipped(result.skipped, say)]
     return [
-        _state_verdict(result, say) + _make_tiles(result, say) + describe_notices(result, say),
-        latest + describe_skipped(result.skipped, say),
+        _state_verdict(result, say) + _make_tiles(sheet) + notices,
+        *_compose_latest(sheet),
+        describe_record(sheet),
         _describe_journal(result, say),
         sections.describe_whole_list(result.verdict, list_skill, say, result.plan.models[0]),
+        [block for block in network if block not in warnings],
         *_describe_stocks(result, say, is_brief=is_brief),
         sections.chart_networks(evaluation, say),
         [] if is_brief else sections.describe_trading(evaluation, say),
         sections.describe_data(result.stocks, say),
     ]
+
+
+def _describe_network(result: ForecastResult, say: Phrases) -> list[Block]:
+    return describe_pretrained(result.evaluation.pretrained, result.verdict, say)
 
 
 def _state_verdict(result: ForecastResult, say: Phrases) -> list[Block]:
@@ -61,17 +131,17 @@ def _state_verdict(result: ForecastResult, say: Phrases) -> list[Block]:
         notes.append(say("loaded", stocks=stocks) if result.saved_verdict else say("loaded_fresh"))
         if len(symbols) > 1 and not result.verdict.is_list:
             notes.append(say("list_unsaved"))
-    pretrained = describe_pretrained(result.evaluation.pretrained, result.verdict, say)
-    return describe_verdict(result.verdict, say, notes) + pretrained
+    return describe_verdict(result.verdict, say, notes)
 
 
-def _make_tiles(result: ForecastResult, say: Phrases) -> list[Block]:
+def _make_tiles(sheet: Watchlist) -> list[Block]:
+    result, say = sheet.result, sheet.say
     if result.verdict.is_list and len(result.stocks) > 1:
         tiles = list_scores.list_tiles(result.verdict, say)
     else:
         # The verdict of a loaded model may rest on its saved record, which this run's numbers would contradict.
         record = [] if result.spec.load else sections.list_record_tiles(result.evaluation, say)
-        tiles = (list_next_tiles(result, say) + record)[:4]
+        tiles = (list_next_tiles(sheet) + record)[:4]
     return [Tiles(tiles)] if tiles else []
 
 
