@@ -2,7 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from closecall.backtest.settings import PortfolioSettings
+from closecall.backtest.universe import list_universe
 from tests.backtest.helpers import FREE, MARCH_2019, deals, hold, line, score_table, stock, wander
+from tests.forecasters.pretrained.samples import PRICES, load, make_table
 
 A, B, C, D = "600001.SH", "600002.SH", "600003.SH", "600004.SH"
 DAYS = pd.bdate_range(MARCH_2019, periods=5)
@@ -145,3 +148,10 @@ def test_a_lead_is_called_a_tilt_only_if_all_cheap_stocks_share_it(is_tilt):
     found = line(hold(stocks, merit[:, None].repeat(248, axis=1), **FREE))
     assert found.excess > 0.15
     assert found.tilt_cheap / found.excess == pytest.approx(float(is_tilt), abs=0.15)
+
+
+def test_a_long_file_adjusted_backward_is_traded_at_its_real_price():
+    table = make_table(700, volatility=0.005)
+    adjusted = table.assign(**table[PRICES].mul(np.geomspace(1, 30, 700), axis=0))
+    (listing,) = list_universe([load(adjusted)], PortfolioSettings(), table.index[-5].to_datetime64())
+    assert listing.prices.price[-1] == pytest.approx(table["close"].iloc[-1], rel=0.05)

@@ -7,6 +7,7 @@ from closecall.backtest.execution import make_execution_prices
 from closecall.backtest.settings import TradingSettings
 from closecall.backtest.traits import mark_st_limits
 from closecall.core.splits import find_latest
+from closecall.data.adjustment.scale import keep_priced
 from closecall.data.bars import Bars
 from closecall.evaluation.caveats import SHARES
 from closecall.evaluation.metrics import compute_gain
@@ -14,6 +15,8 @@ from closecall.evaluation.predictions import to_log_returns
 
 # A day on which less money than this changed hands is too thin for any real order.
 THIN_DAY = 100_000
+# Enough for a whole day of minutes, and for a month of days.
+_EARLIER_BARS = 500
 
 
 def attribute_gain(predictions: pd.DataFrame, stocks: list[Bars]) -> pd.DataFrame:
@@ -29,6 +32,7 @@ def attribute_gain(predictions: pd.DataFrame, stocks: list[Bars]) -> pd.DataFram
 
 def _find_obstacles(bars: Bars, as_of: np.ndarray, forecast: np.ndarray) -> np.ndarray:
     """Return, for each forecast, the place among the OBSTACLES of what stood in the way of trading on it, or -1."""
+    bars = keep_priced(bars, as_of.min(), _EARLIER_BARS)
     at_close, at_open = (make_execution_prices(bars, TradingSettings(), fill) for fill in ("close", "open"))
     if not (at_close and at_open):
         return np.full(len(as_of), -1)

@@ -11,6 +11,7 @@ from closecall.backtest.settings import PortfolioSettings
 from closecall.backtest.traits import Traits, find_traits
 from closecall.core.blocks import map_stocks
 from closecall.core.splits import find_latest
+from closecall.data.adjustment.scale import keep_priced
 from closecall.data.bars import Bars
 from closecall.markets.instruments import get_currency
 
@@ -40,7 +41,7 @@ def list_universe(stocks: list[Bars], settings: PortfolioSettings, since: np.dat
         ("", *multimode(filter(None, currencies))[:1]),
         min(bars.frame.index.to_numpy()[0] for bars in stocks),
     )
-    recent = [bars.keep_since(since, _REACH) for bars in stocks]
+    recent = [keep_priced(bars, since, _REACH) for bars in stocks]
     found = map_stocks(partial(_read_stock, settings, first), recent, "prices")
     return [
         Listing(bars, prices if currency in usual else None, traits)

@@ -52,6 +52,8 @@ class Bars:
     unfinished: pd.Timestamp | None = None
     # The date of the file's last row, where that is a day without trading.
     idle_until: pd.Timestamp | None = None
+    # The power of ten in amount over volume, if the bars that show it have been cut off.
+    volume_unit: float | None = None
     # Why validation must refuse these bars, with the row: a misprint that cannot be left out.
     misprint: str = ""
     # Outside factors, whose forms `features.factors.join_factors` has added to the frame as float32 columns.

@@ -12,6 +12,7 @@ import pandas as pd
 
 from closecall.core.splits import find_latest
 from closecall.data.bars import Bars, list_dates
+from closecall.features.cross_section import average_rows
 from closecall.features.volatility import compute_volatility
 from closecall.forecasters.learner import LEVELS, QUANTILES
 
@@ -42,9 +43,9 @@ def _trace_correlations(stocks: list[Bars], dates: np.ndarray, first: int) -> It
     for column, bars in zip(moves.T, stocks, strict=True):
         returns = bars.frame["log_return"]
         column[dates.searchsorted(returns.index.to_numpy())] = returns / compute_volatility(returns).shift()
-    moves = pd.DataFrame(moves.clip(-_LARGEST_MOVE, _LARGEST_MOVE))
+    moves = moves.clip(-_LARGEST_MOVE, _LARGEST_MOVE)
     # A stock without a bar is taken to have moved with the others, so that a gap cannot pass for a hedge.
-    filled = moves.T.fillna(moves.mean(axis=1)).fillna(0).T.to_numpy()
+    filled = np.where(np.isnan(moves), average_rows(moves), moves)
     prior = _PRIOR_DAYS * (_USUAL_CORRELATION + (1 - _USUAL_CORRELATION) * np.eye(len(stocks)))
     products = np.zeros_like(prior)
     for day in range(max(first - _MEMORY, 0), len(dates)):
@@ -104,7 +105,7 @@ def measure_risk(forecasts: pd.DataFrame, stocks: list[Bars], units: np.ndarray)
     step = table["q025"] - table["q10"]
     table = table.assign(
         as_of=dates[table["now"]],
-        target_date=pd.Series(targets).fillna(table["horizon"].map(ahead)),
+        target_date=pd.Series(targets).fillna(ahead.reindex(table["horizon"]).reset_index(drop=True)),
         shortfall=table["value"] - (table["q10"] + _TO_SHORTFALL * step).clip(lower=0),
         q05=table["q10"] + _TO_Q05 * step,
     )

@@ -13,10 +13,6 @@ _FEWEST_ROWS = 20_000
 _LEAST_BARS = 750
 
 
-def count_cells(rows: int, horizon: int) -> int:
-    return rows * (horizon + _ROW_CELLS)
-
-
 def draw_stocks(stocks: list[Bars], until: np.datetime64, horizon: int, seed: int) -> list[Bars]:
     """Return the stocks that fit in memory, drawn by their symbols. No bar after `until` bears on the draw."""
     lots = [hashlib.sha256(f"{seed} {bars.symbol}".encode(errors="replace")).digest() for bars in stocks]
@@ -24,5 +20,5 @@ def draw_stocks(stocks: list[Bars], until: np.datetime64, horizon: int, seed: in
     rows = np.array([stocks[place].frame.index.to_numpy().searchsorted(until, side="right") for place in order])
     rows = np.where(rows > 0, rows.clip(min=_LEAST_BARS), 0)
     # The stock that passes the limit is the last one taken.
-    is_drawn = rows.cumsum() - rows < max(_MOST_CELLS // count_cells(1, horizon), _FEWEST_ROWS)
+    is_drawn = rows.cumsum() - rows < max(_MOST_CELLS // (horizon + _ROW_CELLS), _FEWEST_ROWS)
     return [stocks[place] for place in np.sort(np.array(order)[is_drawn])]

@@ -105,6 +105,7 @@ def test_faulty_rows_are_named_and_the_rest_goes_on():
     ):
         assert part in text
     assert result.portfolio["value"].iloc[-1] == pytest.approx(result.positions["value"].sum())
+    assert "No current forecast for 600005.SH" in hold(table, {"600005": 1}, test_start="2021-07-01").summary()
     assert "None of the holdings" in hold(table, {"600519": 1}).summary()
 
 

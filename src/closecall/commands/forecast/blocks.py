@@ -16,10 +16,10 @@ from closecall.core.errors import is_built_in
 from closecall.data.bars import Bars
 from closecall.features.catalogue import are_built_in
 from closecall.features.dataset import Dataset, build_dataset
-from closecall.features.sampling import count_cells
 from closecall.forecasters.forecaster import Forecaster
 
-_BLOCK_CELLS = 600_000
+# A block's memory goes with its bars, and far more with the steps that are forecast, which include some recalled ones.
+_BLOCK_CELLS, _BAR_CELLS, _STEP_CELLS, _RECALLED = 1_300_000, 3, 2.5, 800
 # As a CSV file, more rows of predictions than the first would pass a gigabyte. Then only about the second are kept.
 _MOST_ROWS, _KEPT_ROWS = 3_000_000, 500_000
 _FEWEST_KEPT_DATES = 10
@@ -35,9 +35,10 @@ class Forecasts:
     filled: set[str]
 
 
-def _split_stocks(stocks: list[Bars], horizon: int) -> list[list[Bars]]:
-    cells = np.array([count_cells(len(bars.frame), horizon) for bars in stocks])
-    numbers = (cells.cumsum() - cells) // _BLOCK_CELLS
+def _split_stocks(stocks: list[Bars], horizon: int, since: np.datetime64) -> list[list[Bars]]:
+    rows, tested = np.array([(len(bars.frame), count_test_rows([bars], since)) for bars in stocks]).T
+    cells = _BAR_CELLS * rows + _STEP_CELLS * horizon * np.minimum(tested + _RECALLED, rows)
+    numbers = (cells.cumsum() - cells / 2) // _BLOCK_CELLS
     return [[stocks[place] for place in np.flatnonzero(numbers == number)] for number in np.unique(numbers)]
 
 
@@ -78,7 +79,7 @@ def _forecast_block(job: Job, trading: BacktestSettings, seed: int, kept: int | 
 
 
 def forecast_in_blocks(spec: ForecastSpec, stocks: list[Bars], job: Job) -> Forecasts:
-    lines, blocks = job.wanted * len(job.fits), _split_stocks(stocks, job.horizon)
+    lines, blocks = job.wanted * len(job.fits), _split_stocks(stocks, job.horizon, job.since)
     # The far days of a long horizon are the least use, and the most rows.
     most = max(_MOST_ROWS // max(job.wanted // 20, 1), _KEPT_ROWS)
     is_whole = spec.all_predictions or count_test_rows(stocks, job.since) * lines <= most

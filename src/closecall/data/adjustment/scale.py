@@ -3,6 +3,7 @@
 Amount over volume shows it, but noisily, so the scale is a median over earlier bars, held until it has clearly moved.
 """
 
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
@@ -25,9 +26,17 @@ def estimate_scale(bars: Bars) -> np.ndarray | None:
     # Subtracted or added dividends make that ratio move daily. Against the adjusted price it holds still.
     is_restored = bars.adjustment in ("subtractive", "additive")
     factor = values["factor"] if is_restored else 1.0
-    ratios = vwap / typical / _find_volume_unit((vwap / typical)[np.isfinite(vwap)])
+    ratios = vwap / typical / (bars.volume_unit or _find_volume_unit((vwap / typical)[np.isfinite(vwap)]))
     scale = np.log(lag(pd.Series(ratios / factor).rolling(_RECENT, min_periods=1).median().to_numpy()) * factor)
     return np.exp(np.where(abs(scale) > _SAME_PRICE, scale, 0) if is_restored else _hold_steady(scale))
+
+
+def keep_priced(bars: Bars, date: np.datetime64, before: int) -> Bars:
+    """Cut the bars as `keep_since` does, such that their traded prices can still be told."""
+    values = dict(zip(STANDARD_COLUMNS, bars.read(*STANDARD_COLUMNS), strict=True))
+    ratios = compute_vwap(values) / compute_typical(values)
+    unit = _find_volume_unit(ratios[is_known]) if (is_known := np.isfinite(ratios)).any() else None
+    return replace(bars.keep_since(date, before), volume_unit=unit)
 
 
 def estimate_last_scale(bars: Bars) -> float:
@@ -57,9 +66,9 @@ def _hold_steady(values: np.ndarray) -> np.ndarray:
         return np.zeros(len(values))
     steps, held = [], 0.0
     for value in values.tolist():
-        if abs(value) <= _SAME_PRICE:
+        if -_SAME_PRICE <= value <= _SAME_PRICE:
             held = 0.0
-        elif abs(value - held) > _SAME_PRICE:
+        elif value - held > _SAME_PRICE or held - value > _SAME_PRICE:
             held = value
         steps.append(held)
     return np.array(steps)
