@@ -95,7 +95,7 @@ def check_touches(predictions, stocks, rng):
         gone = -np.log(rows["actual_low"] / rows["last_close"]), np.log(rows["actual_high"] / rows["last_close"])
         for side, name in enumerate(("Stop", "Target")):
             distances = [list_distances(row)[side] for row in rows.itertuples()]
-            tried = np.array([own[-1] for own in distances]) * rng.uniform(0, 1.1, len(rows))
+            tried = np.array([max(own[-1], 0.01) for own in distances]) * rng.uniform(0, 1.1, len(rows))
             chances = np.array(
                 [estimate_touch_chance(*pair, horizon, np.inf) for pair in zip(tried, distances, strict=True)]
             )

@@ -7,7 +7,7 @@ import numpy as np
 from closecall.data.bars import Bars
 
 # A fit's memory grows with its rows times the horizon, and each row costs as much as three more steps.
-_MOST_CELLS, _ROW_CELLS = 2_400_000, 3
+_MOST_CELLS, _ROW_CELLS = 1_600_000, 3
 _FEWEST_ROWS = 20_000
 # A short history counts as this long, since it grows until the last fit.
 _LEAST_BARS = 750

@@ -35,10 +35,10 @@ class Forecasts:
     filled: set[str]
 
 
-def _split_stocks(stocks: list[Bars], horizon: int, since: np.datetime64) -> list[list[Bars]]:
+def _split_stocks(stocks: list[Bars], horizon: int, since: np.datetime64, room: float) -> list[list[Bars]]:
     rows, tested = np.array([(len(bars.frame), count_test_rows([bars], since)) for bars in stocks]).T
     cells = _BAR_CELLS * rows + _STEP_CELLS * horizon * np.minimum(tested + _RECALLED, rows)
-    numbers = (cells.cumsum() - cells / 2) // _BLOCK_CELLS
+    numbers = (cells.cumsum() - cells / 2) // room
     return [[stocks[place] for place in np.flatnonzero(numbers == number)] for number in np.unique(numbers)]
 
 
@@ -79,7 +79,7 @@ def _forecast_block(job: Job, trading: BacktestSettings, seed: int, kept: int | 
 
 
 def forecast_in_blocks(spec: ForecastSpec, stocks: list[Bars], job: Job) -> Forecasts:
-    lines, blocks = job.wanted * len(job.fits), _split_stocks(stocks, job.horizon, job.since)
+    lines = job.wanted * len(job.fits)
     # The far days of a long horizon are the least use, and the most rows.
     most = max(_MOST_ROWS // max(job.wanted // 20, 1), _KEPT_ROWS)
     is_whole = spec.all_predictions or count_test_rows(stocks, job.since) * lines <= most
@@ -90,6 +90,8 @@ def forecast_in_blocks(spec: ForecastSpec, stocks: list[Bars], job: Job) -> Fore
     )
     is_portable = are_built_in(job.inputs) and is_built_in(getattr(learner, "network", learner))
     is_shared = is_portable and (len(stocks) >= MANY_STOCKS or spec.ray)
+    # Several processes each hold a block at once.
+    blocks = _split_stocks(stocks, job.horizon, job.since, _BLOCK_CELLS / (2 if is_shared else 1))
     parts = list(map_blocks(work, blocks, "stocks") if is_shared else map(work, blocks))
     tally, latest = join_tallies([part.tally for part in parts]), join_latest([part.latest for part in parts])
     return Forecasts(tally, latest, set().union(*(part.filled for part in parts)))
