@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test lint peers
+.PHONY: app demo test lint peers
+
+app: .venv/.downloading
+	$(BIN)/closecall app
 
 demo: .venv/.installed
 	$(BIN)/closecall demo
@@ -24,6 +27,10 @@ peers:
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) -e .
+	touch $@
+
+.venv/.downloading: .venv/.installed
+	$(INSTALL) -e ".[akshare,baostock,yfinance]"
 	touch $@
 
 .venv/.developing: .venv/.installed

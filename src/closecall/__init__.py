@@ -27,11 +27,12 @@ if TYPE_CHECKING:
     from closecall.commands.select.run import select
     from closecall.commands.tune.result import TuneResult
     from closecall.commands.tune.run import tune
+    from closecall.webapp.launch import app
 
 __all__ = [
     "CloseCallError", "CompareResult", "ExportResult", "FetchResult", "ForecastResult", "InspectResult", "ModelsResult",
     "PretrainResult", "RankResult", "ReproduceResult", "SelectResult", "TuneResult",
-    "compare", "demo", "fetch", "forecast", "inspect", "models", "pretrain", "rank", "read_bars", "reproduce",
+    "app", "compare", "demo", "fetch", "forecast", "inspect", "models", "pretrain", "rank", "read_bars", "reproduce",
     "select", "tune",
 ]  # fmt: skip
 _COMMAND_OF = {"read_bars": "inspect", "ExportResult": "reproduce"}
@@ -41,6 +42,8 @@ def __getattr__(name: str) -> Any:
     # The commands load pandas, which `closecall --help` should not wait for.
     if name not in __all__:
         raise AttributeError(f"module 'closecall' has no attribute {name!r}")
+    if name == "app":
+        return import_module("closecall.webapp.launch").app
     command = _COMMAND_OF.get(name, name.removesuffix("Result").lower())
     return getattr(import_module(f"closecall.commands.{command}.{'run' if name.islower() else 'result'}"), name)
 

@@ -32,7 +32,7 @@ def test_a_workbook_a_frame_and_a_dict(tmp_path):
 
 def test_a_percentage_is_no_price_and_sellable_shares_are_no_holding(tmp_path):
     (holding,) = read_holdings(pd.DataFrame({"symbol": ["600519"], "shares": ["many"], "stop": ["5%"]}))
-    assert holding.unreadable == ("shares", "stop") and np.isnan(holding.stop)
+    assert holding.unreadable == {"shares": "many", "stop": "5%"} and np.isnan(holding.stop)
     (path := tmp_path / "h.csv").write_text("证券代码,可用数量\n600519,100\n", "utf-8")
     with pytest.raises(DataError, match=r"h\.csv has no header that names a stock and its shares"):
         read_holdings(str(path))

@@ -12,6 +12,8 @@ from closecall.commands import COMMANDS, find_spec
 from closecall.commands.common.options import Option, list_options
 from closecall.core.errors import CloseCallError
 
+_NAMES = ("app", *COMMANDS)
+
 
 def make_app(first_word: str = "") -> App:
     """Only the command named by the `first_word` gets its options, which spares the others' imports."""
@@ -24,7 +26,7 @@ def make_app(first_word: str = "") -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for name in [first_word] if first_word in COMMANDS else COMMANDS:
+    for name in [first_word] if first_word in _NAMES else _NAMES:
         app.command(_make_command(name), name=name, help=inspect.getdoc(find_spec(name)))
     return app
 
@@ -59,8 +61,12 @@ def _make_parameter(option: Option) -> inspect.Parameter:
 
 
 def _run(name: str, arguments: tuple[Any, ...], given: dict[str, Any]) -> None:
+    if name == "app":
+        closecall.app(**given)
+        return
     from closecall.cli.screen import display, show_progress
     from closecall.commands.common.result import PartialResultWarning, PartlySavedError
+    from closecall.report.translation import translate
 
     if out := find_spec(name).choose_out(given):
         given.setdefault("out", out)
@@ -72,4 +78,4 @@ def _run(name: str, arguments: tuple[Any, ...], given: dict[str, Any]) -> None:
         raise
     display(result.blocks() + result.describe_out())
     if result.failure:
-        raise CloseCallError(result.failure)
+        raise CloseCallError(translate(result.failure, result.spec.lang))

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 
 from closecall.cli.streams import complain, discard, prepare_streams
 from closecall.core.errors import CloseCallError
@@ -12,6 +13,14 @@ from closecall.core.errors import CloseCallError
 _STOPPED = 130
 # New objects between collections. At Python's 700, the collector walks the libraries again and again as they load.
 _COLLECT_AFTER = 100_000
+
+
+def _translate(text: str, arguments: Sequence[str]) -> str:
+    """The arguments may be what is wrong, so the language is looked for among them as they are."""
+    from closecall.report.translation import translate
+
+    is_chinese = "--lang=zh" in arguments or ("--lang", "zh") in pairwise(arguments)
+    return translate(text, "zh" if is_chinese else "en")
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -24,10 +33,10 @@ def run(arguments: Sequence[str]) -> int:
         make_app(*arguments[:1])(arguments, exit_on_error=False, print_error=False)
     except (CloseCallError, CycloptsError) as error:
         hint = " See `closecall --help`, or --help after a command." if isinstance(error, CycloptsError) else ""
-        complain(f"{error}{hint}")
+        complain(_translate(f"{error}{hint}", arguments))
         return 2
     except KeyboardInterrupt:
-        complain("stopped.")
+        complain(_translate("stopped.", arguments))
         return _STOPPED
     return 0
 

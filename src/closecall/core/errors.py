@@ -14,8 +14,24 @@ class DataError(CloseCallError):
     """The prices cannot be read, or cannot serve the request."""
 
 
+class AmbiguousSymbolError(DataError):
+    """A code may mean any of the symbols in `choices`."""
+
+    def __init__(self, message: str, choices: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.choices = tuple(choices)
+
+
+class UnservedError(DataError):
+    """The pretrained network can forecast none of the stocks."""
+
+
 class SettingError(CloseCallError):
     """An option, a setting or a config file is wrong."""
+
+
+class AmbiguousCodeError(AmbiguousSymbolError, SettingError):
+    """The same, for a code that was typed."""
 
 
 class OutputError(CloseCallError):

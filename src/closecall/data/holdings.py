@@ -54,8 +54,8 @@ class Holding:
     target: float
     # The price that the broker showed.
     price: float
-    # The roles whose cells hold something that is no number.
-    unreadable: tuple[str, ...]
+    # By role, the cells that hold something that is no number.
+    unreadable: dict[str, str]
 
     @property
     def label(self) -> str:
@@ -138,7 +138,8 @@ def read_holdings(source: Any) -> list[Holding]:
     for place, (code, name, market) in enumerate(zip(*texts, strict=True)):
         values = {role: float(own[place]) for role, (own, _) in numbers.items()}
         unreadable = tuple(role for role, (_, wrong) in numbers.items() if wrong[place] and role != "price")
+        cells = {role: _read_texts(grid.take(np.array([place])), columns[role])[0] for role in unreadable}
         if _TOTAL.fullmatch((code or name).rstrip(":")) or (not code + name and np.isnan(values["shares"])):
             continue
-        holdings.append(Holding(int(grid.rows[place]), code, name, market, unreadable=unreadable, **values))
+        holdings.append(Holding(int(grid.rows[place]), code, name, market, unreadable=cells, **values))
     return holdings

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
 
-from closecall.core.errors import DataError
+from closecall.core.errors import DataError, UnservedError
 from closecall.core.text import make_printable
 from closecall.data.bars import Bars
 
@@ -38,7 +38,8 @@ def skip_bars(bars: Bars, kind: Kind, reason: object) -> Skipped:
 
 def reject_all(skipped: list[Skipped]) -> DataError:
     reasons = list(dict.fromkeys(each.reason for each in skipped))
+    kind = UnservedError if any(each.kind == "pretrained" for each in skipped) else DataError
     if len(reasons) == 1:
-        return DataError(reasons[0])
+        return kind(reasons[0])
     shown = " ".join(f"({number}) {reason}" for number, reason in enumerate(reasons[:3], 1))
-    return DataError(f"None of the {len(skipped)} files or stocks can be used. {shown}")
+    return kind(f"None of the {len(skipped)} files or stocks can be used. {shown}")

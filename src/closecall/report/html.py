@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
@@ -46,7 +47,7 @@ def _format_points(levels: Sequence[float]) -> str:
 def _load_templates() -> Environment:
     found = Environment(loader=PackageLoader("closecall.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     found.filters |= {"packed": _pack, "points": _format_points}
-    found.globals["shown_at_once"] = _SHOWN_AT_ONCE
+    found.globals |= {"shown_at_once": _SHOWN_AT_ONCE, "palette": PALETTE}
     found.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return found
 
@@ -77,8 +78,25 @@ def _place_menu(cards: list[list[Block]]) -> int | None:
     return next((place for place, found in enumerate(is_switched) if found), None)
 
 
-def render_page(page: Page) -> bytes:
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
+def locate_plotly() -> Traversable:
+    return files("plotly") / "package_data" / "plotly.min.js"
+
+
+def _lay_out(page: Page) -> dict[str, Any]:
     cards = [shorten(blocks, page.say) for blocks in page.sections if blocks]
-    values = vars(page) | {"sections": cards, "menu_before": _place_menu(cards), "plotly": plotly, "palette": PALETTE}
+    return vars(page) | {"sections": cards, "menu_before": _place_menu(cards)}
+
+
+def render_cards(page: Page) -> bytes:
+    """Return the page's body alone, for the app to frame."""
+    return _load_templates().get_template("cards.html").render(_lay_out(page)).encode(errors="replace")
+
+
+def render_part(name: str, say: Phrases) -> str:
+    """Return one of the page's scripts or style sheets."""
+    return _load_templates().get_template(name).render(say=say)
+
+
+def render_page(page: Page) -> bytes:
+    values = _lay_out(page) | {"plotly": locate_plotly().read_text("utf-8")}
     return _load_templates().get_template("report.html").render(values).encode(errors="replace")

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from closecall.core.text import Language
+from closecall.report.translation import translate
 
 
 @cache
@@ -21,6 +22,10 @@ class Phrases:
 
     def __call__(self, key: str, /, **values: object) -> str:
         return load_phrases()[key][self.language == "zh"].format(**values)
+
+    def translate(self, message: str) -> str:
+        """Return an error's or a warning's English in this language."""
+        return translate(message, self.language)
 
     def join(self, sentences: Iterable[str]) -> str:
         return self("space").join(sentences)

@@ -10,6 +10,7 @@ from closecall.commands.common.options import Option, list_options
 from closecall.commands.common.request import build_spec
 from closecall.commands.common.result import Result
 from closecall.commands.common.spec import Spec
+from closecall.report.translation import translate_errors
 
 P = ParamSpec("P")
 S = TypeVar("S", bound=Spec)
@@ -43,8 +44,11 @@ def command(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Function[P, R]
         @wraps(run)
         def function(*arguments: Any, **keywords: Any) -> R:
             named = {name: keywords.pop(name) for name in positional.parameters if name in keywords}
-            result = run(build_spec(spec, nothing | positional.bind(*arguments, **named).arguments | keywords))
-            result.write_out()
+            with translate_errors(keywords.get("lang")):
+                built = build_spec(spec, nothing | positional.bind(*arguments, **named).arguments | keywords)
+            with translate_errors(built.lang):
+                result = run(built)
+                result.write_out()
             return result
 
         helps = (

@@ -1,11 +1,8 @@
 """From a user's keywords, and the config that they name, to a checked spec."""
 
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
-
-from pydantic import TypeAdapter
 
 from closecall.commands.common.config import read_config
 from closecall.commands.common.forms import PATHS, to_path
@@ -13,11 +10,10 @@ from closecall.commands.common.options import list_options
 from closecall.commands.common.plugins import load_plugin
 from closecall.commands.common.settings import route_settings
 from closecall.commands.common.spec import FactorSpec, Spec
+from closecall.commands.common.validation import check_spec
 from closecall.core.errors import SettingError, reject_name
-from closecall.core.settings import explain_invalid
 
 S = TypeVar("S", bound=Spec)
-_make_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def build_spec(kind: type[S], keywords: Mapping[str, Any]) -> S:
@@ -55,9 +51,7 @@ def parse_spec(kind: type[S], values: Mapping[str, Any]) -> S:
     # An empty list stands for the command's own default.
     if isinstance(parsed.get("models"), list | tuple) and not parsed["models"]:
         del parsed["models"]
-    with explain_invalid("option"):
-        spec: S = _make_adapter(kind).validate_python(parsed)
-    return spec
+    return check_spec(kind, parsed)
 
 
 def _is_same_file(configured: Any, given: Any) -> bool:

@@ -15,7 +15,7 @@ from closecall.data.downloads import macro
 from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.sources import Sources
 from closecall.data.downloads.store import Folder, Memory, Store
-from closecall.data.downloads.symbols import list_symbols, parse_target
+from closecall.data.downloads.symbols import is_name, list_symbols, parse_target
 from closecall.data.downloads.throttle import Throttle
 from closecall.data.downloads.update import Update, update_bars
 
@@ -54,14 +54,14 @@ def _download(
         for word in words:
             name = word
             try:
-                target = parse_target(word)
+                target, title = sources.find_name(word) if is_name(word) else (parse_target(word), "")
                 name = target if isinstance(target, str) else target.symbol
                 if name in updates or name in failed:
                     continue
                 if isinstance(target, str):
                     updates[name] = macro.update_series(target, economy, spec.timeout, store)
                 else:
-                    updates[name] = update_bars(target, sources.serving(target), store, spec.start, spec.end)
+                    updates[name] = update_bars(target, sources.serving(target), store, spec.start, spec.end, title)
             except CloseCallError as error:
                 failed[name] = str(error)
             finally:

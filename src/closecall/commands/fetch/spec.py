@@ -12,7 +12,7 @@ class FetchSpec(DateSpec):
     """Download daily bars, or China's CPI, GDP and LPR, and keep them up to date."""
 
     symbols: tuple[Any, ...] = option(
-        "Symbols such as 600519.SH, 00700.HK or AAPL; cpi, gdp or lpr; or a watchlist file.",
+        "Symbols such as 600519.SH, 00700.HK or AAPL; an A-share's name; cpi, gdp or lpr; or a watchlist file.",
         MISSING,
         forms.SYMBOLS,
         fronts=CALL,

@@ -12,12 +12,13 @@ def summarize(result: FetchResult, say: Phrases) -> list[Block]:
     blocks: list[Block] = [
         Paragraph(say("fetch_title", count=len(result.updates), total=len(rows)), "title"),
         Table([*map(say, headers)], rows, {0, 1, 6}),
-        *(Paragraph(line, "bad") for line in group_by_reason(result.failed.items())),
+        *(Paragraph(say.translate(line), "bad") for line in group_by_reason(result.failed.items())),
     ]
     if behind := [symbol for symbol, each in result.updates.items() if each.behind]:
         blocks.append(Paragraph(say("fetch_behind_note", symbols=name_symbols(behind)), "neutral"))
     passed = ((symbol, problem) for symbol, each in result.updates.items() for problem in each.problems)
-    blocks += [Paragraph(say("fetch_passed_over", reason=line), "quiet") for line in group_by_reason(passed)]
+    reasons = map(say.translate, group_by_reason(passed))
+    blocks += [Paragraph(say("fetch_passed_over", reason=reason), "quiet") for reason in reasons]
     if result.spec.out:
         blocks.append(Paragraph(say("fetch_folder", folder=result.spec.out), "quiet"))
     return blocks

@@ -12,7 +12,7 @@ from closecall.commands.forecast.holdings import Holdings
 from closecall.commands.forecast.journal import record_forecasts
 from closecall.commands.forecast.levels import PERIODS
 from closecall.commands.forecast.spec import HOLDINGS_FILES, ForecastSpec
-from closecall.commands.forecast.track_record import add_extremes, count_outcomes
+from closecall.commands.forecast.track_record import add_extremes, count_evenings, count_outcomes
 from closecall.core.files import FileInUseError
 from closecall.evaluation.list_metrics import mark_journal_hits
 from closecall.evaluation.verdict import Verdict
@@ -94,6 +94,11 @@ class ForecastResult(EveningResult, ScoredResult):
     @cached_property
     def total_outcomes(self) -> pd.DataFrame:
         return self.outcomes.groupby("horizon").sum()
+
+    @cached_property
+    def evenings(self) -> pd.DataFrame:
+        """For each evening in the journal, latest first, how its forecasts of the next bar turned out."""
+        return count_evenings(self.select_next_bar(self.live.entries))
 
     @cached_property
     def previous(self) -> pd.DataFrame:

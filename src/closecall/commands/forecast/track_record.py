@@ -46,3 +46,11 @@ def count_outcomes(closes: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
     )
     groups = marks.astype(dict.fromkeys(marks.columns[2:], float)).groupby(["symbol", "horizon"])
     return groups.sum().join(groups[list(EVENTS)].count().add_suffix("_of"))
+
+
+def count_evenings(entries: pd.DataFrame) -> pd.DataFrame:
+    settled = entries.dropna(subset="actual")
+    hits = mark_journal_hits(settled).rename(columns={"coverage80": "held", "direction": "right"})
+    groups = hits[["held", "right"]].groupby(settled["as_of"])
+    counts = entries.groupby("as_of").size().to_frame("stocks").join([groups.sum(), groups.count().add_suffix("_of")])
+    return counts.fillna(0).sort_index(ascending=False)

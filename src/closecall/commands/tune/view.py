@@ -66,7 +66,9 @@ def _describe_findings(result: TuneResult, say: Phrases) -> list[Block]:
     blocks: list[Block] = [Paragraph(_describe_search(result, say)), _tabulate_settings(result, say)]
     if len(failed := trials[trials["state"] == "failed"]):
         blocks.append(
-            Paragraph(say("tune_first_failure", trial=failed.index[0], error=failed["error"].iloc[0]), "quiet")
+            Paragraph(
+                say("tune_first_failure", trial=failed.index[0], error=say.translate(failed["error"].iloc[0])), "quiet"
+            )
         )
     if result.method.name in SWARMS and len(trials) >= 2 * result.method.paced_for:
         blocks.append(Paragraph(say("tune_outgrown", count=result.method.paced_for), "quiet"))

@@ -11,6 +11,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from closecall.core.spreadsheet import escape_formula
 from closecall.data.adjustment.vwap import compute_vwap
 from closecall.data.bars import PRICES
 from closecall.data.downloads.errors import DownloadError
@@ -80,14 +81,20 @@ def join(held: pd.DataFrame, fresh: pd.DataFrame, start: date, trusted: Sequence
     return better.combine_first(fresh).combine_first(held)
 
 
-def to_csv(history: pd.DataFrame, instrument: Instrument) -> bytes:
+def to_csv(history: pd.DataFrame, instrument: Instrument, name: str = "") -> bytes:
     table = history[_NUMBERS].round(_DECIMALS)  # First, so that the factor is the same when the file is read back.
     steps = table["close"].shift() / table["pre_close"]
     steps.iloc[0] = 1
-    table = table.assign(adj_factor=steps.cumprod().round(10), source=history["source"])
+    table = table.assign(
+        adj_factor=steps.cumprod().round(10), source=history["source"], name=escape_formula(name) or None
+    )
     table.insert(0, "symbol", instrument.symbol)
     table = table.dropna(axis="columns", how="all")
     return table.to_csv(index_label="date", float_format="%.15g", lineterminator="\n").encode()
+
+
+def read_name(content: bytes) -> str:
+    return str(pd.read_csv(io.BytesIO(content), nrows=1, dtype=str).iloc[0].get("name", ""))
 
 
 def parse_csv(content: bytes) -> pd.DataFrame:

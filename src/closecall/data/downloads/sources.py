@@ -10,7 +10,7 @@ from closecall.data.downloads.vendors.baostock import Baostock
 from closecall.data.downloads.vendors.tushare import TOKEN_VARIABLE, Tushare, get_token
 from closecall.data.downloads.vendors.yahoo import Yahoo
 from closecall.markets.exchanges import MAINLAND
-from closecall.markets.instruments import Instrument
+from closecall.markets.instruments import Instrument, parse_instruments
 
 # Best first. Yahoo misses some of the mainland's ex-dates, and Eastmoney's have to be worked out.
 _AT_HOME: tuple[type[Vendor], ...] = (Baostock, Sina, Eastmoney, Tushare, Yahoo)
@@ -44,6 +44,25 @@ class Sources:
             return usable
         commands = " or ".join(dict.fromkeys(f"pip install {source.library}" for source in able))
         raise DownloadError(f"No client library for it is installed. Run: {commands}")
+
+    def find_name(self, text: str) -> tuple[Instrument, str]:
+        """Return the one stock or index that has this name, or else whose name contains it, with its whole name."""
+        source = self._all[Baostock.name]
+        assert isinstance(source, Baostock)
+        if not is_installed(source.library) or (self._chosen and source not in self._chosen):
+            raise DownloadError(
+                f"{text!r} is not a symbol, and only baostock looks up names. Write its code, as 600519.SH."
+            )
+        names = {
+            found[0]: name for code, name in source.search_names(text).items() if (found := parse_instruments(code))
+        }
+        names = {instrument: name for instrument, name in names.items() if name == text} or names
+        if not names:
+            raise DownloadError(f"No stock is named {text!r}. Write its code, as 600519.SH.")
+        if len(names) > 1:
+            choices = ", ".join(f"{instrument.symbol} {name}" for instrument, name in list(names.items())[:8])
+            raise DownloadError(f"{text!r} could be {choices}. Write one.")
+        return next(iter(names.items()))
 
     def close(self) -> None:
         for source in self._all.values():

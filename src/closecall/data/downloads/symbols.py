@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from closecall.core.errors import SettingError
+from closecall.core.errors import AmbiguousCodeError, SettingError
 from closecall.core.text import split_list
 from closecall.data.downloads.macro import SERIES
 from closecall.data.parsing.columns import parse_header
@@ -20,6 +20,10 @@ _LIKE_A_FILE = re.compile(r"[/\\]|\.(txt|csv|tsv|xlsx?)$", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#.*")
 
 
+def is_name(word: str) -> bool:
+    return bool(re.fullmatch(r"[\w*]*[\u4e00-\u9fff][\w*]*", word))
+
+
 def parse_target(word: str) -> Instrument | str:
     if word.lower() in SERIES:
         return word.lower()
@@ -30,7 +34,8 @@ def parse_target(word: str) -> Instrument | str:
             f"or name one of {', '.join(SERIES)}."
         )
     if len(found) > 1 and word in _FAMOUS_INDICES:
-        raise SettingError(f"{word} is both the index {found[0].symbol} and the stock {found[1].symbol}. Write one.")
+        index, stock = (each.symbol for each in found)
+        raise AmbiguousCodeError(f"{word} is both the index {index} and the stock {stock}. Write one.", (stock, index))
     return found[-1]
 
 

@@ -50,13 +50,20 @@ def name_file(instrument: Instrument) -> str:
 
 
 def update_bars(
-    instrument: Instrument, sources: Sequence[Vendor], store: Store, start: date | None, end: date | None
+    instrument: Instrument,
+    sources: Sequence[Vendor],
+    store: Store,
+    start: date | None,
+    end: date | None,
+    title: str = "",
 ) -> Update:
+    """`title` is the company's name, if it is known. A file keeps the one that it has."""
     assert instrument.exchange
     exchange, name = instrument.exchange, name_file(instrument)
     saved = store.read(name)
     held = history.parse_csv(saved.content) if saved else None
     covered = saved.start if saved else None
+    title = title or (history.read_name(saved.content) if saved else "")
     usual = MAINLAND_OPENED if exchange in MAINLAND else _EARLIEST
     start = min(filter(None, (start, covered)), default=usual)
     end = min(end or date.max, _find_last_closed_day(exchange))
@@ -78,7 +85,7 @@ def update_bars(
         except DownloadError as error:
             problems.append(f"{source.name}: {error}")
             continue
-        store.write(name, Saved(history.to_csv(held, instrument), start))
+        store.write(name, Saved(history.to_csv(held, instrument, title), start))
         covered, reached = start, max(said, reached or said)
         used.append(source.name)
     if problems and not used:

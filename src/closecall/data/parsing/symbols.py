@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from closecall.core.errors import DataError
+from closecall.core.errors import AmbiguousSymbolError, DataError
 from closecall.data.parsing.quotes import Quotes
 from closecall.markets.instruments import Instrument, parse_instruments
 
@@ -123,9 +123,10 @@ def choose_instrument(quotes: Quotes, options: list[Instrument]) -> Instrument:
     if _INDEX_NAME.search(quotes.stem) or (amount > _INDEX_AMOUNT).mean() > 0.25:
         return index
     # Prices in the thousands prove nothing: a stock adjusted from its listing day has them too.
-    raise DataError(
+    raise AmbiguousSymbolError(
         f"{quotes.source}: {stock.code} is both the index {index.symbol} and the stock {stock.symbol}, and the file "
-        f"does not say which. Pass --symbol {index.symbol} or --symbol {stock.symbol}, or put that in the file's name."
+        f"does not say which. Pass --symbol {index.symbol} or --symbol {stock.symbol}, or put that in the file's name.",
+        (stock.symbol, index.symbol),
     )
 
 

@@ -23,13 +23,18 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", "
 _SMALL_MEGABYTES = 32
 
 
+def is_price_file(path: Path) -> bool:
+    """Go by the name alone."""
+    return bool(_split_name(path)[1]) and not path.name.startswith((".", "~$"))
+
+
 def list_price_files(folder: Path) -> list[Path]:
     try:
         ours = list_written(folder)
         paths = [
             path
             for path in sorted(folder.iterdir())
-            if _split_name(path)[1] and not path.name.startswith((".", "~$")) and path.name not in ours
+            if is_price_file(path) and path.name not in ours
             if not path.is_dir()
         ]
     except OSError as error:

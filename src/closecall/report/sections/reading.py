@@ -119,7 +119,8 @@ def describe_skipped(skipped: Sequence[Skipped], say: Phrases) -> list[Block]:
         for part in (file.source, file.symbol, file.name):
             if part not in file.reason + unsaid:
                 unsaid += f" {part}"
-        reason = say(f"skipped_{file.kind}", reason=file.reason)
+        reason = say.translate(file.reason)
+        reason = say("skipped_twice", reason=reason) if file.kind == "twice" else reason
         blocks.append(Paragraph(say("skipped_file", file=unsaid, reason=reason), "warning"))
     if len(skipped) > _MOST_SKIPPED:
         blocks.append(Paragraph(say("skipped_more", count=len(skipped) - _MOST_SKIPPED), "warning"))

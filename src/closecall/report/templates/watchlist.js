@@ -105,6 +105,13 @@ function watch(list, number) {
   }
   if (!opened) return;
   for (const row of rows) row.onclick = () => toggle(row);
+  // An address may name the stock to open.
+  const named = rows.find((row) => encodeURIComponent(row.dataset.symbol) === location.hash.slice(1));
+  if (named) {
+    room = Math.max(room, rows.indexOf(named) + 1);
+    show();
+    toggle(named);
+  }
   // The menu below the list switches the open chart too, so the chart must move to that stock's row.
   stock.addEventListener("change", () => {
     const row = open && rows.find((one) => one.dataset.stock == stock.selectedIndex && !one.hidden && body.contains(one));

@@ -13,7 +13,7 @@ from closecall.commands.forecast.view.next_closes import (
 )
 from closecall.commands.forecast.view.notices import describe_notices
 from closecall.commands.forecast.view.reasons import describe_reasons, explain_forecast
-from closecall.commands.forecast.view.track_record import describe_record
+from closecall.commands.forecast.view.track_record import describe_record, tabulate_evenings
 from closecall.commands.forecast.view.watchlist import Watchlist
 from closecall.report.blocks import Block, Chart, Paragraph, Tiles, format_moment, format_stock
 from closecall.report.charts.candles import draw_candles
@@ -118,6 +118,12 @@ def compose(result: ForecastResult, say: Phrases) -> list[list[Block]]:
         [] if is_brief else sections.describe_trading(evaluation, say),
         sections.describe_data(result.stocks, say),
     ]
+
+
+def compose_record(result: ForecastResult, say: Phrases) -> list[list[Block]]:
+    """Return a page of past evenings alone."""
+    sheet = Watchlist(result, say)
+    return [describe_record(sheet), tabulate_evenings(sheet), _describe_journal(result, say)]
 
 
 def _describe_network(result: ForecastResult, say: Phrases) -> list[Block]:

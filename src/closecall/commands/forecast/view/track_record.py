@@ -4,7 +4,7 @@ from typing import Any
 
 from closecall.commands.forecast.track_record import EVENTS
 from closecall.commands.forecast.view.formats import Sheet
-from closecall.report.blocks import MISSING, Block, Paragraph, Table
+from closecall.report.blocks import MISSING, Block, Paragraph, Table, format_moment
 
 _PROMISED = {"held": "80%", "low": "10%", "high": "10%"}
 
@@ -41,3 +41,13 @@ def describe_record(sheet: Sheet) -> list[Block]:
     table = Table([say("right_claim"), say("right_promised"), *map(sheet.name_period, totals.index)], rows, {0})
     blocks = [Paragraph(say("right_heading"), "heading"), *state_record(sheet), table]
     return [*blocks, Paragraph(say("right_legend"), "quiet")] if rows else []
+
+
+def tabulate_evenings(sheet: Sheet) -> list[Block]:
+    say, events = sheet.say, ("held", "right")
+    rows = [
+        [format_moment(date), f"{row['stocks']:,.0f}", *(_format_count(sheet, row, event) for event in events)]
+        for date, row in sheet.result.evenings.iterrows()
+    ]
+    headers = [say("right_issued"), say("right_stocks"), *(say(f"right_{event}") for event in events)]
+    return [Paragraph(say("right_evenings"), "heading"), Table(headers, rows, {0})] if rows else []

@@ -2,8 +2,10 @@
 
 import io
 import socket
+from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from datetime import date
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -44,8 +46,15 @@ class Baostock(Vendor):
         client = self.client
         fields = _INDEX_FIELDS if instrument.kind == "index" else _STOCK_FIELDS
         code = f"{instrument.exchange}.{instrument.code}".lower()
-        table = self.throttle.call(lambda: self._query(client, code, fields, start, end))
+        ask = partial(client.query_history_k_data_plus, code, fields, str(start), str(end), adjustflag=_UNADJUSTED)
+        table = self.throttle.call(lambda: self._query(client, ask))
         return table.rename(columns={"preclose": "pre_close", "turn": "turnover_rate", "isST": "is_st"})
+
+    def search_names(self, text: str) -> dict[str, str]:
+        """Return the names that contain a text, by code, of all that is still listed."""
+        client = self.client
+        table = self.throttle.call(lambda: self._query(client, partial(client.query_stock_basic, code_name=text)))
+        return {row["code"]: row["code_name"] for row in table.to_dict("records") if row.get("status") != "0"}
 
     def close(self) -> None:
         if self._socket:
@@ -53,12 +62,11 @@ class Baostock(Vendor):
                 self.client.logout()
             self._hang_up()
 
-    def _query(self, client: Any, code: str, fields: str, start: date, end: date) -> pd.DataFrame:
+    def _query(self, client: Any, ask: Callable[[], Any]) -> pd.DataFrame:
         try:
             if not self._socket:
                 self._log_in(client)
-            reply = client.query_history_k_data_plus(code, fields, str(start), str(end), adjustflag=_UNADJUSTED)
-            rows = []
+            reply, rows = ask(), []
             while reply.next():
                 rows.append(reply.get_row_data())
             _check(reply)

@@ -1,0 +1,1 @@
+"""The local app: pages and buttons for a workspace."""
