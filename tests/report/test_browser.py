@@ -239,9 +239,9 @@ def test_a_long_list_shows_a_part_and_searches_the_whole(browser, tmp_path):
     page = Page("", [[StockList([Column("stock", "Stock"), Column("rank", "Rank")], rows)]], Phrases("en"))
     (path := tmp_path / "report.html").write_bytes(render_page(page))
     with opened(browser, path, 1100, charts=0) as tab:
-        assert len(listed(tab)) == 300
+        assert len(listed(tab)) == 100
         tab.get_by_role("button", name="Rank").click()
         tab.get_by_role("button", name="Show more").click()
-        assert (len(listed(tab)), listed(tab)[0]) == (600, "600699.SH")
+        assert (len(listed(tab)), listed(tab)[0]) == (200, "600699.SH")
         tab.get_by_role("searchbox").fill("600001")
         assert listed(tab) == ["600001.SH"]

@@ -113,7 +113,7 @@ def _read_numbers(grid: Grid, columns: dict[str, int]) -> dict[str, tuple[np.nda
             continue
         cells, texts = grid.columns[columns[role]], _read_texts(grid, columns[role])
         if is_text(cells):
-            cells = pc.replace_substring_regex(cells, r'^="|"$|\s*(股|份|手|元|shares)\s*$', "")
+            cells = pc.replace_substring_regex(cells, r"""^="|^'|"$|\s*(股|份|手|元|shares)\s*$""", "")
         values, wrong = parse_numbers(cells, mark)
         unit = _UNIT.search(_normalize(grid.headers[columns[role]]).lower())
         size = _SHARES_IN.get(unit[1], 1) if unit and role == "shares" else 1

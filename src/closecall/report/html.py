@@ -15,7 +15,7 @@ from closecall.report.phrases import Phrases
 
 _MOST_ROWS = 3000
 # Further rows of a list wait unseen, since a browser takes seconds to lay out thousands.
-_SHOWN_AT_ONCE = 300
+_SHOWN_AT_ONCE = 100
 
 
 @dataclass(frozen=True)

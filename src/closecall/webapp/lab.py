@@ -33,10 +33,20 @@ def _describe_run(job: Job, state: State) -> dict[str, Any]:
 @routes.get("/lab", defaults={"command": LAB[0]})
 @routes.get(f"/lab/{_COMMAND}")
 def show(command: str) -> str:
+    from closecall.forecasters.registry import list_models
+
     space, like = get_space(), request.args.get("like")
-    facts = {"commands": LAB, "command": command, "values": _find_run(like)[1].options if like else {}}
-    runs, extras = [_describe_run(*pair) for pair in list_jobs(space, "lab")], list_files(space.extras)
-    return render_template("lab.html", fields=list_fields(space, command), runs=runs, extras=extras, **facts)
+    return render_template(
+        "lab.html",
+        commands=LAB,
+        command=command,
+        fields=list_fields(space, command),
+        values=_find_run(like)[1].options if like else {},
+        models=list_models(),
+        has_bars=bool(list_files(space.bars)),
+        runs=[_describe_run(*pair) for pair in list_jobs(space, "lab")],
+        extras=list_files(space.extras),
+    )
 
 
 @routes.post(f"/lab/{_COMMAND}/line")

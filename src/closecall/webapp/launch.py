@@ -25,6 +25,7 @@ from closecall.report.translation import translate_errors
 from closecall.webapp.guard import Guard
 from closecall.webapp.site import create_site
 from closecall.workspace.folder import Workspace
+from closecall.workspace.processes import prepare_spare
 from closecall.workspace.shortcut import make_shortcut
 from closecall.workspace.uploads import MOST_BYTES
 
@@ -62,6 +63,7 @@ def _announce(space: Workspace, address: str, spec: AppSpec) -> None:
 
 def _keep_time(space: Workspace, stopped: threading.Event) -> None:
     # Loading these now spares the first click that needs them.
+    prepare_spare()
     for module in ("closecall.report.html", "closecall.workspace.holdings", "closecall.workspace.linked"):
         import_module(module)
     from closecall.workspace.schedule import update_if_due

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
-from closecall.core import progress
+from closecall.core.blocks import map_stocks
 from closecall.core.errors import AmbiguousSymbolError, DataError
+from closecall.core.parallel import use_workers
 from closecall.core.text import Language
 from closecall.data.bars import Bars
 from closecall.data.load import load_panel
@@ -95,8 +96,8 @@ def _accept(space: Workspace, path: Path, entry: Entry, known: dict[str, Entry])
         return path.replace(target)
 
 
-def _take_file(space: Workspace, path: Path, known: dict[str, Entry]) -> dict[str, Entry]:
-    answers, name, entry = space.read_preferences(), path.name, _examine(path)
+def _take_file(space: Workspace, path: Path, entry: Entry, known: dict[str, Entry]) -> dict[str, Entry]:
+    answers, name = space.read_preferences(), path.name
     if not entry.stocks and _take_holdings(space, path):
         return {}
     # A file may need both answers.
@@ -114,12 +115,12 @@ def _take_file(space: Workspace, path: Path, known: dict[str, Entry]) -> dict[st
 
 def take_in(space: Workspace) -> None:
     waiting, known = list_files(space.inbox), read_entries(space)
+    with use_workers():
+        entries = list(map_stocks(_examine, waiting, "files", is_local=True))
     try:
-        with progress.track("files", len(waiting)) as advance:
-            for path in waiting:
-                # The user may delete one meanwhile.
-                with suppress(FileNotFoundError):
-                    known |= _take_file(space, path, known)
-                advance()
+        for path, entry in zip(waiting, entries, strict=True):
+            # The user may delete one meanwhile.
+            with suppress(FileNotFoundError):
+                known |= _take_file(space, path, entry, known)
     finally:
         update_entries(space, known)

@@ -1,9 +1,6 @@
 """Long work runs in a process of its own. Its state is on disk, so it outlasts a reload and a restart of the app."""
 
 import shutil
-import subprocess
-import sys
-import threading
 import uuid
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -15,6 +12,7 @@ from pydantic import BaseModel
 from closecall.core.errors import SettingError
 from closecall.core.text import Language
 from closecall.workspace.folder import Workspace, read_json, write_file
+from closecall.workspace.processes import hand_over
 
 Status = Literal["starting", "waiting", "running", "done", "failed", "cancelled", "interrupted"]
 LAB = ("compare", "tune", "select", "reproduce")
@@ -34,6 +32,7 @@ class State(BaseModel):
     started: datetime
     ended: datetime | None = None
     status: Status = "starting"
+    process: int = 0
     stage: str = ""
     done: int = 0
     total: int = 0
@@ -85,27 +84,7 @@ class Job:
     def launch(self, state: State) -> None:
         self.cancel_mark.unlink(missing_ok=True)
         self.write(state)
-        # With -P, a file in the workspace cannot stand in for a module.
-        command = [
-            sys.executable,
-            "-P",
-            "-X",
-            "utf8",
-            "-m",
-            "closecall.workspace.worker",
-            str(self.space.home),
-            self.id,
-        ]
-        with (self.folder / "log.txt").open("wb") as log:
-            process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
-        threading.Thread(target=process.wait, daemon=True).start()
+        hand_over(self.space.home, self.id)
 
 
 def is_active(state: State) -> bool:
@@ -123,7 +102,7 @@ def find_job(space: Workspace, name: str) -> tuple[Job, State] | None:
     return next((pair for lane in set(LANES.values()) for pair in list_jobs(space, lane) if pair[0].id == name), None)
 
 
-def start_job(space: Workspace, task: str, language: Language, **options: Any) -> Job:
+def start_job(space: Workspace, task: str, language: Language, /, **options: Any) -> Job:
     """The same job that has not yet begun is not started twice, as after a double click."""
     with space.lock():
         jobs, now = list_jobs(space, lane := LANES[task]), datetime.now()

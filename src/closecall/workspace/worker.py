@@ -1,4 +1,4 @@
-"""The process of one job: python -m closecall.workspace.worker HOME JOB."""
+"""The process of one job. It loads its libraries, and then reads the job's name and workspace from its input."""
 
 import gc
 import os
@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from closecall.workspace.folder import Workspace
 from closecall.workspace.jobs import LANES, Job, State
 
 _LOOK_SECONDS, _REPORT_SECONDS = 0.1, 0.3
+_EVENING = ("workspace.tasks", "commands.forecast.run", "forecasters.pretrained.model")
 
 
 class Reporter:
@@ -78,8 +80,7 @@ def work(job: Job) -> None:
     with job.lock:
         if not (state := job.read_written()):
             return
-        threading.Thread(target=_watch, args=[job], daemon=True).start()
-        (reporter := Reporter(job, state)).report(status="waiting")
+        (reporter := Reporter(job, state)).report(status="waiting", process=os.getpid())
         try:
             with FileLock(job.space.private / f"{LANES[state.task]}.lock"), progress.use_display(reporter.track):
                 reporter.report(status="running", started=datetime.now())
@@ -94,8 +95,20 @@ def work(job: Job) -> None:
             reporter.report(status="failed", error=text, ended=datetime.now())
 
 
-if __name__ == "__main__":
+def main() -> None:
     # As on the command line, the collector would otherwise walk the libraries again and again as they load.
     gc.set_threshold(100_000)
-    work(Job(Workspace(Path(sys.argv[1])), sys.argv[2]))
+    for module in _EVENING:
+        import_module(f"closecall.{module}")
+    name, _, home = sys.stdin.buffer.read().decode(errors="surrogateescape").partition("\n")
+    if home:
+        job = Job(Workspace(Path(home)), name)
+        with (job.folder / "log.txt").open("wb") as log:
+            os.dup2(log.fileno(), sys.stderr.fileno())
+        threading.Thread(target=_watch, args=[job], daemon=True).start()
+        work(job)
     gc.freeze()
+
+
+if __name__ == "__main__":
+    main()

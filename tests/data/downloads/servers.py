@@ -13,6 +13,7 @@ from tests.data.downloads.replies import WEB
 
 # Close without a word; send half a reply and close; say nothing and stay open.
 DROP, CUT, HANG = "drop", "cut", "hang"
+NAMES = {"sh.600519": "贵州茅台", "sz.000858": "五粮液", "sh.601997": "贵州银行"}
 
 
 class Vendors:
@@ -77,6 +78,11 @@ class Baostock(socketserver.StreamRequestHandler):
             if method in ("login", "logout"):
                 fault = self.server.vendors.receive(f"baostock {method}", {})
                 kind, parts = "01", [method, user]
+            elif method == "query_stock_basic":
+                fault = self.server.vendors.receive("baostock names", {"name": rest[3]})
+                found = [[code, name, "1"] for code, name in NAMES.items() if rest[3] in name]
+                kind, parts = "46", [method, user, *rest[:2], json.dumps({"record": found}), *rest[2:4]]
+                parts.append("code,code_name,status")
             else:
                 request = dict(zip(["page", "size", "code", "fields", "start", "end"], rest, strict=False))
                 fault = self.server.vendors.receive("baostock", request | {"adjustflag": rest[7]})

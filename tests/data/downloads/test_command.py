@@ -5,6 +5,7 @@ import pytest
 import closecall
 from closecall.core.errors import SettingError
 from closecall.data.downloads.symbols import list_symbols, parse_target
+from tests.support.app import open_site
 
 
 @pytest.mark.parametrize(
@@ -73,3 +74,32 @@ def test_an_evening_with_a_watchlist(install, vendors, cli, tmp_path):
     assert len(vendors.asked["baostock"]) == 3
     assert "已是最新" in cli("fetch", "600519", "--lang", "zh").out
     assert "2 stocks" in cli("inspect", "closecall-data").out
+
+
+def test_a_name_is_looked_up_and_stays_in_the_file(install, market, cli):
+    install("baostock")
+    assert cli("fetch", "茅台", "--out", "bars").status == 0
+    market.move_to("2024-06-18")
+    assert cli("fetch", "600519", "--out", "bars").status == 0
+    assert market.check("bars/600519.SH.csv", "600519").name == "贵州茅台"
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("贵州", ["600519.SH 贵州茅台", "601997.SH 贵州银行"]), ("没有这个", ["No stock is named"])]
+)
+def test_a_name_that_is_not_one_stock_is_refused(name, words, install, cli):
+    install("baostock")
+    outcome = cli("fetch", name)
+    assert outcome.status == 2 and all(word in " ".join((outcome.out + outcome.err).split()) for word in words)
+
+
+def test_the_app_downloads_what_is_typed_and_updates_it_later(install, market, tmp_path, monkeypatch):
+    install("baostock")
+    site = open_site(tmp_path, monkeypatch)
+    site.post("/stocks/add", words="贵州茅台，000858 600000")
+    assert site.space.watchlist.read_text().split() == ["600519.SH", "000858.SZ"]
+    assert "贵州茅台" in (page := site.read("/")) and "600000.SH: baostock: the reply was empty" in page
+    market.move_to("2024-06-18")
+    site.post("/run/update")
+    market.check(site.space.bars / "000858.SZ.csv", "000858")
+    assert "2024-06-14" in (record := site.read("/record")) and "2024-06-18" in record

@@ -96,7 +96,12 @@ function watch(list, number) {
   }
   fit(printing.matches);
   addEventListener("resize", () => fit(printing.matches));
-  addEventListener("beforeprint", () => fit(true));
+  addEventListener("beforeprint", () => {
+    // Paper has no button for more.
+    room = rows.length;
+    show();
+    fit(true);
+  });
   addEventListener("afterprint", () => fit(false));
   printing.addEventListener("change", () => fit(printing.matches));
   if (history.state?.[number]) {
