@@ -16,6 +16,7 @@ from benchmarks.running import CLOSECALL, measure, print_table
 from tests.support.app import started
 from tests.support.pages import DRAWN, chromium
 
+PAINTED = "performance.timeOrigin + performance.getEntriesByName('first-contentful-paint')[0].startTime"
 # Until the frame after a click has been painted.
 CLICK = """async (selector) => {
   const start = performance.now();
@@ -43,12 +44,11 @@ def time_first_evening(tab, home, files):
         first = time.perf_counter() - start
         # A person takes at least this long to find a file.
         time.sleep(3)
-        start = time.perf_counter()
+        start = time.time()
         tab.locator(".drop input").first.set_input_files(files)
-        tab.wait_for_selector("body[aria-busy] figure", state="attached")
-        shown = time.perf_counter() - start
-        tab.wait_for_selector(DRAWN)
-        return first, shown, time.perf_counter() - start
+        tab.wait_for_function(f"() => document.querySelector({DRAWN!r})", polling=20)
+        drawn = time.time() - start
+        return first, tab.evaluate(PAINTED) / 1000 - start, drawn
 
 
 def main():

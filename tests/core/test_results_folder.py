@@ -10,6 +10,7 @@ from closecall.core.results_folder import replace_results
 from tests.support.pages import panel
 from tests.support.samples import bars
 
+JOURNALS = ("journal.csv", "journal_levels.csv")
 OUT = Path("closecall-out")
 
 
@@ -32,7 +33,7 @@ def test_another_command_moves_the_evenings_results_aside_whole(cli):
     evening = files(OUT)
     panel(10, 150).to_csv("many.csv")
     assert str(OUT / "earlier" / "forecast") in cli("rank", "many.csv", "--models", "ridge").out
-    assert files(OUT / "earlier" / "forecast") | {"journal.csv": files(OUT)["journal.csv"]} == evening
+    assert files(OUT / "earlier" / "forecast") | {name: files(OUT)[name] for name in JOURNALS} == evening
     assert b"Rank IC" in (OUT / "report.html").read_bytes()
     assert not {"forecast.csv", "predictions.csv"} & set(files(OUT))
     ranking = files(OUT)
@@ -91,7 +92,7 @@ def test_a_folder_from_before_checksums_were_kept_loses_nothing(cli):
     (OUT / ".closecall-run").unlink()
     before = files(OUT)
     forecast(cli, "--horizon", 2)
-    assert files(OUT / "earlier" / "previous") | {"journal.csv": before["journal.csv"]} == before
+    assert files(OUT / "earlier" / "previous") | {name: before[name] for name in JOURNALS} == before
 
 
 def test_what_later_runs_read_stays_in_place(cli):

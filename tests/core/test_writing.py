@@ -165,7 +165,7 @@ def test_a_real_kill_between_two_moves(cli, tmp_path):
     command, out = ("forecast", "p.csv", "--model", "drift", "--save", "m.zip"), tmp_path / "closecall-out"
     cli(*command, "--end", "2024-12-20")
     old = files_in(out)
-    assert ending(start("os:replace", "SIGKILL@8", *command, folder=tmp_path)) == (-signal.SIGKILL, "")
+    assert ending(start("os:replace", "SIGKILL@11", *command, folder=tmp_path)) == (-signal.SIGKILL, "")
     killed = files_in(out)
     assert UNFINISHED in killed
     assert killed["predictions.csv"] != old["predictions.csv"] and killed["run.toml"] == old["run.toml"]

@@ -25,7 +25,8 @@ def test_the_figures_match_an_independent_calculation():
         raw.append(p_better(gain, horizon, (outcome**2).sum() / len(gain)))
         assert (scores.stocks, scores.dates, scores.n) == (6, 120, 720)
         assert scores.skill == pytest.approx(1 - ((outcome - expected) ** 2).sum() / (outcome**2).sum())
-        assert scores.direction == pytest.approx((outcome * expected > 0).mean())
+        is_call = (own["forecast"] / own["last_close"] - 1).abs() >= 0.00005
+        assert scores.direction == pytest.approx((outcome * expected > 0)[is_call].mean())
         assert scores.coverage80 == pytest.approx(own["actual"].between(own["q10"], own["q90"]).mean())
     np.testing.assert_allclose(found["p_value"], adjust_holm(np.array(raw)))
 

@@ -36,7 +36,7 @@ def test_scores(horizon):
     )
     actual, forecast = table["actual"].round(9), table["forecast"]
     outcome, expected = np.log(actual / table["last_close"]), np.log(forecast / table["last_close"])
-    moved = outcome != 0
+    moved = (outcome != 0) & (expected.abs() >= 0.00005)
     assert 0 < moved.sum() < len(table)
     pinballs = [
         sk.mean_pinball_loss(outcome, np.log(table[name] / table["last_close"]), alpha=level)

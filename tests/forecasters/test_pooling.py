@@ -81,7 +81,8 @@ def test_a_stocks_forecast_is_the_same_in_any_list(tmp_path):
     trained(MIXED).save_model(tmp_path / "m.zip")
     alone = closecall.forecast(simulated(MIXED)["S3"][0], symbol="S3", load=tmp_path / "m.zip").forecast
     listed = trained(MIXED).forecast.query("symbol == 'S3'").reset_index(drop=True)
-    pd.testing.assert_frame_equal(alone, listed, rtol=1e-7)
+    # Only its place in the list depends on the others.
+    pd.testing.assert_frame_equal(alone.drop(columns="rank"), listed.drop(columns="rank"), rtol=1e-7)
 
 
 def test_pooled_ranges_are_as_good_as_each_stocks_own_though_their_tails_differ():

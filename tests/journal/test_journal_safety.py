@@ -36,7 +36,7 @@ def evenings():
 
 def enter(*results):
     for result in results:
-        if problem := record_forecasts(OUT, result.forecast, result.stocks, None).problem:
+        if problem := record_forecasts(OUT, result.forecast, result.levels, None, result.stocks, None).problem:
             raise problem
 
 

@@ -205,6 +205,7 @@ def test_an_opened_row_has_tooltips_zoom_its_days_and_a_price_to_try(browser, tm
     week = result.levels.query("symbol == '600519.SH' and horizon == 5")["high_q90"].item()
     sheet.get_by_role("spinbutton").fill(f"{week:.2f}")
     assert read_chances()[1] == 10
+    chart.scroll_into_view_if_needed()
     line = chart.locator(".shapelayer path").last.bounding_box()
     tab.mouse.move(x := line["x"] + line["width"] / 2, y := line["y"] + line["height"] / 2)
     tab.mouse.down()

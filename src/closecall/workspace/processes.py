@@ -10,7 +10,7 @@ _spares: list[subprocess.Popen[bytes]] = []
 
 
 def _start_process() -> subprocess.Popen[bytes]:
-    # With -P, a file in the current folder cannot stand in for a module. In a session of its own, a job outlasts Ctrl-C.
+    # With -P, no file in the current folder stands in for a module. In a session of its own, a job outlasts Ctrl-C.
     return subprocess.Popen(
         [sys.executable, "-P", "-Xutf8", "-m", "closecall.workspace.worker"],
         stdin=subprocess.PIPE,

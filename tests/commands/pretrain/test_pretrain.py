@@ -37,7 +37,7 @@ def test_a_network_learns_a_market(tmp_path, monkeypatch, cli):
     # So small a network is not trusted unseen.
     given = closecall.forecast(table, settings={"market.weights": "own.safetensors", "seeds": 0}, **options)
     assert given.model.forecasters[0].state["start_weights"][0, AWAY] == 0
-    assert given.forecast["low_q10"].notna().any() and "pretrained" not in given.summary()
+    assert given.forecast["low_q10"].notna().any() and "network that was pretrained" not in given.summary()
 
 
 def test_weights_that_have_seen_the_last_bar_forecast_from_it_and_are_never_scored(tmp_path):

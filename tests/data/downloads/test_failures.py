@@ -106,8 +106,8 @@ def test_a_blacklisted_address_asks_baostock_once(install, vendors):
 def test_failed_symbols_do_not_cost_the_others(source, install, market):
     install("yfinance" if source == "yahoo" else source)
     with pytest.warns(PartialResultWarning, match="600000.SH"):
-        result = closecall.fetch(MANY[:4], "茅台", "600519", source=source)
-    assert list(result.failed) == [*(f"{code}.SH" for code in MANY[:4]), "茅台"]
+        result = closecall.fetch(MANY[:4], "无此股票", "600519", source=source)
+    assert list(result.failed) == [*(f"{code}.SH" for code in MANY[:4]), "无此股票"]
     market.check(result.bars, "600519", tolerance=4e-4)
 
 

@@ -116,7 +116,7 @@ def test_auto_starts_from_the_network_only_on_the_kinds_of_stock_that_it_knows(s
     alone, blend = (own(forecast(model, symbol, 240).forecast, model) for model in ("market", "auto"))
     moves = [np.log(table["forecast"] / table["last_close"]) for table in (alone, blend)]
     assert moves[1] @ moves[0] / (moves[0] @ moves[0]) == pytest.approx(is_used, abs=0.3)
-    assert ("pretrained" in forecast("auto", symbol, 240).summary()) == is_used
+    assert ("network that was pretrained" in forecast("auto", symbol, 240).summary()) == is_used
 
 
 def test_a_long_record_against_the_network_takes_its_weight_and_one_for_it_earns_weight():

@@ -57,10 +57,9 @@ def tabulate_levels(
     table[list(EXTREMES)] = lows.groupby("symbol").cummin().join(highs.groupby("symbol").cummax())
     table, by_symbol = table.reset_index().drop(columns="actual"), {bars.symbol: bars for bars in stocks}
     limits = np.full((len(table), 2), np.nan)
-    for row in table[table["horizon"] == 1].itertuples():
-        if (bars := by_symbol[row.symbol]).frequency == "daily":
-            is_st = bool(bars.instrument.board) and is_under_st(bars.keep_since(row.as_of.to_datetime64(), _ST_BARS))
-            limits[row.Index] = find_limit_prices(
-                bars.instrument, row.last_close, row.target_date.to_datetime64(), is_st
-            )
+    for place, row in table[table["horizon"] == 1].to_dict("index").items():
+        if (bars := by_symbol[row["symbol"]]).frequency == "daily":
+            is_st = bool(bars.instrument.board) and is_under_st(bars.keep_since(row["as_of"].to_datetime64(), _ST_BARS))
+            day = row["target_date"].to_datetime64()
+            limits[place] = find_limit_prices(bars.instrument, row["last_close"], day, is_st)
     return table.assign(limit_down=limits[:, 0], limit_up=limits[:, 1])

@@ -19,7 +19,10 @@ function probe(element) {
   function mark() {
     const price = typed.valueAsNumber;
     const line = { xref: "paper", x0: 0, x1: 1, y0: price, y1: price, line: { color: "#d97706", width: 2, dash: "dash" } };
-    if (plot.on) Plotly.relayout(plot, { shapes: price > 0 ? [{ type: "line", ...line }] : [], "yaxis.autorange": true });
+    // The axis makes room for the line, unless a price that is half typed would flatten the candles.
+    const include = price >= slider.min && price <= slider.max ? price : close;
+    const axis = { "yaxis.autorange": true, "yaxis.autorangeoptions.include": [include * 0.997, include * 1.003] };
+    if (plot.on) Plotly.relayout(plot, { shapes: price > 0 ? [{ type: "line", ...line }] : [], ...axis });
   }
 
   function update() {
