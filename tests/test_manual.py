@@ -18,7 +18,7 @@ PAGES = sorted(path.relative_to(ROOT).as_posix() for path in [*ROOT.glob("README
 RUN = [
     "README.md",
     "docs/tutorial.md",
-    *(f"docs/guides/{name}.md" for name in ("compare", "select", "research", "python", "reports")),
+    *(f"docs/guides/{name}.md" for name in ("compare", "holdings", "select", "research", "python", "reports")),
     *(f"docs/reference/{name}.md" for name in ("config", "models")),
 ]
 _BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```', re.M)
