@@ -34,5 +34,5 @@ peers:
 	touch $@
 
 .venv/.developing: .venv/.installed
-	$(INSTALL) -e ".[dev,ray,akshare,baostock,tushare,yfinance]"
+	$(INSTALL) -e ".[dev,ceemdan,chronos,ray,akshare,baostock,tushare,yfinance]"
 	touch $@

@@ -5,7 +5,7 @@
 Both peers get the standardised return and log volume, squared error and early stopping. They fit once, and predict each
 of the last 15% of the days from the day before. With --load they only predict the day after the last.
 
-A recurrent network has two layers of 64 and a window of 30. The Transformer has closecall's default shape.
+A recurrent network has two layers of 64 and a window of 30. The others have closecall's default shapes.
 """
 
 import argparse
@@ -18,6 +18,23 @@ import pandas as pd
 SHARE = 0.15
 WINDOW, UNITS, LAYERS = 30, 64, 2
 ATTENTION_WINDOW, WIDTH, HEADS, FEEDFORWARD = 10, 16, 2, 32
+BASELINES = {
+    "tcn": (
+        "TCN",
+        {"input_size": 16, "encoder_hidden_size": WIDTH, "decoder_hidden_size": WIDTH, "dilations": [1, 2, 4]},
+    ),
+    "dlinear": ("DLinear", {"input_size": 10, "moving_avg_window": 5, "learning_rate": 1e-3}),
+    "patchtst": (
+        "PatchTST",
+        {"input_size": 8, "patch_len": 4, "stride": 4, "hidden_size": WIDTH, "n_heads": HEADS, "encoder_layers": 1}
+        | {"linear_hidden_size": FEEDFORWARD, "revin": False, "dropout": 0.0, "fc_dropout": 0.0, "learning_rate": 1e-3},
+    ),
+    "itransformer": (
+        "iTransformer",
+        {"input_size": 10, "n_series": 1, "hidden_size": WIDTH, "n_heads": HEADS, "e_layers": 1, "d_ff": FEEDFORWARD}
+        | {"use_norm": False, "dropout": 0.0},
+    ),
+}
 
 
 def neuralforecast_model(network):
@@ -33,6 +50,11 @@ def neuralforecast_model(network):
         # Its default rate is a tenth of the other networks', and learns nothing here.
         own = {"futr_exog_list": ["earlier_volume"], "dropout": 0.0, "learning_rate": 1e-3}
         return models.VanillaTransformer(input_size=ATTENTION_WINDOW, **shape, **own, **training)
+    if network in BASELINES:
+        name, shape = BASELINES[network]
+        kind = getattr(models, name)
+        # Only some of them take other inputs than the return.
+        return kind(**shape, **({"hist_exog_list": ["volume"]} if kind.EXOGENOUS_HIST else {}), **training)
     shape = {"input_size": WINDOW, "encoder_hidden_size": UNITS, "encoder_n_layers": LAYERS}
     return getattr(models, network.upper())(hist_exog_list=["volume"], **shape, **training)
 
@@ -86,7 +108,7 @@ def main():
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("bars")
     parser.add_argument("predictions")
-    parser.add_argument("--network", choices=("lstm", "gru", "rnn", "transformer"), default="lstm")
+    parser.add_argument("--network", choices=("lstm", "gru", "rnn", "transformer", *BASELINES), default="lstm")
     parser.add_argument("--save")
     parser.add_argument("--load")
     args = parser.parse_args()

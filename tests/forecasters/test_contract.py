@@ -10,10 +10,12 @@ import closecall
 from closecall.forecasters.learner import QUANTILES
 from closecall.forecasters.pretrained.inputs import FEWEST_BARS
 from closecall.forecasters.registry import MARKET, find_model, list_models
+from tests.support.hub import need_chronos
 from tests.support.samples import bars, truth
 from tests.support.simulate import recovery
 
 DAYS, HORIZON, FORECASTS = 900, 2, ["forecast", *QUANTILES, "p_up"]
+CHRONOS = "chronos"
 LEARN_NOTHING = ("naive", "drift")
 TEST_START, CUT = bars(days=DAYS).index[[750, 820]]
 
@@ -26,6 +28,7 @@ pytestmark = pytest.mark.parametrize(
 def options(model, **changes):
     quick = {"seeds": 2, "epochs": 25, "trees": 60}
     settings = {name: value for name, value in quick.items() if name in find_model(model).settings.model_fields}
+    settings |= need_chronos() if model == CHRONOS else {}
     return {"horizon": HORIZON, "test_start": TEST_START, "settings": settings, "jobs": 2} | changes
 
 
@@ -85,7 +88,7 @@ def test_quantiles_are_finite_ordered_and_about_right(model):
 def test_a_strong_signal_is_learnt(model):
     table = own(trained(model).predictions, model)
     found = recovery(table[table["horizon"] == 1], truth("strong", DAYS))
-    if model == MARKET:
+    if model in (MARKET, CHRONOS):
         # It is not trained on these bars, so it forecasts the same whichever of them it was fitted on.
         earlier = closecall.compare(bars("strong", DAYS), model, **options(model, test_start="2023-01-03")).predictions
         same = own(earlier, model).merge(table[["as_of", "horizon"]])

@@ -6,6 +6,7 @@ import pytest
 from closecall.forecasters.neural.network import Shape
 from closecall.forecasters.neural.trainer import Trainer
 from closecall.forecasters.registry import list_models, make_learner
+from tests.support.samples import FIXTURES
 
 NETWORKS = [name for name in list_models() if isinstance(make_learner(name, {}), Trainer)]
 BARS = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
@@ -17,8 +18,8 @@ def build(name, horizon=3, **settings):
 
 
 def test_all_the_studies_networks_are_there():
-    assert len(NETWORKS) == 9
-    assert len(list_models()) == 19
+    assert len(NETWORKS) == 13
+    assert len(list_models()) == 24
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -66,3 +67,23 @@ def test_fusion_streams_inform_each_other_and_its_gate_follows_the_input():
     other_embedding = eqx.tree_at(lambda each: each.embed.weight, network, replace_fn=np.negative)
     assert not np.allclose(other_lstm.run_streams(BARS, None)[1], attended, atol=1e-3)
     assert not np.allclose(other_embedding.run_streams(BARS, None)[0], recurrent, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("tcn", {"filters": 4}),
+        ("dlinear", {}),
+        ("patchtst", {"width": 4, "feedforward": 6, "patch": 3, "stride": 2}),
+        ("itransformer", {"width": 4, "feedforward": 6}),
+    ],
+)
+def test_a_baseline_gives_the_outputs_of_its_reference(name, settings):
+    stored = np.load(FIXTURES / "torch" / "networks.npz")
+
+    def take(path, leaf):
+        return stored[f"{name}.{jax.tree_util.keystr(path, simple=True, separator='.')}"].reshape(leaf.shape)
+
+    weights, rest = eqx.partition(build(name, 1, window=9, **settings), eqx.is_inexact_array)
+    network = eqx.combine(jax.tree.map_with_path(take, weights), rest)
+    np.testing.assert_allclose(network(stored["x"], key=None)[:, 0], stored[name], rtol=1e-4, atol=1e-4)

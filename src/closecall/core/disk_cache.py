@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from closecall.core.errors import OutputError
 from closecall.core.files import write_atomically
 
@@ -39,6 +41,10 @@ class DiskCache:
             make_cache_folder(self.folder)
             write_atomically({self.folder / (key + self.suffix): content})
             evict_least_used(self.folder, self.suffix, self.max_bytes)
+
+
+def locate_cache() -> Path:
+    return Path(os.environ.get("CLOSECALL_CACHE") or user_cache_path("closecall")).absolute()
 
 
 def make_cache_folder(folder: Path) -> None:

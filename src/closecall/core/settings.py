@@ -18,6 +18,11 @@ class Settings(BaseModel):
         return {}
 
     @classmethod
+    def for_given(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that follow from the settings that are given."""
+        return {}
+
+    @classmethod
     def parse(cls, values: Mapping[str, Any], kind: str) -> Self:
         """Check a user's values. `kind` names them in a message, such as "lstm setting"."""
         for key in values:

@@ -33,7 +33,7 @@ class FitCache:
         """Made from all that the fit depends on. A variant may be renamed."""
         network = getattr(learner, "network", learner)
         # A network from a notebook may have been rewritten under the same name, and nothing here would show it.
-        if not (is_built_in(network) or network.__module__.startswith(PLUGIN_MODULE)):
+        if not (learner.is_savable and (is_built_in(network) or network.__module__.startswith(PLUGIN_MODULE))):
             return None
         digest = hashlib.sha256(
             repr((version("closecall"), self.salt, learner, seed, data.names, data.horizon)).encode()

@@ -9,7 +9,7 @@ import pandas as pd
 from closecall.core.errors import SettingError, is_built_in, reject_name
 from closecall.core.text import split_list
 from closecall.data.bars import FACTOR
-from closecall.features.library import alphas, indicators, prices  # noqa: F401 (they register their features)
+from closecall.features.library import alphas, decompositions, indicators, prices  # noqa: F401 (they register features)
 from closecall.features.names import COMMITTEE, FACTORS, LIST, OWN, RAW, SETS
 from closecall.features.registry import FEATURES, Feature, Unit
 from closecall.features.validation import compute_validated

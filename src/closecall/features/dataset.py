@@ -187,6 +187,14 @@ def stack_rows(
     return arrays
 
 
+def stream_dataset(stocks: Iterable[Bars], names: Sequence[str], horizon: int) -> Dataset:
+    """Keep no stock's bars, and only what a network reads, so that a whole market fits in memory."""
+    parts = {bars.symbol: _read_rows(names, bars) | {"risk": np.zeros((len(bars.frame), 0))} for bars in stocks}
+    stock = np.arange(len(parts), dtype=np.int32).repeat([len(part["dates"]) for part in parts.values()])
+    arrays: Rows = {name: np.concatenate([part.pop(name) for part in parts.values()]) for name in _PER_ROW[1:]}
+    return Dataset(tuple(parts), tuple(names), horizon, stock, sources=(), **arrays)
+
+
 def build_dataset(stocks: Sequence[Bars], names: Sequence[str], horizon: int) -> Dataset:
     arrays = stack_rows(partial(_read_rows, names), stocks, [len(bars.frame) for bars in stocks], names)
     if len(stocks[0].frame) > WARM_UP and not (arrays["volatility"] > 0).any():

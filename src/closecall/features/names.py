@@ -1,5 +1,7 @@
 """The words that `--features` reserves, and its named sets."""
 
+import re
+
 RAW = "_raw"
 # Marks a column of the user's own, so that no feature's name can ever hide it.
 OWN = "column:"
@@ -25,3 +27,16 @@ SETS = {
     "study4": "ohlcv,previous_close_raw,amount_raw,change_raw,percent_change_raw,ma_raw,macd_raw,kdj_raw,"
     "obv6_raw,roc6_raw,rsi6_raw,adx_raw,aroon_raw",
 }
+_FREE = "_free"
+
+
+def remove_levels(selection: str) -> str:
+    """Return a selection with each input in its scale-free form."""
+
+    def convert(found: re.Match[str]) -> str:
+        return found[0] + _FREE if RAW in SETS.get(found[0], "") else found[0].removesuffix(RAW)
+
+    return re.sub(r"\w+", convert, selection)
+
+
+SETS |= {name + _FREE: remove_levels(parts) for name, parts in SETS.items() if RAW in parts}

@@ -22,6 +22,7 @@ from closecall.data.bars import Frequency
 from closecall.data.readers.limits import read_entry
 from closecall.features.catalogue import is_known
 from closecall.forecasters.forecaster import Forecaster
+from closecall.forecasters.learner import Learner
 from closecall.forecasters.manifest import Anchor, Manifest, StoredForecaster, check_agreement
 from closecall.forecasters.registry import list_models, make_learner
 from closecall.forecasters.serialization import extract_arrays, restore_arrays
@@ -75,7 +76,16 @@ def check_model_path(path: Path) -> None:
                     raise OutputError(f"{path} exists and is not a saved model. Choose another name for --save.")
 
 
+def check_savable(name: str, learner: Learner[Any]) -> None:
+    if not learner.is_savable:
+        raise SettingError(
+            f"{name} cannot be saved, because that would take a pickle, which runs code when it is loaded. "
+            "Drop --save, and train it in each run."
+        )
+
+
 def save_model(model: SavedModel, path: Path) -> None:
+    check_savable(model.forecasters[0].name, model.forecasters[0].learner)
     check_model_path(path)
     arrays: dict[str, np.ndarray] = {}
     stored = [

@@ -75,6 +75,10 @@ class Learner(ABC, Generic[S]):
     # The settings that a search varies by default.
     space: ClassVar[Space] = {}
     reads_inputs: ClassVar[bool] = True
+    # Whether its state is only arrays and JSON values.
+    is_savable: ClassVar[bool] = True
+    # Whether it was trained by others, on dates that they do not tell.
+    may_know_test: ClassVar[bool] = False
 
     def check(self, data: Dataset) -> None:
         """Refuse settings that cannot work on this data. Called for every model of a run before any is trained."""

@@ -35,8 +35,12 @@ _MODULES = {AUTO: "closecall.forecasters.auto.blend", MARKET: "closecall.forecas
 }
 
 
+def is_reserved(name: str) -> bool:
+    return name in _MODULES
+
+
 def add_model(name: str, doc: str | None, settings: type[Settings], space: Space, build: Callable[..., Any]) -> None:
-    if name in _MODULES and not is_built_in(getattr(build, "keywords", {}).get("network", build)):
+    if is_reserved(name) and not is_built_in(getattr(build, "keywords", {}).get("network", build)):
         raise SettingError(f"{name} is the name of a built-in model. Choose another.")
     if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
         raise SettingError(f"A model cannot be named {name!r}. Use lower-case letters, digits and hyphens.")
@@ -66,4 +70,5 @@ def find_model(name: str) -> Model:
 def make_learner(name: str, settings: Mapping[str, Any], rows: int = 0) -> Learner[Any]:
     """Settings that are not given take the defaults for that many training rows."""
     model = find_model(name)
-    return model.build(model.settings.parse({**model.settings.for_rows(rows), **settings}, f"{name} setting"))
+    defaults = model.settings.for_rows(rows) | model.settings.for_given(settings)
+    return model.build(model.settings.parse({**defaults, **settings}, f"{name} setting"))

@@ -32,7 +32,7 @@ def _check_outputs(name: str, blueprint: "Blueprint") -> None:
     network, shape, steps, rng = blueprint.network, blueprint.shape, blueprint.steps, np.random.default_rng(0)
     bars = rng.normal(size=(steps, shape.inputs)).astype(np.float32)
     changed = np.vstack([bars[:-1], bars[-1:] + 1])
-    model = network(blueprint.settings, shape, rng)
+    model = eqx.nn.inference_mode(network(blueprint.settings, shape, rng))
     run = eqx.filter_jit(lambda sequence: model(sequence, key=None))
     before, after = np.asarray(run(bars)), np.asarray(run(changed))
     allowed = [(rows, shape.horizon, shape.outputs) for rows in ([steps] if network.causal else [1, steps])]

@@ -62,9 +62,8 @@ def start(command: str) -> ResponseReturnValue:
     space, options = get_space(), read_form(get_space(), command, request.form.to_dict(flat=False))
     # A mistake that shows without the bars is told beside the form.
     fields = {field.option.name: field.option.field for field in list_fields(space, command)}
-    parse_spec(
-        find_spec(command), {fields[name]: value for name, value in locate_options(space, command, options).items()}
-    )
+    located = locate_options(space, command, options)
+    parse_spec(find_spec(command), {fields[name]: value for name, value in located.items()})
     return jsonify(go=url_for(".show_run", name=start_job(space, command, get_say().language, **options).id))
 
 

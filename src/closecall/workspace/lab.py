@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any, Literal, get_args, get_origin
 
 from closecall.commands import find_spec
@@ -16,6 +15,7 @@ from closecall.workspace.folder import Workspace, list_files
 
 # These run code, reach other machines, or name a place to write. The app sets the language itself.
 _WITHHELD = ("plugin", "config", "ray", "out", "export", "lang")
+_STUDIES = ("study", "recipe")
 _FIRST = ("data", "study", "models", "budget", "search", "trials", "horizon", "test_start", "features", "rule")
 Kind = Literal["text", "lines", "number", "date", "flag", "choice", "choices"]
 
@@ -32,20 +32,19 @@ class Field:
         return self.option.field in _FIRST
 
 
-def _list_paths(space: Workspace, command: str, option: Option) -> list[str]:
-    if option.name == "study":
-        studies = files("closecall.commands.reproduce") / "studies"
-        return sorted(each.name.removesuffix(".toml") for each in studies.iterdir())
+def _list_paths(space: Workspace, option: Option) -> list[str]:
+    if option.name in _STUDIES:
+        from closecall.commands.common.study import list_studies
+
+        return ["", *list_studies()][option.is_required :]
     if option.name == "data":
-        return ["bars", *(f"bars/{path.name}" for path in list_files(space.bars) if command != "reproduce")]
+        return ["bars", *(f"bars/{path.name}" for path in list_files(space.bars))]
     return ["", *(f"extras/{path.name}" for path in list_files(space.extras))][option.form is forms.FACTORS :]
 
 
-def _make_field(space: Workspace, command: str, option: Option) -> Field:
+def _make_field(space: Workspace, option: Option) -> Field:
     if option.form and option.form.is_path:
-        return Field(
-            option, "choices" if option.form is forms.FACTORS else "choice", _list_paths(space, command, option)
-        )
+        return Field(option, "choices" if option.form is forms.FACTORS else "choice", _list_paths(space, option))
     if get_origin(option.type) is Literal:
         return Field(option, "choice", get_args(option.type))
     kinds: dict[Any, Kind] = {forms.DAY: "date", forms.SETTINGS: "lines", bool: "flag", int: "number", float: "number"}
@@ -56,7 +55,7 @@ def _make_field(space: Workspace, command: str, option: Option) -> Field:
 
 def list_fields(space: Workspace, command: str) -> list[Field]:
     options = [option for option in list_options(find_spec(command), "shell") if option.name not in _WITHHELD]
-    return [_make_field(space, command, option) for option in options]
+    return [_make_field(space, option) for option in options]
 
 
 def read_form(space: Workspace, command: str, form: Mapping[str, Sequence[str]]) -> dict[str, Any]:
@@ -81,7 +80,7 @@ def locate_options(space: Workspace, command: str, options: Mapping[str, Any]) -
     for field in list_fields(space, command):
         if (value := options.get(name := field.option.name)) is None:
             continue
-        if field.option.form and field.option.form.is_path and name != "study":
+        if field.option.form and field.option.form.is_path and name not in _STUDIES:
             value = [space.home / each for each in value] if isinstance(value, list) else space.home / value
         found[name] = tuple(value) if field.kind == "lines" else value
     return found

@@ -3,10 +3,10 @@
 import pytest
 
 from closecall.commands.common.config import read_toml
+from closecall.commands.common.study import Study, find_study
 from closecall.commands.compare.spec import CompareSpec
 from closecall.commands.compare.variants import list_recipes
 from closecall.commands.reproduce.budget import apply_budget, find_departures
-from closecall.commands.reproduce.study import Study, find_study
 from closecall.core.errors import SettingError
 from closecall.forecasters.registry import make_learner
 from closecall.search.space import parse_space

@@ -1,3 +1,4 @@
+import json
 import shutil
 import tomllib
 from pathlib import Path
@@ -147,3 +148,23 @@ def test_mistakes_are_refused_before_any_training(cli, data):
     assert cli("reproduce", "dmpso").refused("dmpso-lstm")
     assert cli("reproduce", STUDY, "--data", data, "--quick", "--budget", "full").refused("Drop one")
     assert cli("reproduce", STUDY, "--data", data, "--set", "linear.window=0").refused("linear", "window")
+
+
+def test_a_study_runs_on_your_own_stock_and_the_improved_network_follows_a_rising_price(tmp_path):
+    frame = bars(days=400)
+    frame[["open", "high", "low", "close"]] *= (
+        np.exp(np.linspace(0, 1, 400))[:, None] ** np.linspace(0, 1, 400)[:, None]
+    )
+    frame.to_csv(tmp_path / "mine.csv")
+    settings = {"study-lstm.epochs": 5, "windows.window": [5], "widths.units": [32]}
+    result = closecall.reproduce(
+        "lstm-sweeps", tmp_path / "mine.csv", quick=True, settings=settings, out=tmp_path / "o"
+    )
+    figures = pd.read_csv(tmp_path / "o" / "figures.csv").set_index("score")
+    assert figures["published"].isna().all() and "mostly the last close's own" in " ".join(result.summary().split())
+    assert figures.loc["mae", "improved"] < 1.03 * figures.loc["mae", "last_close"] < figures.loc["mae", "here"] / 2
+    steps = result.steps.set_index("step")["mae"]
+    assert list(steps.index) == ["recipe", "target", "scaling", "stopping", "seeds", "last close"]
+    assert steps[["recipe", "seeds"]].tolist() == pytest.approx(figures.loc["mae", ["here", "improved"]].tolist())
+    used = json.loads(result.runs.set_index("model")["settings"]["improved"])
+    assert (used["window"], used["layers"], used["dense_layers"]) == (5, 2, 4)

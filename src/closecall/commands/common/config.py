@@ -83,6 +83,12 @@ def _map_paths(change: Callable[[str], str], value: Any) -> Any:
     return change(value) if isinstance(value, str) and value.strip() else value
 
 
+def read_space_file(path: Path) -> dict[str, Any]:
+    """A search space stands alone in its file, or in the table `space` of a config."""
+    written = read_toml(path)
+    return dict(written["space"]) if isinstance(written.get("space"), dict) else written
+
+
 def record_options(spec: Spec) -> dict[str, Any]:
     """Return the spec as a config holds it. Paths are made absolute, so that the file serves from any folder."""
     values = {}

@@ -62,6 +62,11 @@ class Evaluation:
     def pretrained(self) -> list[PretrainedRecord]:
         return find_pretrained_records(self.fits, self.stocks)
 
+    @property
+    def unaudited(self) -> list[str]:
+        """The models whose training may have seen the test's dates."""
+        return [fit.name for fit in self.fits if fit.learner.may_know_test]
+
     @cached_property
     def verdict(self) -> Verdict:
         return Verdict(self.metrics, self.list_metrics)

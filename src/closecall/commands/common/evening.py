@@ -15,7 +15,8 @@ from closecall.data.bars import Bars
 from closecall.data.cleaning.staleness import hold_back_early_bars
 from closecall.data.cleaning.validation import find_obstacle
 from closecall.data.skipped import Skipped
-from closecall.forecasters.archive import SavedModel, check_model_path, load_model
+from closecall.forecasters.archive import SavedModel, check_model_path, check_savable, load_model
+from closecall.forecasters.registry import make_learner
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ def _check_places(spec: SavingSpec) -> None:
     check_output(spec, spec.out)
     if spec.save:
         check_model_path(Path(spec.save))
+        if spec.trains:
+            check_savable(spec.names[0], make_learner(spec.names[0], {}))
         if spec.out and Path(spec.save).resolve() in [Path(spec.out, name).resolve() for name in ("", *spec.FILES)]:
             raise OutputError(f"--save {spec.save} is a name that --out needs. Choose another, such as model.zip.")
 

@@ -28,11 +28,17 @@ def build_spec(kind: type[S], keywords: Mapping[str, Any]) -> S:
         values.pop(displaced, None)
     if "data" in given and not _is_same_file(values.get("data"), given["data"]):
         values.pop("symbol", None)
+    if "models" in given:
+        given["models"] = _name_models(given["models"])
     values |= given
     if "plugin" in options:
         plugins = _load_plugins(values)
         values |= {"plugins": plugins} if "plugins" in options else {}
     spec = parse_spec(kind, values)
+    if getattr(spec, "recipe", None):
+        from closecall.commands.common.recipes import apply_recipe
+
+        spec = apply_recipe(spec, has_models="models" in values)
     return route_settings(spec) if isinstance(spec, FactorSpec) else spec
 
 
@@ -52,6 +58,16 @@ def parse_spec(kind: type[S], values: Mapping[str, Any]) -> S:
     if isinstance(parsed.get("models"), list | tuple) and not parsed["models"]:
         del parsed["models"]
     return check_spec(kind, parsed)
+
+
+def _name_models(models: Any) -> Any:
+    """In Python, an estimator may stand in place of a name."""
+    listed = models if isinstance(models, list | tuple) else [models]
+    if not any(hasattr(each, "fit") for each in listed):
+        return models
+    from closecall.forecasters.tabular.estimator import name_estimators
+
+    return name_estimators(listed)
 
 
 def _is_same_file(configured: Any, given: Any) -> bool:

@@ -6,7 +6,7 @@ from closecall.commands.common.evaluation import Evaluation
 from closecall.data.bars import Bars
 from closecall.evaluation.verdict import Verdict
 from closecall.report.blocks import Block, Chart, Paragraph, Tile, Tiles, format_moment, format_number
-from closecall.report.charts import networks
+from closecall.report.charts import errors, networks
 from closecall.report.charts.record import RecordCharts
 from closecall.report.phrases import Phrases
 from closecall.report.sections import factors, list_scores, reading, scores, trading
@@ -32,7 +32,12 @@ def state_verdict(evaluation: Evaluation, say: Phrases) -> list[Block]:
     blocks = describe_verdict(evaluation.verdict, say) + describe_pretrained(
         evaluation.pretrained, evaluation.verdict, say
     )
-    return [*blocks, *factors.describe_effects(evaluation.factor_effects, say)]
+    return [*blocks, *warn_of_unaudited(evaluation, say), *factors.describe_effects(evaluation.factor_effects, say)]
+
+
+def warn_of_unaudited(evaluation: Evaluation, say: Phrases) -> list[Block]:
+    models = evaluation.unaudited
+    return [Paragraph(say("pretrained_elsewhere", models=say.enumerate(models)), "warning")] if models else []
 
 
 def summarize_evaluation(evaluation: Evaluation, say: Phrases) -> list[Block]:
@@ -77,17 +82,19 @@ def tabulate_evaluation(evaluation: Evaluation, say: Phrases) -> list[Block]:
     return [heading, *scores.tabulate_scores(metrics, say), *scores.tabulate_price_errors(metrics, say)]
 
 
-def _make_charts(evaluation: Evaluation, say: Phrases) -> RecordCharts:
-    return RecordCharts(evaluation.stocks, evaluation.curves, evaluation.skills, evaluation.coverage, say)
+def _make_charts(evaluation: Evaluation, say: Phrases, chosen: tuple[str, ...] = ()) -> RecordCharts:
+    return RecordCharts(evaluation.stocks, evaluation.curves, evaluation.skills, evaluation.coverage, say, chosen)
 
 
 def chart_gain(evaluation: Evaluation, say: Phrases) -> Chart:
     return _make_charts(evaluation, say).chart_gain()
 
 
-def chart_record(evaluation: Evaluation, tables: list[Block], say: Phrases) -> list[list[Block]]:
+def chart_record(
+    evaluation: Evaluation, tables: list[Block], say: Phrases, chosen: tuple[str, ...] = ()
+) -> list[list[Block]]:
     """Return the sections on forecast against actual, on skill with its `tables`, and on coverage."""
-    charts = _make_charts(evaluation, say)
+    charts = _make_charts(evaluation, say, chosen)
     return [charts.describe_forecasts(), charts.describe_skill() + tables, charts.describe_coverage()]
 
 
@@ -110,7 +117,9 @@ def _warn_of_suspects(evaluation: Evaluation, say: Phrases) -> list[Block]:
     return [Paragraph(say("trading_suspect", models=say.enumerate(models)), "warning")] if models else []
 
 
-def compose_evaluation(evaluation: Evaluation, own: Sequence[list[Block]], say: Phrases) -> list[list[Block]]:
+def compose_evaluation(
+    evaluation: Evaluation, own: Sequence[list[Block]], say: Phrases, chosen: tuple[str, ...] = ()
+) -> list[list[Block]]:
     """Return a page that leads with the verdict, and goes on with the command's `own` sections."""
     verdict = evaluation.verdict
     tiles = list_scores.list_tiles(verdict, say) if verdict.is_list else list_record_tiles(evaluation, say)
@@ -119,7 +128,8 @@ def compose_evaluation(evaluation: Evaluation, own: Sequence[list[Block]], say: 
         *own,
         [reading.chart_bars(evaluation.stocks, say)],
         describe_whole_list(verdict, chart_list_skill(evaluation, say), say),
-        *chart_record(evaluation, tabulate_evaluation(evaluation, say), say),
+        *chart_record(evaluation, tabulate_evaluation(evaluation, say), say, chosen),
+        errors.chart_horizons(evaluation.metrics, list(evaluation.skills.index), say),
         chart_networks(evaluation, say),
         describe_trading(evaluation, say),
         describe_data(evaluation.stocks, say),

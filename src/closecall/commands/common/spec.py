@@ -143,6 +143,15 @@ class RunSpec(ReadSpec, FitSpec):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class RecipeSpec(Spec):
+    recipe: str | None = option(
+        "A study, as for reproduce. Its main network and inputs are used, trained closecall's way.",
+        form=forms.PATH,
+        fronts=CALL,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class SavingSpec(RunSpec):
     save: str | None = option("Keep the trained model in this file.", form=forms.PATH, fronts=CALL)
     load: str | None = option("Use the model saved in this file, without training.", form=forms.PATH)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from closecall.commands.common.result import ScoredResult
 from closecall.commands.common.spec import SCORE_FILES
-from closecall.commands.compare.spec import VARIANT_FILES, CompareSpec
+from closecall.commands.compare.spec import MATRIX, VARIANT_FILES, CompareSpec
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -14,16 +14,23 @@ class CompareResult(ScoredResult):
     Attributes:
         variants: With variants, seeds or a baseline, each score's mean and deviation, and the paired test.
         runs: With those, the scores of every run.
+        points: For each model that a sweep stands for, the swept settings' values.
+        matrix: With that option, the inputs, outcomes and splits.
     """
 
     spec: CompareSpec
     variants: pd.DataFrame
     runs: pd.DataFrame
+    points: pd.DataFrame
+    matrix: pd.DataFrame
 
     @property
     def file_names(self) -> tuple[str, ...]:
-        return SCORE_FILES if self.variants.empty else (*SCORE_FILES, *VARIANT_FILES)
+        return (*SCORE_FILES, *self._list_own_tables())
+
+    def _list_own_tables(self) -> dict[str, pd.DataFrame]:
+        tables = zip((*VARIANT_FILES, MATRIX), (self.variants, self.runs, self.matrix), strict=True)
+        return {name: table for name, table in tables if not table.empty}
 
     def list_tables(self) -> dict[str, pd.DataFrame]:
-        own = {} if self.variants.empty else dict(zip(VARIANT_FILES, (self.variants, self.runs), strict=True))
-        return super().list_tables() | own
+        return super().list_tables() | self._list_own_tables()

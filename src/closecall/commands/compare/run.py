@@ -17,8 +17,8 @@ from closecall.commands.common.plugins import hash_plugins
 from closecall.commands.common.stocks import read_stocks
 from closecall.commands.compare.outside_forecasts import adapt_spec, keep_shared_dates, load_outside_forecasts
 from closecall.commands.compare.result import CompareResult
-from closecall.commands.compare.spec import CompareSpec
-from closecall.commands.compare.variants import Recipe, list_recipes
+from closecall.commands.compare.spec import MATRIX, CompareSpec
+from closecall.commands.compare.variants import Recipe, list_points, list_recipes
 from closecall.core.errors import SettingError, reject_name
 from closecall.core.parallel import parallel_map, use_workers
 from closecall.data.bars import FACTOR, Bars
@@ -30,7 +30,8 @@ from closecall.evaluation.metrics import score
 from closecall.evaluation.predictions import concat_by_stock
 from closecall.evaluation.repeated_runs import summarize_runs
 from closecall.evaluation.walk_forward import Walk, check_learners, walk_forward
-from closecall.forecasters.learner import Learner
+from closecall.features.matrix import tabulate_matrix
+from closecall.forecasters.learner import VALIDATION_SHARE, Learner
 from closecall.forecasters.registry import NAIVE
 
 
@@ -56,7 +57,7 @@ def compare(spec: CompareSpec) -> CompareResult:
         >>> result.metrics["model"].tolist()
         ['ridge', 'drift', 'naive']
     """
-    check_output(spec, spec.out)
+    check_output(spec, spec.out, (*spec.FILES, MATRIX) if spec.matrix else spec.FILES)
     return run_comparison(spec, read_stocks(spec))
 
 
@@ -68,6 +69,8 @@ def run_comparison(spec: CompareSpec, stocks: list[Bars]) -> CompareResult:
     order = [*(name for name in recipes if name != NAIVE), *outside["model"].unique(), NAIVE]
     if (baseline := spec.baseline or NAIVE) not in order:
         raise reject_name("baseline", baseline, order)
+    if strangers := [name for name in spec.chart_models if name not in order]:
+        raise reject_name("model", strangers[0], order)
     plain = tuple(name for name in spec.names if name not in spec.variants) or (NAIVE,)
     work, batches = _make_batches(replace(adapt_spec(spec, outside), models=plain), recipes, stocks)
     _check_twins(batches, order)
@@ -88,7 +91,8 @@ def run_comparison(spec: CompareSpec, stocks: list[Bars]) -> CompareResult:
         variants = mark_reliance(summarize_runs(runs, every, baseline), evaluation.reliance)
     settings = {name: values for name, values in spec.model_settings.items() if name in spec.variants}
     plan = replace(work.plan, models=spec.names, settings=settings | work.plan.settings)
-    return CompareResult(spec, work.stocks, plan, evaluation, variants, runs)
+    matrix = tabulate_matrix(work.data, work.refits, VALIDATION_SHARE) if spec.matrix else pd.DataFrame()
+    return CompareResult(spec, work.stocks, plan, evaluation, variants, runs, list_points(spec), matrix)
 
 
 def _make_batches(

@@ -3,13 +3,13 @@ from typing import Any
 
 from closecall.commands.common import forms
 from closecall.commands.common.options import inherit, option
-from closecall.commands.common.spec import SCORE_FILES, RunSpec
+from closecall.commands.common.spec import SCORE_FILES, RecipeSpec, RunSpec
 
-VARIANT_FILES = ("variants.csv", "runs.csv")
+VARIANT_FILES, MATRIX = ("variants.csv", "runs.csv"), "matrix.csv"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class CompareSpec(RunSpec):
+class CompareSpec(RunSpec, RecipeSpec):
     """Score models on dates that they have not seen, and test each against the last close."""
 
     FILES = (*SCORE_FILES, *VARIANT_FILES)
@@ -26,6 +26,10 @@ class CompareSpec(RunSpec):
     baseline: str | None = option("The model or variant to test the others against.")
     predictions: Any = option(
         "Another tool's forecasts to score: a table of model, as_of, target_date and forecast.", form=forms.TABLE
+    )
+    matrix: bool = option("Also write matrix.csv: the inputs, outcomes and splits, for a model of your own.", False)
+    chart_models: tuple[str, ...] = option(
+        "The models to draw against the actual prices. The default is the best four.", (), forms.NAMES
     )
 
     @property

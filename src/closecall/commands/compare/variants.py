@@ -6,6 +6,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from closecall.commands.common.variants import resolve_variants
 from closecall.commands.compare.spec import CompareSpec
@@ -37,6 +38,16 @@ def _expand(name: str, values: dict[str, Any], seed: int) -> dict[str, list[dict
         }
     points = (dict(zip(lists, point, strict=True)) for point in product(*lists.values()))
     return {" ".join([name, *(f"{key}={value}" for key, value in point.items())]): [values | point] for point in points}
+
+
+def list_points(spec: CompareSpec) -> pd.DataFrame:
+    """Return a row for each setting that is swept, of each model that a sweep stands for."""
+    defined, rows = resolve_variants(spec.variants, spec.model_settings), []
+    for sweep in (name for name in spec.names if name in defined and "draws" not in defined[name]):
+        swept = [key for key, value in defined[sweep].items() if isinstance(value, list)]
+        for model, (point,) in _expand(sweep, dict(defined[sweep]), spec.seed).items():
+            rows += [(model, sweep, key, str(point[key])) for key in swept]
+    return pd.DataFrame(rows, columns=["model", "sweep", "setting", "value"], dtype=str)
 
 
 def _make_recipe(name: str, values: dict[str, Any], spec: CompareSpec, run: int) -> Recipe:

@@ -1,8 +1,9 @@
 from closecall.commands.common import sections
 from closecall.commands.compare.result import CompareResult
 from closecall.report.blocks import Block, Chart, Paragraph
+from closecall.report.charts.errors import chart_sweeps
 from closecall.report.phrases import Phrases
-from closecall.report.sections.variants import describe_variants
+from closecall.report.sections.variants import describe_variants, tabulate_ablation
 
 
 def summarize(result: CompareResult, say: Phrases) -> list[Block]:
@@ -15,7 +16,9 @@ def draw(result: CompareResult, say: Phrases) -> Chart:
 
 
 def compose(result: CompareResult, say: Phrases) -> list[list[Block]]:
-    return sections.compose_evaluation(result.evaluation, [_describe_runs(result, say)], say)
+    sweeps = chart_sweeps(result.variants, result.points, say) if len(result.points) else []
+    own = [_describe_runs(result, say), tabulate_ablation(result.variants, say) + sweeps]
+    return sections.compose_evaluation(result.evaluation, own, say, result.spec.chart_models)
 
 
 def _describe_runs(result: CompareResult, say: Phrases) -> list[Block]:

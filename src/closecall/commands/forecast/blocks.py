@@ -88,7 +88,7 @@ def forecast_in_blocks(spec: ForecastSpec, stocks: list[Bars], job: Job) -> Fore
         partial(_forecast_block, job, BacktestSettings(**spec.backtest), spec.seed, kept),
         job.fits[0].learner,
     )
-    is_portable = are_built_in(job.inputs) and is_built_in(getattr(learner, "network", learner))
+    is_portable = are_built_in(job.inputs) and learner.is_savable and is_built_in(getattr(learner, "network", learner))
     is_shared = is_portable and (len(stocks) >= MANY_STOCKS or spec.ray)
     # Several processes each hold a block at once.
     blocks = _split_stocks(stocks, job.horizon, job.since, _BLOCK_CELLS / (2 if is_shared else 1))

@@ -3,14 +3,14 @@ from typing import Any
 
 from closecall.commands.common import forms
 from closecall.commands.common.options import CALL, option
-from closecall.commands.common.spec import SCORE_FILES, SavingSpec
+from closecall.commands.common.spec import SCORE_FILES, RecipeSpec, SavingSpec
 
 _EVENING_FILES = ("levels.csv", "reasons.csv", "journal_levels.csv")
 HOLDINGS_FILES = ("positions.csv", "portfolio.csv")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ForecastSpec(SavingSpec):
+class ForecastSpec(SavingSpec, RecipeSpec):
     """Forecast the next closes with their ranges, and say whether the model has beaten the last close.
 
     Among many stocks, one that cannot be forecast is skipped and listed.

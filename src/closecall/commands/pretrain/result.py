@@ -5,6 +5,7 @@ import pandas as pd
 from closecall.commands.common.result import Result
 from closecall.commands.pretrain.spec import PretrainSpec
 from closecall.data.skipped import Skipped
+from closecall.forecasters.neural.pretrained import NetworkFacts
 from closecall.forecasters.pretrained.vintages import Metadata, Record
 
 
@@ -17,7 +18,7 @@ class PretrainResult(Result):
     """
 
     spec: PretrainSpec
-    metadata: Metadata
+    metadata: Metadata | NetworkFacts
     skipped: list[Skipped]
 
     @property

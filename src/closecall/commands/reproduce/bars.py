@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from closecall.commands.reproduce.study import Case
+from closecall.commands.common.study import Case, OwnCase, Study
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
 from closecall.data.load import load_bars
@@ -58,3 +59,22 @@ def find_bars(data: Path, cases: Sequence[Case]) -> list[tuple[Path, Bars]]:
             f"named after each stock, or download them: {_suggest_fetch(missing, data)}"
         )
     return [held[0] for held in found]
+
+
+def read_lone_stock(data: Path) -> Bars | None:
+    stocks = load_bars(data) if os.path.isfile(data) else []  # noqa: PTH113
+    return stocks[0] if len(stocks) == 1 else None
+
+
+def narrow_study(study: Study, bars: Bars) -> Study:
+    """Return the study of one stock. Its figures stay only if it is the study's own, with half of the study's dates."""
+    first, last = (moment.date() for moment in bars.frame.index[[0, -1]])
+    changes: dict[str, Any] = {}
+    for case in study.cases:
+        if case.symbol == bars.symbol and 2 * (min(last, case.end) - max(first, case.start)) >= case.end - case.start:
+            break
+    else:
+        case = OwnCase(symbol=bars.symbol, start=first, end=last, variants=study.cases[0].variants)
+        changes = {"best": {}, "deviations": {}, "notes": {}}
+    searches = {name: search.model_copy(update={"symbols": ()}) for name, search in study.searches.items()}
+    return study.model_copy(update=changes | {"cases": (case,), "searches": searches})

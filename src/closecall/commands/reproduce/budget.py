@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from closecall.commands.reproduce.study import Study, resolve_variant
+from closecall.commands.common.study import IMPROVED, Study, resolve_variant
 from closecall.core.errors import SettingError, reject_name
+from closecall.forecasters.neural.settings import TrainingSettings
 
 FULL, QUICK, CHANGED = "full", "quick", "changed"
 _SEARCH_SIZES = ("trials", "particles")
@@ -42,6 +43,8 @@ def _apply_changes(study: Study, changes: Mapping[str, Any]) -> Study:
 
 
 def _list_settings(study: Study, part: str) -> list[str]:
+    if part == IMPROVED and part not in study.variants:
+        return [*TrainingSettings.model_fields]
     if part in study.searches:
         return [*_SEARCH_SIZES, *study.get_model(study.searches[part].variant).settings.model_fields]
     return [*study.get_model(part).settings.model_fields, *resolve_variant(study.variants, part).keys() & {"draws"}]
@@ -57,8 +60,8 @@ def _apply_setting(study: Study, key: str, value: Any) -> Study:
     """Without a part's name, a setting is for every variant and search that has it and does not vary it."""
     part, _, name = key.rpartition(".")
     name, parts = name.replace("-", "_"), [*study.variants, *study.searches]
-    if part and part not in parts:
-        raise reject_name("variant or search of this study", part, parts)
+    if part and part not in (*parts, IMPROVED):
+        raise reject_name("variant or search of this study", part, [*parts, IMPROVED])
     parts = [part] if part else parts
     if not (having := [each for each in parts if name in _list_settings(study, each)]):
         raise reject_name(
@@ -71,6 +74,8 @@ def _apply_setting(study: Study, key: str, value: Any) -> Study:
         value = json.loads(value)
     if name in ("draws", *_SEARCH_SIZES) and not (type(value) is int and value > 0):
         raise SettingError(f"--set {key}={value} should be a whole number above zero, as in --set {key}=4.")
+    if part == IMPROVED and part not in study.variants:
+        return _apply_changes(study, {IMPROVED: {name: value}})
     meant = [each for each in having if part or not _is_varied(study, each, name)]
     for_search = {name: value} if name in _SEARCH_SIZES else {"trial_settings": {name: value}}
     variants = {each: {name: value} for each in meant if each in study.variants}
@@ -100,6 +105,7 @@ def _list_values(study: Study) -> Iterator[tuple[tuple[str, str], Any]]:
             }
             parts[name] |= search.space | search.model_dump(include={"search", "literal", *_SEARCH_SIZES})
             parts[name]["stocks"] = list(search.symbols or (each.symbol for each in study.cases))
+        parts.setdefault(IMPROVED, study.improved)
         parts["functions"] = study.functions.model_dump() if study.functions else {}
         yield from (((part, key), value) for part, values in parts.items() for key, value in values.items())
 

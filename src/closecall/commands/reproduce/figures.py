@@ -1,9 +1,12 @@
 """Scores in a study's own units, beside those that it published."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from closecall.commands.reproduce.study import Study, resolve_variant
+from closecall.commands.common.recipes import name_improved
+from closecall.commands.common.study import IMPROVED, STEPS, Study, resolve_variant
 from closecall.data.bars import Bars
 from closecall.evaluation.factor_effect import WITHOUT
 from closecall.forecasters.registry import AUTO, NAIVE
@@ -32,15 +35,34 @@ def compute_scores(metrics: pd.DataFrame, predictions: pd.DataFrame, bars: Bars)
 
 
 def compare_figures(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each published figure."""
-    found = scores.set_index(["symbol", "model"])
+    """Return a row for each published figure. A study that has none gets one for each of its main network's scores."""
+    found, columns = scores.set_index(["symbol", "model"]), [*_BESIDE, IMPROVED]
+    is_bare = study.main_variant and not any(case.published for case in study.cases)
+    unpublished: dict[Any, Any] = {study.main_variant: dict.fromkeys(study.scores)} if is_bare else {}
     rows = [
-        (case.symbol, model, score, figure, *(found[score].get((case.symbol, each)) for each in (model, NAIVE, AUTO)))
+        (
+            *(case.symbol, model, score, figure),
+            *(found[score].get((case.symbol, each)) for each in (model, NAIVE, AUTO, name_improved(study, model))),
+        )
         for case in study.cases
-        for model, figures in case.published.items()
+        for model, figures in (case.published or unpublished).items()
         for score, figure in figures.items()
     ]
-    return pd.DataFrame(rows, columns=["symbol", "model", "score", *_BESIDE]).astype(dict.fromkeys(_BESIDE, float))
+    return pd.DataFrame(rows, columns=["symbol", "model", "score", *columns]).astype(dict.fromkeys(columns, float))
+
+
+def tabulate_steps(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
+    """Each step adds one change to the one before it."""
+    steps = {
+        study.main_variant or "": "recipe",
+        **{name: name.removeprefix("step-") for name in STEPS},
+        IMPROVED: "seeds",
+    }
+    order = pd.DataFrame(
+        [*steps.items(), (NAIVE, "last close")] if study.main_variant else [], columns=["model", "step"]
+    )
+    table = scores[["symbol"]].drop_duplicates().merge(order.astype(str), how="cross").merge(scores)
+    return table[["symbol", "step", "model", "mse", "rmse", "mae", "mape", "r2", "skill"]]
 
 
 def measure_stability(study: Study, runs: pd.DataFrame) -> pd.DataFrame:

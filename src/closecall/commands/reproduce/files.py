@@ -4,9 +4,9 @@ from pathlib import Path
 
 from closecall.commands.common.config import pick_options, record_options, write_toml
 from closecall.commands.common.spec import RUN_CONFIG
+from closecall.commands.common.study import Study
 from closecall.commands.compare.spec import CompareSpec
 from closecall.commands.reproduce.setup import Setup
-from closecall.commands.reproduce.study import Study
 from closecall.core.errors import OutputError
 from closecall.core.files import check_writable, write_atomically, writing_to
 
@@ -21,7 +21,7 @@ def name_configs(first: Path, study: Study) -> list[Path]:
 
 def name_tables(study: Study) -> list[str]:
     optional = {"trials": study.searches, "votes": study.committee, "functions": study.functions}
-    return ["figures", "scores", *(name for name, wanted in optional.items() if wanted)]
+    return ["figures", "scores", "steps", *(name for name, wanted in optional.items() if wanted)]
 
 
 def name_files(study: Study) -> tuple[str, ...]:

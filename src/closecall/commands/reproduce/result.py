@@ -21,8 +21,9 @@ class ReproduceResult(ScoredResult):
     """A study as it ran here. `predictions` and `metrics` hold all its stocks.
 
     Attributes:
-        figures: Each published figure, beside the recipe as run here, the last close and `auto`.
+        figures: Each published figure, beside the recipe as run here, the improved network, the last close and `auto`.
         scores: `metrics`, and the scores that only the studies use.
+        steps: The scores of each step from the main network's recipe to `improved`.
         stability: Each score's deviation over a variant's draws.
         trials: The trials of the study's searches.
         votes: The votes of the study's committee.
@@ -38,6 +39,7 @@ class ReproduceResult(ScoredResult):
     tunings: dict[tuple[str, str], TuneResult]
     figures: pd.DataFrame
     scores: pd.DataFrame
+    steps: pd.DataFrame
     stability: pd.DataFrame
     best_points: pd.DataFrame
     trials: pd.DataFrame

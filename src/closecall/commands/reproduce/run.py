@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from closecall.commands.common.config import read_toml
 from closecall.commands.common.evaluation import Evaluation
 from closecall.commands.common.function import command
 from closecall.commands.common.options import share_options
 from closecall.commands.common.output import FIT_CACHE, check_output
 from closecall.commands.common.request import parse_spec
 from closecall.commands.common.spec import RunSpec
+from closecall.commands.common.study import Search, Study, load_study, resolve_variant
 from closecall.commands.common.tally import tally_predictions
 from closecall.commands.compare.result import CompareResult
 from closecall.commands.compare.run import run_comparison
@@ -24,7 +24,6 @@ from closecall.commands.reproduce.files import export_configs, name_files
 from closecall.commands.reproduce.result import ExportResult, ReproduceResult
 from closecall.commands.reproduce.setup import PreparedCase, Setup, set_up
 from closecall.commands.reproduce.spec import ReproduceSpec
-from closecall.commands.reproduce.study import Search, Study, find_study, resolve_variant
 from closecall.commands.reproduce.swarm_table import score_swarms
 from closecall.commands.tune.result import TuneResult
 from closecall.commands.tune.run import run_tuning
@@ -48,7 +47,7 @@ def reproduce(spec: ReproduceSpec) -> ReproduceResult | ExportResult:
     """
     if spec.quick and spec.budget not in (None, QUICK):
         raise SettingError(f"--quick and --budget {spec.budget} name two budgets. Drop one.")
-    study = Study.parse(read_toml(find_study(spec.study)), "study option")
+    study = load_study(spec.study)
     check_output(spec, spec.out, name_files(study))
     setup = set_up(study, QUICK if spec.quick else spec.budget or FULL, spec)
     if spec.export:
@@ -81,6 +80,7 @@ def _run_study(spec: ReproduceSpec, setup: Setup) -> ReproduceResult:
         tunings=tunings,
         figures=figures.compare_figures(study, scores).assign(budget=setup.size),
         scores=scores.assign(budget=setup.size),
+        steps=figures.tabulate_steps(study, scores).assign(budget=setup.size),
         stability=figures.measure_stability(study, repeats),
         best_points=figures.find_best_points(study, scores),
         trials=_stack_by_key({key: tuning.trials for key, tuning in tunings.items()}, ["symbol", "search"]),

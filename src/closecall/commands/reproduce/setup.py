@@ -10,13 +10,14 @@ import pandas as pd
 from closecall.commands.common.factors import join_spec_factors
 from closecall.commands.common.options import share_options
 from closecall.commands.common.plan import prepare
+from closecall.commands.common.recipes import derive_variants
 from closecall.commands.common.spec import FitSpec
+from closecall.commands.common.study import Case, Study
 from closecall.commands.compare.spec import CompareSpec
 from closecall.commands.compare.variants import list_recipes
-from closecall.commands.reproduce.bars import find_bars
+from closecall.commands.reproduce.bars import find_bars, narrow_study, read_lone_stock
 from closecall.commands.reproduce.budget import CHANGED, FULL, Departure, apply_budget, find_departures
 from closecall.commands.reproduce.spec import ReproduceSpec
-from closecall.commands.reproduce.study import Case, Study
 from closecall.core.errors import DataError
 from closecall.core.parallel import use_workers
 from closecall.data.bars import Bars
@@ -62,7 +63,14 @@ def _find_test_start(study: Study, bars: Bars) -> pd.Timestamp:
 
 def _prepare_case(study: Study, case: Case, path: Path, bars: Bars, shared: Mapping[str, Any]) -> PreparedCase:
     start = _find_test_start(study, bars).date()
-    spec = CompareSpec(data=str(path), symbol=case.symbol, start=case.start, end=case.end, test_start=start, **shared)
+    spec = CompareSpec(
+        data=str(path),
+        symbol=case.symbol if case.is_studied else None,
+        start=case.start,
+        end=case.end,
+        test_start=start,
+        **shared,
+    )
     [bars], features, votes = join_spec_factors(spec, [bars]), study.features, pd.DataFrame()
     if study.committee:
         work = prepare(replace(spec, features=features), [bars])
@@ -70,6 +78,8 @@ def _prepare_case(study: Study, case: Case, path: Path, bars: Bars, shared: Mapp
             votes = vote(work.data.until(work.refits[0]), spec.seed, "study")
         features = ",".join(votes.query("kept").index)
     variants = study.build_variants(case, features)
+    # A user's own study may already have a variant of such a name.
+    variants |= {name: values for name, values in derive_variants(study, variants).items() if name not in variants}
     spec = replace(spec, variants=variants, models=(*variants, AUTO))
     # A bad setting must be refused now, and not after the stocks before it have been trained.
     list_recipes(spec)
@@ -78,6 +88,9 @@ def _prepare_case(study: Study, case: Case, path: Path, bars: Bars, shared: Mapp
 
 def set_up(study: Study, budget: str, spec: ReproduceSpec) -> Setup:
     used, shared = apply_budget(study, budget, spec.settings), share_options(replace(spec, settings={}), FitSpec)
-    found = find_bars(Path(spec.data), used.cases)
+    if (bars := read_lone_stock(Path(spec.data))) is not None:
+        study, used = (narrow_study(each, bars) for each in (study, used))
+    is_own = not used.cases[0].is_studied
+    found = [(Path(spec.data), bars)] if bars and is_own else find_bars(Path(spec.data), used.cases)
     stocks = [_prepare_case(used, case, *each, shared) for case, each in zip(used.cases, found, strict=True)]
     return Setup(used, budget, find_departures(study, used), stocks)

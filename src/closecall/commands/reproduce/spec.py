@@ -21,7 +21,8 @@ class ReproduceSpec(FitSpec):
         positional=CALL,
     )
     data: str = option(
-        "A folder with a file for each of the study's stocks, named after it.",
+        "A folder with a file for each of the study's stocks, named after it. With one stock's file, the study runs on "
+        "that stock.",
         "closecall-data",
         forms.PATH,
         fronts=CALL,

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from closecall.commands.reproduce.study import FunctionTests
+from closecall.commands.common.study import FunctionTests
 from closecall.search.functions import FUNCTIONS, minimize
 from closecall.search.swarms import DMPSO, PSO, LiteralDMPSO, Swarm
 

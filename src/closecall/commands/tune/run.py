@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from closecall.commands.common.config import read_toml
+from closecall.commands.common.config import read_space_file
 from closecall.commands.common.function import command
 from closecall.commands.common.output import check_output
 from closecall.commands.common.plan import Workload, prepare
@@ -64,9 +64,7 @@ def _check(spec: TuneSpec, search: str) -> None:
 
 def read_space(spec: TuneSpec, model: Model) -> dict[str, Any]:
     pinned, given = spec.model_settings.get(model.name, {}), spec.space
-    if isinstance(given, str):
-        written = read_toml(Path(given))
-        given = written["space"] if isinstance(written.get("space"), dict) else written
+    given = read_space_file(Path(given)) if isinstance(given, str) else given
     own = {name: values for name, values in get_default_space(model).items() if name not in pinned}
     space = parse_space(model, own if given is None else given)
     if not space and not model.space and set(model.settings.model_fields) <= {"weights"}:

@@ -3,7 +3,7 @@ from typing import Any
 
 from closecall.commands.common import forms
 from closecall.commands.common.options import CALL, CONFIG, inherit, option
-from closecall.commands.common.spec import SCORE_FILES, RunSpec
+from closecall.commands.common.spec import SCORE_FILES, RecipeSpec, RunSpec
 
 DEFAULT_TRIALS = 30
 # A budget that is given replaces the config's whole budget, and the layout that went with it.
@@ -11,7 +11,7 @@ _BUDGET = ("trials", "minutes", "paced_for")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TuneSpec(RunSpec):
+class TuneSpec(RunSpec, RecipeSpec):
     """Search a model's settings, then score the winner once on dates that the search never saw.
 
     The search is saved in the results' folder as it goes. One that was stopped goes on when it is run again.

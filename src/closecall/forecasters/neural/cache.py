@@ -3,7 +3,6 @@
 JAX's own size limit stays off. With it, a read-only cache cannot be read, and one kill can stop all later writes.
 """
 
-import os
 import warnings
 import zlib
 from contextlib import suppress
@@ -12,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import jax
-from platformdirs import user_cache_path
 
-from closecall.core.disk_cache import evict_least_used, make_cache_folder
+from closecall.core.disk_cache import evict_least_used, locate_cache, make_cache_folder
 
 MAX_BYTES = 256 << 20
 _SUFFIX = "-cache"
@@ -27,7 +25,7 @@ def enable_compile_cache() -> Path | None:
     """Return the cache's folder, or None if the user has given JAX their own. JAX's key covers the processor."""
     if jax.config.values["jax_compilation_cache_dir"]:
         return None
-    folder = Path(os.environ.get("CLOSECALL_CACHE") or user_cache_path("closecall")).absolute() / "compiled"
+    folder = locate_cache() / "compiled"
     with suppress(OSError):
         make_cache_folder(folder)
         _delete_damaged(folder)

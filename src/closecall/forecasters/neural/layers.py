@@ -58,7 +58,8 @@ class Head(eqx.Module):
         return self.output(summary).reshape(-1, self.shape.horizon, self.shape.outputs)
 
 
-def lagged(sequence: Array, lags: int) -> list[Array]:
-    """Return the sequence delayed by 0, 1, ... steps, with zeros before its start."""
-    padded = jnp.pad(sequence, ((lags - 1, 0), (0, 0)))
-    return [padded[lags - 1 - lag : len(padded) - lag] for lag in range(lags)]
+def lagged(sequence: Array, lags: int, stride: int = 1) -> list[Array]:
+    """Return the sequence delayed by 0, 1, ... strides, with zeros before its start."""
+    reach = (lags - 1) * stride
+    padded = jnp.pad(sequence, ((reach, 0), (0, 0)))
+    return [padded[reach - lag : len(padded) - lag] for lag in range(0, reach + 1, stride)]

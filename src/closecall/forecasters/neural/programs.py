@@ -126,20 +126,21 @@ class Programs:
         spans = zip(self.shapes.items(), [0, *stops[:-1]], stops, strict=True)
         return {name: weights[start:stop].reshape(shape) for (name, shape), start, stop in spans}
 
-    def initialize(self, rng: np.random.Generator) -> Training:
-        weights = self.flatten(_name_arrays(self.blueprint.draw(rng)))
+    def initialize(self, rng: np.random.Generator, start: dict[str, np.ndarray] | None = None) -> Training:
+        weights = self.flatten(start or _name_arrays(self.blueprint.draw(rng)))
         adam = optax.ScaleByAdamState(np.int32(0), np.zeros_like(weights), np.zeros_like(weights))
         return jax.device_put(Training(weights, weights, adam))
 
-    def _build_model(self, leaves: list[Array]) -> Gated:
-        return eqx.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
+    def _build_model(self, leaves: list[Array], *, is_training: bool = False) -> Gated:
+        model = eqx.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
+        return model if is_training else eqx.nn.inference_mode(model)
 
     def _read_inner_weights(self, weights: Array, sequences: Array) -> dict[str, Array]:
         model = self._build_model(list(self.unflatten(weights).values()))
         return jax.vmap(lambda bars: model.network.inner_weights(bars * model.gates))(sequences)
 
     def _run_network(self, leaves: list[Array], sequences: Array, key: Array | None) -> tuple[Array, Array]:
-        model = self._build_model(leaves)
+        model = self._build_model(leaves, is_training=key is not None)
         keys = None if key is None else jax.random.split(key, len(sequences))
         raw = jax.vmap(lambda bars, key: model.network(bars * model.gates, key=key))(sequences, keys)
         raw = raw[:, -self.blueprint.shared :]
@@ -200,7 +201,17 @@ def _compile_once(function: Any) -> Any:
 
 
 _lock = threading.Lock()
-_UNCOMPILED = (*Rates._fields, "epochs", "patience", "stop_on", "decay", "decay_every", "seeds", "validation")
+_UNCOMPILED = (
+    *Rates._fields,
+    "epochs",
+    "patience",
+    "stop_on",
+    "decay",
+    "decay_every",
+    "seeds",
+    "validation",
+    "weights",
+)
 
 
 @lru_cache(maxsize=8)

@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TypeVar
 
 import jax
 import numpy as np
 
-from closecall.core.errors import SettingError, TrainingError
+from closecall.core.errors import DataError, SettingError, TrainingError
 from closecall.core.parallel import checkpoint, parallel_map
+from closecall.core.splits import format_date
 from closecall.features.dataset import Dataset
 from closecall.forecasters.learner import Fit, Learner, Prediction, State
 from closecall.forecasters.neural.network import Network, Shape
+from closecall.forecasters.neural.pretrained import PretrainedNetwork, load_network
 from closecall.forecasters.neural.programs import EpochArrays, Programs, Rates, compile_programs, compute_loss
 from closecall.forecasters.neural.sequences import BLANK, find_ends, find_sequence_rows, pad, round_up_length
-from closecall.forecasters.neural.settings import TrainingSettings
+from closecall.forecasters.neural.settings import TrainingSettings, select_architecture
 from closecall.forecasters.neural.size_guard import check_size
 from closecall.forecasters.neural.targets import decode, encode, fit_target
+from closecall.forecasters.pretrained.vintages import reading_weights
+from closecall.forecasters.pretrained.weights_setting import NONE
 from closecall.forecasters.registry import add_model
 from closecall.forecasters.scaling import fit_scaler, scale_inputs
 
@@ -80,7 +85,34 @@ class Trainer(Learner[TrainingSettings]):
     network: type[Network]
     name: str
 
+    @cached_property
+    def pretrained(self) -> PretrainedNetwork | None:
+        return None if self.settings.weights == NONE else load_network(self.settings.weights)
+
+    def find_first_date(self) -> np.datetime64 | None:
+        return self.pretrained.seen_until if self.pretrained else None
+
+    def identify_sources(self, data: Dataset) -> bytes:
+        return Path(self.settings.weights).read_bytes() if self.pretrained else b""
+
+    def _check_pretrained(self, pretrained: PretrainedNetwork, data: Dataset) -> None:
+        facts, wanted = pretrained.facts, select_architecture(self.settings.model_dump())
+        is_same = (facts.model, facts.horizon, select_architecture(facts.settings)) == (self.name, data.horizon, wanted)
+        if data.ranking or not is_same or not set(pretrained.state["scaler"]["names"]) <= set(data.names):
+            raise SettingError(
+                f"{self.settings.weights} was pretrained for other work. Forecast with --model {facts.model} "
+                f"--horizon {facts.horizon} --features {facts.features}, and leave the network's shape as it is."
+            )
+        with reading_weights(Path(self.settings.weights)):
+            programs = self._make_runner(pretrained.state, data).programs
+            for weights in pretrained.state["weights"]:
+                programs.flatten(weights)
+
     def check(self, data: Dataset) -> None:
+        if self.pretrained:
+            self._check_pretrained(self.pretrained, data)
+        elif not self.settings.epochs:
+            raise SettingError(f"{self.name} has epochs = 0, and no weights to start from. Give it more epochs.")
         training, _ = data.split(data.labelled, self.settings.validation)
         longest = int(np.bincount(data.stock[training], minlength=1).max())
         if self.settings.window > longest:
@@ -91,10 +123,11 @@ class Trainer(Learner[TrainingSettings]):
 
     def fit(self, data: Dataset, seed: int) -> Fit:
         training, held = data.split(data.labelled, self.settings.validation)
-        state: State = {
-            "scaler": fit_scaler(data, training, self.settings.scaling),
-            "target": fit_target(data, training, self.settings),
-        }
+        if self.pretrained:
+            state: State = {**self.pretrained.state, "seen_until": str(self.pretrained.seen_until)}
+        else:
+            scaler = fit_scaler(data, training, self.settings.scaling)
+            state = {"scaler": scaler, "target": fit_target(data, training, self.settings)}
         seeds = [(seed, index) for index in range(self.settings.seeds)]
         fits = parallel_map(partial(self._train, state, data, training, held), seeds, self.name)
         state["weights"] = [fit.weights for fit in fits]
@@ -102,6 +135,8 @@ class Trainer(Learner[TrainingSettings]):
         return Fit(state, held, self._average(state, data, held, [one.held_outputs for one in fits]), history)
 
     def predict(self, state: State, data: Dataset, rows: np.ndarray) -> Prediction:
+        if "seen_until" in state and (first := data.dates[rows].min()) < np.datetime64(state["seen_until"]):
+            raise DataError(f"The pretrained network has seen the bars after {format_date(first)}.")
         runner = self._make_runner(state, data)
         outputs = parallel_map(lambda named: runner.run(runner.programs.flatten(named), rows, 1), state["weights"])
         return self._average(state, data, rows, outputs)
@@ -140,6 +175,15 @@ class Trainer(Learner[TrainingSettings]):
             gradient_clip=settings.gradient_clip or np.inf,
         )
 
+    def _score(self, targets: np.ndarray, outputs: np.ndarray, epoch: int) -> dict[str, float]:
+        errors = targets - outputs[..., 0]
+        return {
+            "loss": compute_loss(targets, outputs[..., 0], outputs[..., 1:], self.settings.quantile_weight).mean(),
+            "mse": np.mean(errors**2),
+            "mae": np.mean(np.abs(errors)),
+            "last": -epoch,
+        }
+
     def _train(
         self, state: State, data: Dataset, rows: np.ndarray, held: np.ndarray, seed: tuple[int, int]
     ) -> _SeedFit:
@@ -147,11 +191,16 @@ class Trainer(Learner[TrainingSettings]):
         targets = encode(state["target"], data)
         arrays, held_targets = runner.make_arrays(targets, rows), targets[held]
         settings, programs, blueprint = self.settings, runner.programs, runner.programs.blueprint
-        training, history = programs.initialize(rng), list[dict[str, float]]()
+        start = state["weights"][seed[1] % len(state["weights"])] if "weights" in state else None
+        training, history = programs.initialize(rng, start), list[dict[str, float]]()
         if seed[1] % 2:
             # Instead of waiting for another seed to compile the epoch, compile the forward pass.
             runner.run(training.average, held[:1], 1)
         best_score, best_epoch = np.inf, 0
+        if start:
+            # Fine-tuning must beat the weights that it starts from.
+            best = _SeedFit(start, runner.run(training.average, held, blueprint.shared), history)
+            best_score, best_epoch = self._score(held_targets, best.held_outputs, -1)[settings.stop_on], -1
         for epoch in range(settings.epochs):
             # A new phase each epoch lets every row be seen from every place in a sequence.
             ends = np.unique(find_ends(runner.data, rows, blueprint.shared, int(rng.integers(blueprint.shared))))
@@ -166,17 +215,11 @@ class Trainer(Learner[TrainingSettings]):
                     f"its loss stopped being finite in epoch {epoch + 1}, because the weights grew without bound at "
                     f"learning_rate = {settings.learning_rate:g}. Lower it, as in --set learning_rate=0.001."
                 )
-            errors = held_targets - outputs[..., 0]
-            scores = {
-                "loss": compute_loss(held_targets, outputs[..., 0], outputs[..., 1:], settings.quantile_weight).mean(),
-                "mse": np.mean(errors**2),
-                "mae": np.mean(np.abs(errors)),
-                "last": -epoch,
-            }
+            scores = self._score(held_targets, outputs, epoch)
             history.append(
                 {"epoch": epoch + 1, "train_loss": float(train_loss), "validation_loss": float(scores["loss"])}
             )
-            if epoch == 0 or scores[settings.stop_on] < best_score:
+            if (epoch == 0 and not start) or scores[settings.stop_on] < best_score:
                 best_score, best_epoch = scores[settings.stop_on], epoch
                 best = _SeedFit(programs.unflatten(np.asarray(training.average)), outputs, history)
             elif epoch - best_epoch == settings.patience:

@@ -2,24 +2,24 @@
 
 import datetime
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import jax
 import numpy as np
 
 from closecall.core import progress
-from closecall.core.errors import SettingError
+from closecall.core.errors import ModelFileError, SettingError
 from closecall.core.files import check_writable
 from closecall.forecasters.pretrained.checkpoint import identify_run, load_checkpoint, save_checkpoint
 from closecall.forecasters.pretrained.history import Bars, History, read_history
-from closecall.forecasters.pretrained.network import init_weights, stack_members
+from closecall.forecasters.pretrained.network import RANKER, init_weights, split_members, stack_members
 from closecall.forecasters.pretrained.offsets import fit_offsets
 from closecall.forecasters.pretrained.ranker import measure_percentiles, train_rankers
 from closecall.forecasters.pretrained.settings import STEPS_A_ROUND, PretrainSettings
 from closecall.forecasters.pretrained.trainer import TrainingState, start_training, train_rounds
 from closecall.forecasters.pretrained.training_set import TrainingSet, build_training_set
-from closecall.forecasters.pretrained.vintages import Metadata, Vintage
+from closecall.forecasters.pretrained.vintages import TRUSTED_BARS, Metadata, Vintage, choose_vintages
 
 _ROUNDS_A_CHECKPOINT = 10
 
@@ -44,6 +44,29 @@ def _train(
     return state
 
 
+def choose_start(vintages: Sequence[Vintage], end: datetime.date | None) -> Vintage | None:
+    """Return the latest vintage that has seen nothing after the end."""
+    place = choose_vintages(vintages, np.array([end or datetime.date.max], "datetime64[D]"))[0]
+    if vintages and place < 0:
+        raise SettingError(f"The pretrained network has seen the bars after {end}. Choose a later --end.")
+    return vintages[place] if vintages else None
+
+
+def _fine_tune(
+    start: Vintage, data: TrainingSet, settings: PretrainSettings, seed: int, checkpoint: Path | None
+) -> Vintage:
+    if data.names != start.metadata.inputs:
+        raise ModelFileError("These weights read other inputs than this version computes. Pretrain them again.")
+    own = split_members({name: array for name, array in start.weights.items() if not name.startswith(RANKER)})
+    members = jax.device_get(_train(start_training(own, settings), data, settings, seed, checkpoint).members)
+    before, bars = start.metadata, int(np.count_nonzero(data.importance))
+    # A few stocks of another market do not make it one that the network can be trusted on.
+    markets = tuple(sorted({*before.markets, *(data.markets if bars >= TRUSTED_BARS else ())}))
+    facts = {"seen_until": np.maximum(start.seen_until, data.last_date).item(), "markets": markets, "records": ()}
+    facts |= {"stocks": before.stocks + data.stocks, "bars": before.bars + bars, "seed": seed}
+    return Vintage({**start.weights, **stack_members(members)}, start.offsets, before.model_copy(update=facts))
+
+
 def pretrain(
     stocks: Iterable[Bars],
     *,
@@ -51,8 +74,11 @@ def pretrain(
     seed: int = 0,
     settings: PretrainSettings | None = None,
     checkpoint: Path | None = None,
+    start: Vintage | None = None,
 ) -> Vintage:
     """Train a vintage on daily bars up to `end`, inclusive. `stocks` is read once, a stock at a time.
+
+    With a `start`, its forecasting networks are fine-tuned, and its ranking ones and its calibration are kept.
 
     A run that finds its `checkpoint` goes on from there, to the weights that it would have reached without the stop.
     The file is left for the caller to delete once the vintage is saved.
@@ -67,6 +93,8 @@ def pretrain(
     enough = math.ceil(settings.epochs * bars / (STEPS_A_ROUND * settings.batch_size))
     settings = settings.model_copy(update={"rounds": min(settings.rounds, enough)})
 
+    if start:
+        return _fine_tune(start, data, settings, seed, checkpoint)
     fresh = [init_weights(len(data.names), settings.units, rng) for _ in range(settings.members)]
     members = jax.device_get(_train(start_training(fresh, settings), data, settings, seed, checkpoint).members)
     members = [{**own, **ranker} for own, ranker in zip(members, train_rankers(data, settings, seed), strict=True)]

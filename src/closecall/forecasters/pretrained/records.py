@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from closecall.forecasters.learner import pinball_loss
 from closecall.forecasters.pretrained.history import Bars, History, read_history
-from closecall.forecasters.pretrained.prediction import MarketForecast, predict
+from closecall.forecasters.pretrained.prediction import predict
 from closecall.forecasters.pretrained.vintages import Record, Vintage
 
 HORIZONS = (1, 5)
@@ -28,16 +28,18 @@ def read_outcomes(history: History, horizon: int) -> tuple[np.ndarray, np.ndarra
 
 
 @dataclass
-class _Tally:
+class RecordTally:
     stocks: int = 0
     dates: set[int] = field(default_factory=set)
     sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
-    def add(self, forecast: MarketForecast, rows: np.ndarray, outcome: np.ndarray, horizon: int) -> None:
-        mean, quantiles = forecast.mean[rows, horizon - 1], forecast.quantiles[rows, horizon - 1]
-        errors, is_free = outcome[:, None] - quantiles, ~forecast.at_limit[rows]
+    def add(
+        self, dates: np.ndarray, at_limit: np.ndarray, mean: np.ndarray, quantiles: np.ndarray, outcome: np.ndarray
+    ) -> None:
+        """Add one stock's forecasts of one horizon."""
+        errors, is_free = outcome[:, None] - quantiles, ~at_limit
         terms = {
-            "rows": np.ones(len(rows)),
+            "rows": np.ones(len(dates)),
             "error": (outcome - mean) ** 2,
             "naive": outcome**2,
             "free_error": (outcome - mean)[is_free] ** 2,
@@ -50,7 +52,7 @@ class _Tally:
         for name, values in terms.items():
             self.sums[name] += float(values.sum())
         self.stocks += 1
-        self.dates.update(forecast.dates[rows].astype(int).tolist())
+        self.dates.update(dates.astype("datetime64[D]").astype(int).tolist())
 
     def summarise(self, market: str, horizon: int) -> Record:
         sums = self.sums
@@ -72,7 +74,7 @@ class _Tally:
 
 def measure_records(vintages: Sequence[Vintage], stocks: Iterable[Bars]) -> list[Vintage]:
     """Return the vintages, each with its record on the dates that it serves among them. `stocks` is read once."""
-    tallies: defaultdict[tuple[int, str, int], _Tally] = defaultdict(_Tally)
+    tallies: defaultdict[tuple[int, str, int], RecordTally] = defaultdict(RecordTally)
     for history in map(read_history, stocks):
         forecast = predict([history], max(HORIZONS), vintages=vintages)
         closes = read_outcomes(history, max(HORIZONS))[0]
@@ -82,7 +84,9 @@ def measure_records(vintages: Sequence[Vintage], stocks: Iterable[Bars]) -> list
                 is_served = (forecast.seen_until == vintage.seen_until) & (forecast.dates > vintage.seen_until)
                 rows = np.flatnonzero(is_served & np.isfinite(outcome))
                 if len(rows):
-                    tallies[index, history.market, horizon].add(forecast, rows, outcome[rows], horizon)
+                    own = (each[rows, horizon - 1] for each in (forecast.mean, forecast.quantiles))
+                    columns = forecast.dates[rows], forecast.at_limit[rows], *own, outcome[rows]
+                    tallies[index, history.market, horizon].add(*columns)
     records = defaultdict(list)
     for (index, market, horizon), tally in sorted(tallies.items()):
         if tally.sums["naive"]:

@@ -6,6 +6,8 @@ from closecall.core.settings import Settings
 
 # A round is what is run at once on the device, and what the progress bar counts.
 STEPS_A_ROUND = 50
+# The defaults for going on from weights that have already learnt from a market.
+FINE_TUNING = {"learning_rate": 0.0001, "weight_decay": 0, "batch_size": 256, "epochs": 1}
 
 
 class PretrainSettings(Settings):

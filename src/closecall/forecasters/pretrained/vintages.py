@@ -2,7 +2,8 @@
 
 import datetime
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -121,10 +122,15 @@ def save_vintage(vintage: Vintage, path: Path) -> None:
 
 
 def load_vintage(path: Path) -> Vintage:
+    with reading_weights(path), safe_open(path, framework="numpy") as file:
+        metadata = Metadata.model_validate_json((file.metadata() or {})[_KEY])
+        return Vintage.from_arrays({name: file.get_tensor(name) for name in file.keys()}, metadata)  # noqa: SIM118
+
+
+@contextmanager
+def reading_weights(path: Path) -> Iterator[None]:
     try:
-        with safe_open(path, framework="numpy") as file:
-            metadata = Metadata.model_validate_json((file.metadata() or {})[_KEY])
-            return Vintage.from_arrays({name: file.get_tensor(name) for name in file.keys()}, metadata)  # noqa: SIM118
+        yield
     except FileNotFoundError as error:
         raise ModelFileError(f"{path} does not exist. Check the path, or pretrain a network and save it.") from error
     except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:

@@ -30,7 +30,7 @@ from closecall.report.charts.traces import (
 )
 from closecall.report.phrases import Phrases
 
-_AT_ONCE, _MOST_BARS = 4, 1000
+_AT_ONCE, _MOST_APART, _MOST_BARS = 4, 12, 1000
 _RANGES = {"coverage80": ("range80", 0.8, BLUE), "coverage95": ("range95", 0.95, PALETTE[1])}
 
 
@@ -42,6 +42,8 @@ class RecordCharts:
     skills: pd.Series
     coverage: pd.DataFrame
     say: Phrases
+    # The models to draw against the actual prices, if the user names them.
+    chosen: tuple[str, ...] = ()
 
     @property
     def order(self) -> list[str]:
@@ -56,7 +58,7 @@ class RecordCharts:
             return []
         # With many stocks, the page's room goes to longer lines for the leaders.
         fits = budget_points(len(self.stocks) * len(self.models)) >= 250
-        models, say = self.models if fits else self.models[:_AT_ONCE], self.say
+        models, say = list(self.chosen) or (self.models if fits else self.models[:_AT_ONCE]), self.say
         count = budget_points(len(self.stocks) * (len(models) + 2), _MOST_BARS)
         pairs = list(zip(self.stocks, self.curves, strict=True))
         prices, returns = (
@@ -66,14 +68,22 @@ class RecordCharts:
         notes = [say("chart_prices_note")]
         if any(len(one["actual"]) > count for own in self.curves for one in own.values()):
             notes.append(say("chart_latest", count=count))
-        if len(self.models) > _AT_ONCE:
+        if len(self.models) > _AT_ONCE and not self.chosen:
             notes.append(say("chart_leaders", count=_AT_ONCE))
         return [
             Chart(say("chart_prices"), prices, 320, "prices"),
             Paragraph(say.join(notes), "quiet"),
+            *self._chart_each(models, count),
             Chart(say("chart_returns"), returns, name="returns"),
             Paragraph(say("chart_returns_note"), "quiet"),
         ]
+
+    def _chart_each(self, models: list[str], count: int) -> list[Block]:
+        if len(self.stocks) > 1 or len(models) < 2:
+            return []
+        models = models[: None if self.chosen else _MOST_APART]
+        figures = [self._draw_forecasts(self.stocks[0], self.curves[0], [model], count, False) for model in models]
+        return [Chart(self.say("chart_each"), figures, 320, "predicted", models)]
 
     def _draw_forecasts(
         self, bars: Bars, own: dict[str, Columns], models: list[str], count: int, as_returns: bool
@@ -99,8 +109,9 @@ class RecordCharts:
             traces.append(draw_line(say("actual"), days, actual, *((GREY, 1) if as_returns else (INK, 1.4))))
         for place, model in enumerate(shown):
             days, forecast = take_latest(model, "forecast")
-            trace = draw_line(model, days, forecast, PALETTE[self.models.index(model) % len(PALETTE)], 1.3)
-            traces.append(trace | ({"visible": "legendonly"} if place >= _AT_ONCE else {}))
+            colour = PALETTE[self.models.index(model) % len(PALETTE)] if model in self.models else GREY
+            trace = draw_line(model, days, forecast, colour, 1.3)
+            traces.append(trace | ({"visible": "legendonly"} if place >= _AT_ONCE and not self.chosen else {}))
         values = make_axis(say("axis_return"), "+.3~%") if as_returns else make_axis(say("axis_price"))
         days = {"type": "category"} if bars.frequency == "intraday" else {}
         return {"data": traces, "layout": {"xaxis": days, "yaxis": values}}

@@ -49,3 +49,32 @@ def describe_variants(table: pd.DataFrame, say: Phrases) -> list[Block]:
         Table(headers, rows, {*range(len(keys)), len(headers) - 1}),
         Paragraph(say("variants_legend", baseline=baseline), "quiet"),
     ]
+
+
+def tabulate_ablation(table: pd.DataFrame, say: Phrases) -> list[Block]:
+    if table.empty:
+        return []
+    keys, errors = choose_keys(table), _choose_formats(table)["mae"]
+    columns = {
+        "mse": ("MSE", ",.1f" if table["mse"].min() >= 1000 else "#.4g"),
+        "rmse": ("RMSE", errors),
+        "mae": ("MAE", errors),
+        "mape": ("MAPE", ".3%"),
+        "r2": ("R²", ".4f"),
+        "direction": (say("direction"), ".1%"),
+        "ic": ("IC", ".3f"),
+        "pinball": (say("variants_pinball"), ".5f"),
+        "skill": (say("skill"), "+.2%"),
+    }
+    rows = [
+        [str(getattr(row, column)) for column in keys.values()]
+        + [format_number(getattr(row, name), form) for name, (_, form) in columns.items()]
+        + format_verdict(row, row.baseline, say)[:1]
+        for row in table.sort_values(["symbol", "horizon"], kind="stable").itertuples()
+    ]
+    headers = [*map(say, keys), *(title for title, _ in columns.values()), "p"]
+    return [
+        Paragraph(say("variants_ablation"), "heading"),
+        Table(headers, rows, set(range(len(keys)))),
+        Paragraph(say("variants_ablation_note"), "quiet"),
+    ]

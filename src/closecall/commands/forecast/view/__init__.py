@@ -131,6 +131,10 @@ def _describe_network(result: ForecastResult, say: Phrases) -> list[Block]:
 
 
 def _state_verdict(result: ForecastResult, say: Phrases) -> list[Block]:
+    return _judge(result, say) + sections.warn_of_unaudited(result.evaluation, say)
+
+
+def _judge(result: ForecastResult, say: Phrases) -> list[Block]:
     symbols, notes = result.verdict.by_stock["symbol"].unique(), []
     if result.spec.load:
         stocks = symbols[0] if len(symbols) == 1 else say("stocks", count=len(symbols))

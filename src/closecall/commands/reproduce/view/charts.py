@@ -2,11 +2,10 @@
 
 from itertools import cycle
 
-from closecall.commands.reproduce.figures import select_sweep
 from closecall.commands.reproduce.result import ReproduceResult
-from closecall.forecasters.registry import NAIVE
 from closecall.report.blocks import Block, Chart
-from closecall.report.charts.traces import BLUE, GREY, PALETTE, Trace, draw_line, make_axis, round_values
+from closecall.report.charts import errors
+from closecall.report.charts.traces import PALETTE, Trace, draw_line, make_axis, round_values
 from closecall.report.phrases import Phrases
 
 _MARKED = {"mode": "lines+markers"}
@@ -28,18 +27,8 @@ def chart_searches(result: ReproduceResult, say: Phrases) -> list[Block]:
 
 
 def chart_sweeps(result: ReproduceResult, say: Phrases) -> list[Block]:
-    charts: list[Block] = []
-    last_close = result.scores[result.scores["model"] == NAIVE].set_index("symbol")["mae"]
-    for name in result.setup.study.variants:
-        for symbol, table in select_sweep(result.scores, name).groupby("symbol", sort=False):
-            points = table["point"].tolist()
-            traces = [
-                draw_line(name, points, round_values(table["mae"]), BLUE) | _MARKED,
-                draw_line(
-                    say("study_last_close"), points, round_values([last_close[symbol]] * len(points)), GREY, dash="dot"
-                ),
-            ]
-            layout = {"xaxis": {"type": "category"}, "yaxis": make_axis("MAE", rangemode="tozero")}
-            title = say("study_chart_sweep", symbol=symbol, name=name)
-            charts.append(Chart(title, [{"data": traces, "layout": layout}], name=f"{name}-{symbol}"))
-    return charts
+    return [
+        chart
+        for own in result.comparisons
+        for chart in errors.chart_sweeps(own.metrics, own.points, say, own.stocks[0].symbol)
+    ]

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from closecall.commands.common.study import resolve_variant
 from closecall.commands.reproduce.budget import CHANGED, FULL, QUICK
 from closecall.commands.reproduce.result import ReproduceResult
 from closecall.commands.reproduce.setup import PreparedCase, Setup
-from closecall.commands.reproduce.study import resolve_variant
 from closecall.forecasters.registry import NAIVE
 from closecall.report.blocks import MISSING, Block, Paragraph, Table, format_moment, format_number
 from closecall.report.phrases import Phrases
@@ -57,6 +57,8 @@ def introduce(setup: Setup, say: Phrases) -> list[Block]:
     key = {FULL: "study_full", QUICK: "study_quick", CHANGED: "study_changed"}.get(setup.size, "study_reduced")
     size = Paragraph(say(key, budget=setup.budget), "plain" if setup.size == FULL else "neutral")
     added = [say("study_folds", count=spec.folds)] if spec.folds > 1 else []
+    if not setup.stocks[0].case.is_studied:
+        added.append(say("study_own"))
     if spec.factors:
         added.append(say("study_factors"))
     title = Paragraph(say("study_title", title=setup.study.title), "title")
@@ -75,12 +77,12 @@ def describe_changes(setup: Setup, say: Phrases) -> list[Block]:
     return [Paragraph(say("study_changes"), "heading"), *lines] if lines else []
 
 
-def _format_rows(table: pd.DataFrame, keys: Sequence[str], say: Phrases) -> list[list[str]]:
+def _format_rows(table: pd.DataFrame, keys: Sequence[str], columns: Sequence[str], say: Phrases) -> list[list[str]]:
     return [
         [
             *(str(getattr(row, key)) for key in keys),
             say(f"study_score_{row.score}"),
-            *(_format_score(getattr(row, column), row.score) for column in _BESIDE),
+            *(_format_score(getattr(row, column), row.score) for column in columns),
         ]
         for row in table.itertuples()
     ]
@@ -88,14 +90,28 @@ def _format_rows(table: pd.DataFrame, keys: Sequence[str], say: Phrases) -> list
 
 def _tabulate_figures(result: ReproduceResult, say: Phrases) -> list[Block]:
     beside = ["study_score", *(f"study_{column}" for column in _BESIDE)]
-    rows = _format_rows(result.figures, ["symbol", "model"], say)
+    is_published = result.figures["published"].notna().any()
+    columns = ["published", "here", "improved", "last_close", "auto"][not is_published :]
+    headers = ["stock", "model", "study_score", *(f"study_{column}" for column in columns)]
+    rows = _format_rows(result.figures, ["symbol", "model"], columns, say)
+    heading, legend = "study_beside" if is_published else "study_unpublished", "study_improved_note"
     note = result.setup.study.notes.get(say.language)
-    deviations = _format_rows(result.stability, ["model", "runs"], say)
+    deviations = _format_rows(result.stability, ["model", "runs"], _BESIDE, say)
     return [
-        *_make_section("study_beside", ["stock", "model", *beside], rows, 3, say),
+        *_make_section(heading, headers, rows, 3, say, legend if result.setup.study.main_variant else ""),
         *([Paragraph(note, "quiet")] if note else []),
         *_make_section("study_stability", ["model", "study_runs", *beside], deviations, 3, say, "study_stability_note"),
     ]
+
+
+def _tabulate_steps(result: ReproduceResult, say: Phrases) -> list[Block]:
+    scores = ("rmse", "mape", "r2")
+    rows = [
+        [row.symbol, say(f"study_step_{row.step}"), *(_format_score(getattr(row, score), score) for score in scores)]
+        for row in result.steps.itertuples()
+    ]
+    headers = ["stock", "study_step", *(f"study_score_{score}" for score in scores)]
+    return _make_section("study_steps", headers, rows, 2, say, "study_steps_note")
 
 
 def _tabulate_models(result: ReproduceResult, say: Phrases) -> list[Block]:
@@ -175,7 +191,8 @@ def _mark_budget(block: Block, setup: Setup, say: Phrases) -> Block:
 
 def describe_findings(result: ReproduceResult, say: Phrases) -> list[Block]:
     setup = result.setup
-    tables = _tabulate_figures(result, say) + _tabulate_models(result, say) + _tabulate_searches(result, say)
+    tables = _tabulate_figures(result, say) + _tabulate_steps(result, say)
+    tables += _tabulate_models(result, say) + _tabulate_searches(result, say)
     tables += _tabulate_votes(setup, say) + _tabulate_functions(result, say)
     return [
         *introduce(setup, say),

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from closecall.commands.common.config import read_toml
 from closecall.commands.common.forms import parse_day
 from closecall.commands.common.variants import Variants, resolve_variants
 from closecall.core.errors import reject_name
@@ -36,6 +37,7 @@ TEXTBOOK = {
     "gradient_clip": 0,
     "quantile_weight": 0,
 }
+IMPROVED, STEPS = "improved", ("step-target", "step-scaling", "step-stopping")
 _FOLDER = Path(__file__).with_name("studies")
 
 
@@ -52,6 +54,18 @@ class Case(Settings):
     published: Figures = Field(default_factory=dict)
     # The inputs that the study's committee rejected.
     rejected: tuple[str, ...] = ()
+
+    @property
+    def is_studied(self) -> bool:
+        return True
+
+
+class OwnCase(Case):
+    """A stock of the user's, which the study says nothing of."""
+
+    @property
+    def is_studied(self) -> bool:
+        return False
 
 
 class Search(Settings):
@@ -88,6 +102,10 @@ class Study(Settings):
     # For every network, over the textbook trainer's settings.
     networks: dict[str, Any] = Field(default_factory=dict)
     variants: Variants = Field(min_length=1)
+    # The network that the study is about. Without one, it is the first.
+    main: str | None = None
+    # For the networks that are trained closecall's way, over its defaults.
+    improved: dict[str, Any] = Field(default_factory=dict)
     searches: dict[str, Search] = Field(default_factory=dict)
     functions: FunctionTests | None = None
     cases: tuple[Case, ...] = Field(min_length=1)
@@ -105,6 +123,7 @@ class Study(Settings):
         if taken := {AUTO, NAIVE, *self.variants} & {*self.searches} or {AUTO, NAIVE} & {*self.variants}:
             raise ValueError(f"the name {min(taken)} is taken. Give the variant or the search another")
         varied = [name for case in self.cases for name in case.variants]
+        varied += [self.main] if self.main else []
         varied += [*self.deviations, *self.best, *(search.variant for search in self.searches.values())]
         for kind, names, known in (
             ("variant", varied, [*self.variants]),
@@ -121,10 +140,20 @@ class Study(Settings):
         for name, values in self.variants.items():
             own = values | case.variants.get(name, {})
             if own.get("model") not in variants:
-                is_network = "epochs" in self.get_model(name).settings.model_fields
-                own = {"features": features} | (TEXTBOOK | self.networks if is_network else {}) | own
+                own = {"features": features} | (TEXTBOOK | self.networks if self.is_network(name) else {}) | own
             variants[name] = {"model": own["model"]} | own
         return variants
+
+    def is_network(self, name: str) -> bool:
+        return "epochs" in self.get_model(name).settings.model_fields
+
+    @property
+    def main_variant(self) -> str | None:
+        """A sweep or a set of draws is no one network."""
+        single = (
+            name for name in self.variants if list not in map(type, resolve_variant(self.variants, name).values())
+        )
+        return next((name for name in single if self.is_network(name) and self.main in (None, name)), None)
 
     def get_model(self, name: str) -> Model:
         return find_model(resolve_variant(self.variants, name)["model"])
@@ -135,9 +164,17 @@ def resolve_variant(variants: Variants, name: str) -> dict[str, Any]:
     return resolve_variants(variants, {})[name]
 
 
+def list_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+
 def find_study(name: str) -> Path:
     """Find one of ours by its name, or a user's own by its path."""
-    ours = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+    ours = list_studies()
     if name.lower() not in ours and not name.lower().endswith(".toml"):
         raise reject_name("study", name, ours)
     return ours.get(name.lower(), Path(name))
+
+
+def load_study(name: str) -> Study:
+    return Study.parse(read_toml(find_study(name)), "study option")

@@ -1,0 +1,91 @@
+"""Wavelet, VMD and CEEMDAN features. Each bar gets a decomposition of its own, of the window that ends with it.
+
+Decomposing the whole series once, as many papers do, spreads every later price over the earlier bars.
+"""
+
+import hashlib
+from collections.abc import Callable
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from closecall.core.blocks import map_stocks
+from closecall.core.disk_cache import DiskCache, locate_cache
+from closecall.core.extras import check_extra
+from closecall.features.registry import register_feature
+
+WINDOW, _PARTS = 64, 3
+_MAX_BYTES = 256 << 20
+# With fewer turns there is nothing to sift, and the library fails.
+_FEWEST_TURNS = 10
+
+
+def _list_paths(quotes: pd.DataFrame) -> np.ndarray:
+    """Return (bars, WINDOW): the log price up to each bar, less its own, in the window's typical moves."""
+    returns = np.nan_to_num(quotes["log_return"].to_numpy())
+    steps = sliding_window_view(np.concatenate([np.full(WINDOW - 1, np.nan), returns]), WINDOW)
+    size, paths = np.sqrt(np.mean(steps**2, axis=1, keepdims=True)), steps.cumsum(axis=1)
+    # Rounding lets a file that is adjusted anew find its old windows in the cache.
+    return ((paths - paths[:, -1:]) / np.where(size > 0, size, np.nan)).round(6) + 0.0
+
+
+@np.errstate(invalid="ignore")
+def _split_by_vmd(path: np.ndarray) -> np.ndarray:
+    from vmdpy import VMD
+
+    modes, _, frequencies = VMD(path, alpha=200, tau=0, K=_PARTS, DC=0, init=1, tol=0.01)
+    return np.asarray(modes[np.argsort(-frequencies[-1]), -1])
+
+
+def _split_by_ceemdan(path: np.ndarray) -> np.ndarray:
+    from pyemd_rs import ceemdan
+
+    moves = np.sign(np.diff(path))
+    if np.count_nonzero(np.diff(moves[moves != 0])) < _FEWEST_TURNS:
+        return np.full(_PARTS, np.nan)
+    modes, _ = ceemdan(path, trials=20, max_imf=_PARTS, seed=0)
+    return np.append(modes[:, -1], np.zeros(_PARTS))[:_PARTS]
+
+
+def _decompose(split: Callable[[np.ndarray], np.ndarray], library: str, quotes: pd.DataFrame) -> list[pd.Series]:
+    """Only the windows that are not in the cache are decomposed, so an evening costs one."""
+    paths, parts = _list_paths(quotes), np.full((len(quotes), _PARTS), np.nan, np.float32)
+    if len(rows := np.flatnonzero(np.isfinite(paths).all(axis=1))):
+        cache, layout = (
+            DiskCache(locate_cache() / "features", ".parts", _MAX_BYTES),
+            [("key", "V16"), ("parts", "f4", _PARTS)],
+        )
+        keys = [hashlib.sha256(path.tobytes()).digest()[:16] for path in paths[rows]]
+        name = f"{library}-{version(library)}-{version('closecall')}-{keys[0].hex()}"
+        known = {bytes(key): own for key, own in np.frombuffer(cache.get(name) or b"", layout)}
+        if new := {key: path for key, path in zip(keys, paths[rows], strict=True) if key not in known}:
+            known |= zip(new, map_stocks(split, list(new.values()), "windows", is_local=True), strict=True)
+            cache.put(name, np.array(list(known.items()), layout).tobytes())
+        parts[rows] = [known[key] for key in keys]
+    return [pd.Series(part, quotes.index) for part in parts.T]
+
+
+def _name_lines(name: str) -> list[str]:
+    """From the quickest part to the slowest."""
+    return [f"{name}{number + 1}" for number in range(_PARTS)]
+
+
+@register_feature("wavelet", _name_lines("wavelet"))
+def _compute_wavelet(quotes: pd.DataFrame) -> list[pd.Series]:
+    import pywt
+
+    _, *details = pywt.mra(_list_paths(quotes), "db4", _PARTS, axis=1, transform="dwt", mode="reflect")
+    return [pd.Series(detail[:, -1], quotes.index) for detail in reversed(details)]
+
+
+@register_feature("vmd", _name_lines("vmd"))
+def _compute_vmd(quotes: pd.DataFrame) -> list[pd.Series]:
+    return _decompose(_split_by_vmd, "vmdpy", quotes)
+
+
+@register_feature("ceemdan", _name_lines("ceemdan"))
+def _compute_ceemdan(quotes: pd.DataFrame) -> list[pd.Series]:
+    check_extra("pyemd_rs", "ceemdan")
+    return _decompose(_split_by_ceemdan, "pyemd-rs", quotes)
