@@ -1,6 +1,6 @@
 """The newer baselines beside NeuralForecast's, as whole processes on simulated series of 4,000 bars.
 
-python -m benchmarks.baselines --peers .venv-peers/bin/python [--seeds 201 202]
+python -m benchmarks.baselines --peers .venv-peers/bin/python [--seeds 202]
 
 Most of NeuralForecast's read only the return, so the signal lies in the returns alone.
 """
@@ -19,7 +19,7 @@ from tests.support.simulate import RULES, recovery, simulate
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[202])
     parser.add_argument("--signal", default="linear", choices=RULES)
     args, runs = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:

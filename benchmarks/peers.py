@@ -23,7 +23,7 @@ BASELINES = {
         "TCN",
         {"input_size": 16, "encoder_hidden_size": WIDTH, "decoder_hidden_size": WIDTH, "dilations": [1, 2, 4]},
     ),
-    "dlinear": ("DLinear", {"input_size": 10, "moving_avg_window": 5, "learning_rate": 1e-3}),
+    "dlinear": ("DLinear", {"input_size": 5, "moving_avg_window": 5, "learning_rate": 1e-3}),
     "patchtst": (
         "PatchTST",
         {"input_size": 8, "patch_len": 4, "stride": 4, "hidden_size": WIDTH, "n_heads": HEADS, "encoder_layers": 1}

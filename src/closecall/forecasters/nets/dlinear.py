@@ -6,12 +6,14 @@ from pydantic import Field
 
 from closecall.forecasters.neural.layers import Head
 from closecall.forecasters.neural.network import Network, Shape
-from closecall.forecasters.neural.settings import TRAINING_SPACE, TrainingSettings, Window
+from closecall.forecasters.neural.settings import TRAINING_SPACE, Sparsity, TrainingSettings, Window
 from closecall.forecasters.neural.trainer import register_network
 
 
 class DLinearSettings(TrainingSettings):
-    window: Window = 10
+    window: Window = 5
+    sparsity: Sparsity = 0.01
+    learning_rate: float = Field(0.003, gt=0, description="Adam's")
     kernel: int = Field(5, ge=1, le=255, description="bars in the moving average")
 
 

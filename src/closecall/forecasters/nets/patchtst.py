@@ -7,12 +7,14 @@ from pydantic import Field
 from closecall.forecasters.neural.attention import Encoder
 from closecall.forecasters.neural.layers import Head
 from closecall.forecasters.neural.network import Network, Shape
-from closecall.forecasters.neural.settings import ATTENTION_SPACE, AttentionSettings, Window
+from closecall.forecasters.neural.settings import ATTENTION_SPACE, AttentionSettings, Seeds, Sparsity, Window
 from closecall.forecasters.neural.trainer import register_network
 
 
 class PatchTSTSettings(AttentionSettings):
     window: Window = 8
+    sparsity: Sparsity = 0.01
+    seeds: Seeds = 2
     patch: int = Field(4, ge=1, le=512, description="bars in a patch")
     stride: int = Field(4, ge=1, le=512, description="bars from one patch to the next")
 

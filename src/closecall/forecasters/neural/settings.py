@@ -13,6 +13,8 @@ from closecall.forecasters.scaling import Scaling
 
 Window = Annotated[int, Field(ge=1, le=2000, description="bars that a forecast reads, at least")]
 L2 = Annotated[float, Field(ge=0, description="adds l2 * weight to each gradient")]
+Sparsity = Annotated[float, Field(ge=0, description="pull of each input's gate toward zero; 0 removes the gates")]
+Seeds = Annotated[int, Field(ge=1, le=100, description="networks trained and averaged")]
 Width = Annotated[int, Field(ge=1, le=2048)]
 Depth = Annotated[int, Field(ge=1, le=12)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
@@ -36,11 +38,11 @@ class TrainingSettings(Settings):
     decay: float = Field(1.0, gt=0, le=1, description="multiplies the rate every decay_every epochs")
     decay_every: int = Field(10, ge=1, description="epochs")
     l2: L2 = 2e-3
-    sparsity: float = Field(3e-3, ge=0, description="pull of each input's gate toward zero; 0 removes the gates")
+    sparsity: Sparsity = 3e-3
     averaging: float = Field(0.95, ge=0, lt=1, description="memory of the running average of weights that is kept")
     gradient_clip: float = Field(1.0, ge=0, description="largest gradient norm; 0 never clips")
     quantile_weight: float = Field(1.0, ge=0, description="weight of the quantile loss; 0 trains on MSE alone")
-    seeds: int = Field(4, ge=1, le=100, description="networks trained and averaged")
+    seeds: Seeds = 4
     target: Literal["return", "price"] = Field("return", description="return over volatility, or the scaled price")
     scaling: Scaling = Field("clipped", description="of the inputs and of a price target")
     validation: float = Field(VALIDATION_SHARE, gt=0, le=0.5, description="share of training dates held out")
