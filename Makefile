@@ -25,6 +25,7 @@ peers:
 	.venv-peers/bin/python -m pip install --quiet -r benchmarks/peers.txt
 
 .venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) check_platform.py
 	$(PYTHON) -m venv .venv
 	$(INSTALL) -e .
 	touch $@

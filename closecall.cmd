@@ -16,6 +16,7 @@ echo 请先从 python.org 安装 Python 3.13，然后再次双击本文件。
 goto failed
 
 :install
+.venv\Scripts\python check_platform.py || (rmdir /s /q .venv & goto failed)
 echo Setting up closecall. This takes a few minutes, and only once.
 echo 正在安装 closecall，只需一次，请等待几分钟。
 .venv\Scripts\python -m pip install --quiet -c constraints.txt -e ".[akshare,baostock,yfinance]" && copy /y pyproject.toml .venv\installed.toml >nul && goto start

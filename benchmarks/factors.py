@@ -20,10 +20,9 @@ from closecall.commands.common.plan import prepare
 from closecall.commands.common.spec import RunSpec
 from closecall.core.parallel import use_workers
 from closecall.data.bars import FACTOR
-from closecall.data.factors.load import load_factors
 from closecall.data.load import load_bars
 from closecall.evaluation.walk_forward import walk_forward
-from closecall.features.factors import join_factors
+from closecall.features.factors import join_factors, read_factors
 from tests.support.simulate import RULES, recovery, simulate
 
 # How much of each day's value carries over to the next.
@@ -45,7 +44,7 @@ def recoveries(signal: str, seed: int) -> dict[str, float]:
 
 
 def _predictions(bars: pd.DataFrame, factors: list[pd.DataFrame]) -> pd.DataFrame:
-    planned = prepare(RunSpec(), join_factors(load_bars(bars), load_factors(factors, {})))
+    planned = prepare(RunSpec(), join_factors(load_bars(bars), read_factors(factors, {})))
     assert sum(name.startswith(FACTOR) for name in planned.data.filled_names()) == 20 * len(factors)
     with use_workers(1, None):
         return walk_forward(planned.learners, planned.data, planned.refits, 0).predictions
@@ -75,7 +74,7 @@ def report_joining(panel: Path, folder: Path, clock: Clock) -> None:
     print("| 20 factors | Reading them | Joining them |\n|---|---|---|")
     for label, table in tables.items():
         table.to_csv(path := folder / "factors.csv", float_format="%.5f")
-        reading = partial(load_factors, [path], {})
+        reading = partial(read_factors, [path], {})
         print(f"| {label} | {best(reading):.3f} s | {best(partial(join_factors, stocks, reading())):.3f} s |")
 
 

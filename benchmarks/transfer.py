@@ -35,7 +35,7 @@ def main():
     parser.add_argument("--tested", type=int, default=30)
     args, rng = parser.parse_args(), np.random.default_rng(0)
     tables = (table[table["date"].dt.year >= 2012] for _, table in read_tables("cn", args.shared))
-    tables = [table for table in tables if (table["date"] <= END).sum() > 500]
+    tables = [table for table in tables if (table["date"] <= END).sum() > 500 and (table["date"] > END).sum() > 500]
     order = rng.permutation(len(tables))
     tested, market = (
         [tables[place] for place in part] for part in np.split(order[: args.tested + args.stocks], [args.tested])

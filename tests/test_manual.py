@@ -93,3 +93,12 @@ def test_examples_run(page, cli):
             assert outcome.status == 0, (arguments, outcome.err)
             ran += 1
     assert ran
+
+
+@pytest.mark.usefixtures("files")
+def test_only_the_whole_series_decomposition_is_suspect():
+    bars(days=1500).to_csv("prices.csv")
+    [code] = (code for *_, code in _BLOCK.findall(text_of("docs/guides/research.md")) if "pywt" in code)
+    exec(code, found := {"closecall": closecall})
+    leaky, honest = (found[name].metrics.set_index("model").loc["ridge"] for name in ("leaky", "honest"))
+    assert (leaky["verdict"], honest["verdict"]) == ("suspect", "no evidence")

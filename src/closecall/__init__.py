@@ -25,15 +25,17 @@ if TYPE_CHECKING:
     from closecall.commands.reproduce.run import reproduce
     from closecall.commands.select.result import SelectResult
     from closecall.commands.select.run import select
+    from closecall.commands.sentiment.result import SentimentResult
+    from closecall.commands.sentiment.run import sentiment
     from closecall.commands.tune.result import TuneResult
     from closecall.commands.tune.run import tune
     from closecall.webapp.launch import app
 
 __all__ = [
     "CloseCallError", "CompareResult", "ExportResult", "FetchResult", "ForecastResult", "InspectResult", "ModelsResult",
-    "PretrainResult", "RankResult", "ReproduceResult", "SelectResult", "TuneResult",
+    "PretrainResult", "RankResult", "ReproduceResult", "SelectResult", "SentimentResult", "TuneResult",
     "app", "compare", "demo", "fetch", "forecast", "inspect", "models", "pretrain", "rank", "read_bars", "reproduce",
-    "select", "tune",
+    "select", "sentiment", "tune",
 ]  # fmt: skip
 _COMMAND_OF = {"read_bars": "inspect", "ExportResult": "reproduce"}
 

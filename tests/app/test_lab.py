@@ -26,7 +26,7 @@ def test_a_form_has_every_option_but_those_that_run_code_or_leave_the_workspace(
     page = site.read(f"/lab/{command}", headers={"Accept-Language": language})
     shown = set(re.findall(r'name="(\w+)"', page.partition('<form id="lab"')[2].partition("</form>")[0]))
     declared = {option.name for option in list_options(find_spec(command), "shell")}
-    assert shown == declared - {"plugin", "config", "ray", "out", "export", "lang"}
+    assert shown == declared - {"plugin", "config", "ray", "out", "export", "save", "lang"}
 
 
 def test_the_command_line_gives_what_the_form_gave(site, cli, monkeypatch):
@@ -68,3 +68,10 @@ def test_a_failed_run_says_why_in_either_language(site):
     assert "has no bars of" in site.read(address)
     site.post("/language")
     assert "中没有" in site.read(address) and str(site.space.home) + "/" not in site.read(address)
+
+
+def test_posts_are_scored_beside_a_price(site):
+    assert "Drop one" in site.post("/lab/sentiment", 400)["error"]
+    site.drop({"posts.csv": "标题,时间\n<b>明天涨停</b>,2024-12-02 10:00\n快跑,2024-12-03 11:00\n".encode()}, "extras")
+    page = site.read(site.post("/lab/sentiment", posts="extras/posts.csv", prices="bars/my & stock.csv")["go"])
+    assert "&lt;b&gt;明天涨停" in page and "sentiment_daily.csv" in page

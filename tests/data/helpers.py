@@ -8,6 +8,7 @@ from closecall.core.errors import DataError
 from closecall.data.cleaning.repair import clean
 from closecall.data.discovery import find_instruments, pick_symbol, read_grids, select_dates
 from closecall.data.load import load_bars
+from closecall.data.parsing.naming import Naming
 
 LAYOUTS = Path(__file__).parents[1] / "fixtures" / "layouts"
 SHARED = Path(__file__).parents[3] / "shared" / "data"
@@ -58,6 +59,6 @@ def masked(bars):
 
 def cleaned(frame, symbol):
     """The bars before validation, which refuses a whole file for one wild row."""
-    [(grid, saved)] = read_grids(frame, symbol)
+    [(grid, saved)] = read_grids(frame, symbol, Naming())
     [found] = pick_symbol(find_instruments(grid, saved), "", symbol, may_name=True)
     return clean(select_dates(found, None, None), found.options[0], saved)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from closecall.data.factors.load import load_factors
 from closecall.data.forecasts import read_forecasts
 from closecall.data.universe import read_members
+from closecall.features.factors import read_factors
 from tests.data.helpers import written
 from tests.support.fuzzing import fuzz, spliced
 
@@ -22,7 +22,7 @@ LATER = MONTHS + pd.Timedelta(days=12)
 def factors(path):
     return {
         (factor.symbols[stock] if factor.symbols else "", *row)
-        for factor in load_factors([path], {})[:1]
+        for factor in read_factors([path], {})[:1]
         for stock, *row in zip(factor.stock, factor.known, factor.period, factor.values, strict=True)
     }
 

@@ -109,3 +109,21 @@ def test_a_misread_layout_is_refused_by_row(name):
 def test_the_live_row_of_a_weekly_file_is_merged():
     frame = one(SHARED / "layouts" / "weekly_with_live_row.csv").frame
     assert (len(frame), frame[PRICES].iloc[-1].tolist()) == (60, [80.25, 82, 78.62, 80.43])
+
+
+LAYOUTS = pd.read_csv(SHARED / "layouts" / "EXPECTED.tsv", sep="\t", index_col="file")
+# For these, the expected reading allows a refusal.
+REFUSED = ("close_not_split_adjusted.csv", "headers_in_wrong_order.csv", "futures_night_session.csv")
+
+
+@pytest.mark.parametrize("name", LAYOUTS.index)
+def test_each_layout_reads_as_expected(name):
+    if name in REFUSED:
+        assert name in refusal(SHARED / "layouts" / name)
+        return
+    expected, stocks = LAYOUTS.loc[name], load_bars(SHARED / "layouts" / name)
+    last = stocks[-1].frame.iloc[-1]
+    assert sum(len(bars.frame) for bars in stocks) == expected["bars"]
+    assert f"{min(bars.frame.index[0] for bars in stocks):%Y-%m-%d}" == expected["first_date"]
+    assert f"{last.name:%Y-%m-%d}" == expected["last_date"]
+    assert last[PRICES].tolist() == pytest.approx([expected[f"last_{price}"] for price in PRICES], nan_ok=True)

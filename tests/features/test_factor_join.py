@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from closecall.core.errors import DataError
-from closecall.data.factors.load import load_factors
 from closecall.data.load import load_bars
-from closecall.features.factors import join_factors
+from closecall.features.factors import join_factors, read_factors
 from closecall.features.volatility import compute_volatility
 from tests.support.factors import first_seen, joined, only, prices
 
@@ -184,9 +183,9 @@ def test_later_rows_and_bars_change_nothing_earlier():
         "ann_date": restated("2021-03-31", "2021-06-10"),
         "date": prices(YEARS, "^GSPC", seed=3),
     }
-    whole = join_factors(load_bars(prices(YEARS, "600519.SH")), load_factors(list(tables.values()), {}))[0].frame
+    whole = join_factors(load_bars(prices(YEARS, "600519.SH")), read_factors(list(tables.values()), {}))[0].frame
     for cut in pd.to_datetime(["2020-02-14", "2021-06-09"]):
-        earlier = load_factors([table[table[key] <= cut + pd.Timedelta(hours=15)] for key, table in tables.items()], {})
+        earlier = read_factors([table[table[key] <= cut + pd.Timedelta(hours=15)] for key, table in tables.items()], {})
         part = join_factors(load_bars(prices(YEARS[cut >= YEARS], "600519.SH")), earlier)[0].frame
         assert part.filter(like="factor:").iloc[-1].drop("factor:score.tone").notna().all()
         pd.testing.assert_frame_equal(part, whole[:cut], check_exact=True)

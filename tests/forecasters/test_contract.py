@@ -73,7 +73,10 @@ def test_a_saved_model_serves_a_new_listing(model, tmp_path):
     trained(model).save_model(tmp_path / "model.zip")
     fewest = FEWEST_BARS if model == MARKET else 11
     young = closecall.forecast(bars("strong", DAYS)[-fewest:], load=tmp_path / "model.zip").forecast
-    widths = [(table["q90"] - table["q10"]).to_numpy() for table in (young, trained(model).forecast)]
+    # Chronos leaves so short a history to the last close's ranges.
+    grown = trained(model).forecast
+    grown = pd.concat([own(grown, "naive")] * 2) if model == CHRONOS else grown
+    widths = [(table["q90"] - table["q10"]).to_numpy() for table in (young, grown)]
     np.testing.assert_allclose(np.log(widths[0]), np.log(widths[1]), atol=np.log(2))
 
 

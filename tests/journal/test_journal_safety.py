@@ -192,10 +192,10 @@ def test_a_disk_without_room_for_the_whole_journal_keeps_the_evenings_rows(faili
             enter(evenings[3])
     enter(evenings[4])
     assert JOURNAL.read_bytes() == undisturbed
-    assert [path.name for path in HIDDEN.iterdir()] == ["all.parquet"]
+    assert {path.name for path in HIDDEN.iterdir()} == {"all.parquet", "levels.parquet"}
 
 
-@pytest.mark.parametrize("step", [0, 1, 2])
+@pytest.mark.parametrize("step", [0, 1, 2, 3])
 def test_a_kill_before_any_move_leaves_a_journal_that_goes_on(step, evenings, undisturbed, monkeypatch):
     enter(*evenings[:3])
     move, moments = Path.replace, []
@@ -208,7 +208,7 @@ def test_a_kill_before_any_move_leaves_a_journal_that_goes_on(step, evenings, un
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", watched)
         enter(evenings[3])
-    assert len(moments) == 3
+    assert len(moments) == 4
     shutil.rmtree(OUT)
     Path(moments[step]).rename(OUT)
     # Only a kill before the first move needs that evening to be run again.

@@ -83,7 +83,7 @@ def test_a_missing_library_is_said_before_training(cli, untrained, monkeypatch):
 
 def test_a_missing_font_is_said_before_training(cli, untrained, monkeypatch):
     monkeypatch.setattr(fonts, "CHINESE_FONTS", ())
-    assert cli("compare", "p.csv", "--paper", "--lang", "zh").refused("Chinese font", "fonts-noto-cjk")
+    assert cli("compare", "p.csv", "--paper", "--lang", "zh").refused("中文字体", "fonts-noto-cjk")
     Path("v.toml").write_text('[variants."岭回归"]\nmodel = "ridge"', "utf-8")
     assert cli("compare", "p.csv", "--paper", "--config", "v.toml").refused("Chinese font", "岭回归")
 

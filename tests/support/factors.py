@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from closecall.data.factors.load import load_factors
 from closecall.data.load import load_bars
-from closecall.features.factors import join_factors
+from closecall.features.factors import join_factors, read_factors
 
 
 def written(folder, text, name="factor.csv"):
@@ -14,8 +13,8 @@ def written(folder, text, name="factor.csv"):
 
 
 def only(source, **settings):
-    name = load_factors([source], {})[0].name if settings else ""
-    (factor,) = load_factors([source], {name: settings})
+    name = read_factors([source], {})[0].name if settings else ""
+    (factor,) = read_factors([source], {name: settings})
     return factor
 
 

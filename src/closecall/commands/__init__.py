@@ -11,7 +11,8 @@ from importlib import import_module
 from closecall.commands.common.spec import Spec
 
 COMMANDS = (
-    "forecast", "compare", "rank", "inspect", "demo", "fetch", "tune", "select", "pretrain", "reproduce", "models",
+    "forecast", "compare", "rank", "inspect", "demo", "fetch", "tune", "select", "pretrain", "reproduce", "sentiment",
+    "models",
 )  # fmt: skip
 
 

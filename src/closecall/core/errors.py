@@ -22,6 +22,10 @@ class AmbiguousSymbolError(DataError):
         self.choices = tuple(choices)
 
 
+class HeaderError(DataError):
+    """No row of a table is a header that is known."""
+
+
 class UnservedError(DataError):
     """The pretrained network can forecast none of the stocks."""
 

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import tempfile
 import threading
 import time
 import uuid
@@ -112,7 +111,9 @@ def check_writable(folder: Path) -> None:
     """Fail now, before any long work, if nothing could be written in a folder. Creates nothing."""
     with writing_to(folder):
         nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        # On Windows, `tempfile` takes a refusal for a name in use, and tries for hours.
+        (probe := name_temporary(nearest / "probe", is_locked=False)).touch(exist_ok=False)
+        probe.unlink(missing_ok=True)
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:

@@ -48,6 +48,8 @@ class Bars:
     changes: Mapping[str, int] = field(default_factory=dict)
     # The last bar traded so little that it may have been exported in mid-session. It is kept.
     thin_last_bar: bool = False
+    # The user's own column that looks like the volume, where no header names one.
+    maybe_volume: str | None = None
     # The date of a last bar that was dropped because it was still trading when the file was saved.
     unfinished: pd.Timestamp | None = None
     # The date of the file's last row, where that is a day without trading.

@@ -10,17 +10,19 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from closecall.core.errors import DataError
+from closecall.core.errors import DataError, HeaderError
 from closecall.data.grid import Grid, to_mask
 from closecall.data.parsing import symbols
+from closecall.data.parsing.headers import PRICE_HEADER
 from closecall.data.parsing.layout import find_layout, split_by_ticker
+from closecall.data.parsing.naming import ANY_HEADER, Naming, spread_wide
 from closecall.data.parsing.quotes import Quotes, read_quotes
 from closecall.data.parsing.rows import group_by_symbol
 from closecall.data.parsing.timestamps import DAY, Stamps
 from closecall.data.readers.files import list_price_files, read_file
 from closecall.data.readers.frames import read_frame
 from closecall.markets.exchanges import HOURS
-from closecall.markets.instruments import Instrument
+from closecall.markets.instruments import Instrument, is_name, parse_instruments
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
@@ -47,14 +49,28 @@ def list_parts(source: Source) -> Sequence[Path | pd.DataFrame]:
             f"Cannot read prices from {type(source).__name__} {str(source)[:40]!r}. Give a path or a DataFrame."
         )
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser fails on Excel's ~$ names)
+    if not os.path.lexists(path) and (parse_instruments(str(source)) or is_name(str(source))):
+        raise DataError(f"{source} does not exist. To download that stock's bars, run: closecall fetch {source}")
     return list_price_files(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path.is_dir can raise)
 
 
-def read_grids(part: Path | pd.DataFrame, symbol: str | None) -> list[tuple[Grid, pd.Timestamp]]:
+def _read_tables(path: Path, symbol: str | None, naming: Naming) -> list[Grid]:
+    """A header of unknown names is looked for only in a file that has no other, since a sheet of notes may have one."""
+    try:
+        return read_file(
+            path, symbol, replace(PRICE_HEADER, find=naming.find_header) if naming.columns else PRICE_HEADER
+        )
+    except HeaderError:
+        return read_file(path, symbol, ANY_HEADER)
+
+
+def read_grids(part: Path | pd.DataFrame, symbol: str | None, naming: Naming) -> list[tuple[Grid, pd.Timestamp]]:
     """Return each table, with the time at which it was written."""
     if isinstance(part, pd.DataFrame):
-        return [(read_frame(part, format_source(part)), pd.Timestamp.now("UTC"))]
-    return [(grid, pd.Timestamp(part.stat().st_mtime, unit="s", tz="UTC")) for grid in read_file(part, symbol)]
+        grids, saved = [read_frame(part, format_source(part))], pd.Timestamp.now("UTC")
+    else:
+        grids, saved = _read_tables(part, symbol, naming), pd.Timestamp(part.stat().st_mtime, unit="s", tz="UTC")
+    return [(naming.rename(grid) if naming.columns else spread_wide(grid), saved) for grid in grids]
 
 
 def find_instruments(grid: Grid, saved: pd.Timestamp) -> list[Found]:

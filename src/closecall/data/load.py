@@ -1,6 +1,6 @@
 """The only loader: a file, a folder or a DataFrame becomes a panel of validated bars."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -28,6 +28,7 @@ from closecall.data.discovery import (
 )
 from closecall.data.grid import Grid
 from closecall.data.parsing import symbols
+from closecall.data.parsing.naming import Naming
 from closecall.data.skipped import Kind, Skipped, reject_all, skip_source
 from closecall.markets.instruments import Instrument
 
@@ -87,22 +88,30 @@ class _Loaded:
 
 
 def load_panel(
-    source: Source, *, symbol: str | None = None, start: date | None = None, end: date | None = None, skip: bool = False
+    source: Source,
+    *,
+    symbol: str | None = None,
+    start: date | None = None,
+    end: date | None = None,
+    skip: bool = False,
+    columns: Mapping[str, str] | None = None,
 ) -> Panel:
     """Read, clean and validate every instrument in a source.
 
     `symbol` names a source that holds one instrument, or picks one from many. Rows outside `start` and `end`, both
     inclusive, are left out before cleaning, and so is an instrument that has no others. A bad file is refused, or
-    with `skip` it is listed, as long as another can be used.
+    with `skip` it is listed, as long as another can be used. `columns` gives headers by role.
     """
+    sources = list_parts(source)
+    naming = Naming(columns or {}, len(sources) > 1)
     if symbol:
         unread = _Failures(is_fatal=False)
-        found = _pick(list(_find(list_parts(source), symbol, unread)), format_source(source), symbol, unread)
+        found = _pick(list(_find(sources, symbol, naming, unread)), format_source(source), symbol, unread)
         if unread.caught and not skip:
             raise unread.caught[0][0]
         parts = [_clean(found, unread, start, end, skip)]
     else:
-        parts = list(map_stocks(partial(_load_part, start, end, skip), list_parts(source), "files", is_local=True))
+        parts = list(map_stocks(partial(_load_part, start, end, skip, naming), sources, "files", is_local=True))
     cleaned, spans = [each for part in parts for each in part.cleaned], [each for part in parts for each in part.spans]
     caught = [each for part in parts for each in part.unread] + [each for part in parts for each in part.uncleaned]
     stocks, invalid = validate(cleaned)
@@ -123,9 +132,9 @@ def load_bars(
     return load_panel(source, symbol=symbol, start=start, end=end).stocks
 
 
-def _load_part(start: date | None, end: date | None, skip: bool, part: Path | pd.DataFrame) -> _Loaded:
+def _load_part(start: date | None, end: date | None, skip: bool, naming: Naming, part: Path | pd.DataFrame) -> _Loaded:
     unread = _Failures(is_fatal=not skip)
-    return _clean(_find([part], None, unread), unread, start, end, skip)
+    return _clean(_find([part], None, naming, unread), unread, start, end, skip)
 
 
 def _clean(found: Iterable[Found], unread: _Failures, start: date | None, end: date | None, skip: bool) -> _Loaded:
@@ -141,12 +150,14 @@ def _clean(found: Iterable[Found], unread: _Failures, start: date | None, end: d
     return _Loaded(cleaned, spans, unread.caught, uncleaned.caught)
 
 
-def _find(parts: Iterable[Path | pd.DataFrame], symbol: str | None, failures: _Failures) -> Iterator[Found]:
+def _find(
+    parts: Iterable[Path | pd.DataFrame], symbol: str | None, naming: Naming, failures: _Failures
+) -> Iterator[Found]:
     for part in parts:
         named = symbols.parse_file_name(Path(part.name.removesuffix(".gz")).stem) if isinstance(part, Path) else []
         grids = []
         with failures.catch(format_source(part), named):
-            grids = read_grids(part, symbol)
+            grids = read_grids(part, symbol, naming)
         for grid, saved in grids:
             with failures.catch(grid.source, symbols.parse_file_name(grid.sheet) or named):
                 yield from _find_in_grid(grid, saved, failures)

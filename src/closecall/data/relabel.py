@@ -1,7 +1,6 @@
 """A file whose headers do not tell which column is the close: what it could be, and a copy that says so."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from closecall.core.errors import DataError
 from closecall.core.spreadsheet import quote
 from closecall.data.grid import Grid
 from closecall.data.parsing.columns import CLOSES, parse_header
-from closecall.data.parsing.headers import PRICE_HEADER, Header, HeaderRule
+from closecall.data.parsing.naming import ANY_HEADER
 from closecall.data.parsing.numbers import parse_numbers
 from closecall.data.readers.files import read_file
 
@@ -26,20 +25,8 @@ class Choice:
     last_value: float
 
 
-def _count_digits(row: list[str]) -> int:
-    return sum(cell.strip()[:1].isdigit() for cell in row)
-
-
-def _find_header(rows: list[list[str]]) -> Header | None:
-    """Take the row of words that stands over the first row of numbers."""
-    for place, (row, below) in enumerate(pairwise(rows)):
-        if len(row) == len(below) > 1 and not _count_digits(row) and _count_digits(below) > 1:
-            return Header([cell.strip() for cell in row], place + 1, "\n".join(map(" ".join, rows[:place])))
-    return None
-
-
 def _read(path: Path) -> Grid:
-    return read_file(path, None, HeaderRule(_find_header, PRICE_HEADER.reject))[0]
+    return read_file(path, None, ANY_HEADER)[0]
 
 
 def list_possible_closes(path: Path) -> tuple[str, list[Choice]]:

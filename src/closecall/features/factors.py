@@ -1,9 +1,10 @@
 """Joining outside factors to bars: each close gets what was known by then."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,17 @@ from closecall.core.splits import format_date
 from closecall.data.bars import FACTOR, Bars
 from closecall.data.factors.closes import compute_earliest_closes
 from closecall.data.factors.factor import Factor
+from closecall.data.factors.load import load_factors
 from closecall.data.parsing.timestamps import DAY, to_utc
 from closecall.features.catalogue import Aliases
 from closecall.features.names import FACTORS
+from closecall.features.sentiment.tones import score_posts
 from closecall.features.stationary import FEWEST, FactorHistory, build_history, list_forms
+
+
+def read_factors(sources: Sequence[Any], settings: Mapping[str, Mapping[str, Any]]) -> list[Factor]:
+    """Load the factors, and score the posts that have no score."""
+    return load_factors(sources, settings, score_posts)
 
 
 def list_columns(factor: Factor) -> list[str]:

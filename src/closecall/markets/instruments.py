@@ -50,12 +50,22 @@ _ALIASES = {
     "000300": _CSI_300,  # No Shenzhen stock has these digits.
     **dict.fromkeys(("999999", "SH999999", "SH#999999"), Instrument("000001.SH", "SH", "index")),
     **dict.fromkeys(("HSI", "^HSI"), Instrument("^HSI", "HK", "index")),
-    **{name: Instrument(name, "US", "index") for name in ("^GSPC", "^SPX", "^IXIC", "^NDX", "^DJI", "^RUT", "^VIX")},
+    # cmd.exe drops the caret, and no stock has these tickers.
+    **{
+        caret + name: Instrument(f"^{name}", "US", "index")
+        for name in ("GSPC", "SPX", "IXIC", "NDX", "DJI", "RUT", "VIX")
+        for caret in ("^", "")
+    },
 }
 # The exchange's codes for ETFs and for leveraged and inverse products. Those from 9000 trade in US dollars.
 _HONG_KONG_FUNDS = (
     *(range(2800, 2850), range(3000, 3200), range(3400, 3500), range(7200, 7400), range(7500, 7600), range(7700, 7800)),
     *(range(9000, 9400), range(9500, 9600), range(9800, 9850)),
+)
+# Coins, currencies and metals. A fund that shares such a name is written as BTC.US.
+_NO_STOCKS = (
+    *("BTC", "ETH", "XRP", "BNB", "DOGE", "USDT", "USDC"),
+    *("EUR", "GBP", "JPY", "CHF", "AUD", "CAD", "CNY", "CNH", "HKD", "XAU", "XAG", "DXY"),
 )
 _TICKER = r"([A-Z]{1,5}(?:[.-][ABC])?)"
 _US = re.compile(rf"(?:US\.|10[567]\.|74#|NASDAQ:|NYSE:|AMEX:|BATS:){_TICKER}|{_TICKER}[._](?:US|OQ|O|N)")
@@ -100,6 +110,8 @@ def parse_instruments(text: str) -> list[Instrument]:
         return _match_mainland(spelling)
     if match := re.fullmatch(r"(?:31#)?(0\d{3,4})", spelling):
         return [_make_listed(match[1], "HK")]
+    if text in _NO_STOCKS:
+        return []
     # A bare word is a ticker only in capitals.
     if match := _US.fullmatch(spelling) or re.fullmatch(_TICKER, text):
         return [Instrument((match[1] or match[2]).replace(".", "-"), "US")]
@@ -119,3 +131,7 @@ def _make_listed(code: str, exchange: Exchange) -> Instrument:
         return Instrument(f"{code:0>5}.HK", "HK")
     known = (instrument for instrument in _match_mainland(code) if instrument.exchange == exchange)
     return next(known, Instrument(f"{code}.{exchange}", exchange))
+
+
+def is_name(word: str) -> bool:
+    return bool(re.fullmatch(r"[\w*]*[\u4e00-\u9fff][\w*]*", word))

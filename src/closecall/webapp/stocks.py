@@ -8,6 +8,7 @@ from flask import Blueprint, abort, jsonify, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from closecall.core.errors import AmbiguousCodeError, DataError, SettingError
+from closecall.markets.instruments import is_name
 from closecall.webapp.context import describe_lane, get_say, get_space, tell
 from closecall.workspace import catalogue, trash
 from closecall.workspace.folder import list_files
@@ -61,7 +62,7 @@ def add() -> ResponseReturnValue:
     # `fetch` would read such a word as the path of a list.
     if paths := [word for word in words if re.search(r"[/\\~]|\.(txt|csv|tsv|xlsx?)$", word, re.IGNORECASE)]:
         raise SettingError(f"{paths[0]!r} is not a symbol. Write its code, as 600519.SH.")
-    from closecall.data.downloads.symbols import is_name, parse_target
+    from closecall.data.downloads.symbols import parse_target
 
     for word in (word for word in words if not is_name(word)):
         try:

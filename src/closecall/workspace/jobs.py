@@ -15,7 +15,7 @@ from closecall.workspace.folder import Workspace, read_json, write_file
 from closecall.workspace.processes import hand_over
 
 Status = Literal["starting", "waiting", "running", "done", "failed", "cancelled", "interrupted"]
-LAB = ("compare", "tune", "select", "reproduce")
+LAB = ("compare", "tune", "select", "reproduce", "sentiment")
 # The jobs of one lane run in turn.
 LANES = {"update": "today", "train": "today", "demo": "today", "rank": "ranking"} | dict.fromkeys(LAB, "lab")
 _KEPT, _MOST_WAITING = 20, 20

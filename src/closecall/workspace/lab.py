@@ -10,13 +10,26 @@ from typing import Any, Literal, get_args, get_origin
 from closecall.commands import find_spec
 from closecall.commands.common import forms
 from closecall.commands.common.options import Option, list_options
-from closecall.core.errors import reject_name
+from closecall.core.errors import SettingError, reject_name
 from closecall.workspace.folder import Workspace, list_files
 
 # These run code, reach other machines, or name a place to write. The app sets the language itself.
-_WITHHELD = ("plugin", "config", "ray", "out", "export", "lang")
+_WITHHELD = ("plugin", "config", "ray", "out", "export", "save", "lang")
 _STUDIES = ("study", "recipe")
-_FIRST = ("data", "study", "models", "budget", "search", "trials", "horizon", "test_start", "features", "rule")
+_FIRST = (
+    "data",
+    "posts",
+    "prices",
+    "study",
+    "models",
+    "budget",
+    "search",
+    "trials",
+    "horizon",
+    "test_start",
+    "features",
+    "rule",
+)
 Kind = Literal["text", "lines", "number", "date", "flag", "choice", "choices"]
 
 
@@ -39,7 +52,9 @@ def _list_paths(space: Workspace, option: Option) -> list[str]:
         return ["", *list_studies()][option.is_required :]
     if option.name == "data":
         return ["bars", *(f"bars/{path.name}" for path in list_files(space.bars))]
-    return ["", *(f"extras/{path.name}" for path in list_files(space.extras))][option.form is forms.FACTORS :]
+    folder = space.bars if option.name == "prices" else space.extras
+    paths = [f"{folder.name}/{path.name}" for path in list_files(folder)]
+    return paths if option.form is forms.FACTORS or option.is_required else ["", *paths]
 
 
 def _make_field(space: Workspace, option: Option) -> Field:
@@ -67,6 +82,8 @@ def read_form(space: Workspace, command: str, form: Mapping[str, Sequence[str]])
         ]
         if field.kind in ("choice", "choices") and (wrong := [value for value in values if value not in field.choices]):
             raise reject_name(field.option.name, wrong[0], filter(None, field.choices[:20]))
+        if field.option.is_required and not values:
+            raise SettingError("There is no file to work on. Drop one below the form first.")
         if values:
             options[field.option.name] = (
                 values if field.kind in ("lines", "choices") else field.kind == "flag" or values[0]

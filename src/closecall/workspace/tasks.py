@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import closecall
-from closecall.commands.common.result import PartialResultWarning, PartlySavedError, ReportResult
+from closecall.commands.common.result import PartialResultWarning, PartlySavedError
 from closecall.commands.fetch.result import group_by_reason
 from closecall.commands.forecast.result import ForecastResult
 from closecall.commands.forecast.view import compose_record
@@ -89,7 +89,7 @@ def _forecast(space: Workspace, reporter: "Reporter", *, trains: bool) -> Foreca
         return _call(closecall.forecast, reporter, model=AUTO, horizon=_HORIZON, **options)
 
 
-def _list_pages(view: str, result: ReportResult, language: Language) -> dict[str, Page]:
+def _list_pages(view: str, result: Any, language: Language) -> dict[str, Page]:
     page = replace(result, spec=replace(result.spec, lang=language)).page
     titled = replace(page, sections=[[Paragraph(page.title, "heading"), *page.sections[0]], *page.sections[1:]])
     if view != "today" or not isinstance(result, ForecastResult):
@@ -97,7 +97,7 @@ def _list_pages(view: str, result: ReportResult, language: Language) -> dict[str
     return {view: titled, "record": Page("", compose_record(result, page.say), page.say)}
 
 
-def _publish(job: Job, view: str, result: ReportResult, reporter: "Reporter") -> None:
+def _publish(job: Job, view: str, result: Any, reporter: "Reporter") -> None:
     """The page is ready in the user's language before the other one is made."""
     first = reporter.state.language
     other: Language = "en" if first == "zh" else "zh"

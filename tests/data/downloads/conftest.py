@@ -98,7 +98,8 @@ def install(_only_loopback, vendors, monkeypatch, tmp_path_factory):
         if not installed - {"baostock"}:
             reroute(import_module("requests").Session)
         if library == "akshare":
-            monkeypatch.setattr("akshare.stock.stock_zh_a_sina.hk_js_decode", replies.SINA_DECODER)
+            for script in replies.SINA_SCRIPTS:
+                monkeypatch.setattr(f"akshare.{script}_js_decode", replies.SINA_DECODER)
         if library == "yfinance":
             reroute(import_module("curl_cffi.requests").Session)
             client.set_tz_cache_location(str(tmp_path_factory.getbasetemp() / "yfinance"))

@@ -9,6 +9,7 @@ from tests.data.downloads.market import PRICES
 
 # Stands in for the script with which AKShare unpacks Sina's bit-packed prices.
 SINA_DECODER = "function d(text) { return JSON.parse(decodeURIComponent(text)); }"
+SINA_SCRIPTS = ("stock.stock_zh_a_sina.hk", "stock.stock_hk_sina.hk", "stock.stock_us_sina.zh", "fund.fund_etf_sina.hk")
 
 
 def eastmoney(market, path, query):
@@ -33,14 +34,27 @@ def eastmoney(market, path, query):
     return {"data": {"klines": lines}}
 
 
+def _list_sina_events(table, path):
+    """Outside the A-shares, the adjusted price is the close times a scale, plus the cash that was paid."""
+    scale = table["shares"].cumprod()
+    cash = (table["cash"] * scale.shift(fill_value=1)).cumsum()
+    if "us_stock" in path:
+        steps = {"c": (cash - cash.iloc[-1]) / scale.iloc[-1], "f": scale / scale.iloc[-1]}
+    elif "hkstock" in path:
+        steps = {"f": scale, "c": cash}
+    else:
+        steps = {"f": 1, "s": scale, "u": cash} if "sh51" in path else {"f": table["factor"]}
+    steps = pd.DataFrame(steps).drop_duplicates().rename({table.index[0]: pd.Timestamp("1900-01-01")})
+    return [{"d": f"{day:%Y-%m-%d}", **row.map("{:.16f}".format)} for day, row in steps[::-1].iterrows()]
+
+
 def sina(market, path, query):
     code = next((code for code in market.listed if code in path), None)
     if code is None:
         return 404, "<html>Not found</html>"
     table = market.bars(code, "sina")
-    if path.endswith("hfq.js"):
-        steps = table["factor"].drop_duplicates().rename({table.index[0]: pd.Timestamp("1900-01-01")})
-        events = [{"d": f"{day:%Y-%m-%d}", "f": f"{factor:.16f}"} for day, factor in steps[::-1].items()]
+    if path.endswith("fq.js"):
+        events = _list_sina_events(table, path)
         return f"var hfq={json.dumps({'total': len(events), 'data': events})}\n/* comment */"
     if "jsonp" in path:  # The number of shares, in tens of thousands. The second date is a Saturday.
         return 'var shares=([{date:"2000-01-04",amount:50000},{date:"2024-01-06",amount:50000}]);'

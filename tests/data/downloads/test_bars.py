@@ -1,5 +1,7 @@
 """Each source's replies become the traded prices and the true returns."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,8 +54,8 @@ def test_both_dates_are_inclusive_and_later_splits_do_not_change_the_traded_pric
     [
         *((source, "000300", "000300.SH") for source in ("baostock", "eastmoney", "tushare")),
         *((source, "510300", "510300.SH") for source in ("eastmoney", "tushare")),
-        *((source, "0700.HK", "00700.HK") for source in ("yahoo", "eastmoney")),
-        *((source, "ibm", "IBM") for source in ("yahoo", "eastmoney")),
+        *((source, "0700.HK", "00700.HK") for source in ("yahoo", "eastmoney", "sina")),
+        *((source, "ibm", "IBM") for source in ("yahoo", "eastmoney", "sina")),
         ("sina", "920002", "920002.BJ"),
         ("yahoo", "CON", "CON"),
     ],
@@ -62,7 +64,9 @@ def test_indices_funds_and_other_markets(source, typed, symbol, use, market, tmp
     code = symbol.partition(".")[0]
     market.list(code, events=code != "000300")
     closecall.fetch(typed, source=use(source), start="2023-01-01", out=tmp_path)
-    assert market.check(tmp_path, code, tolerance=tolerance(source)).symbol == symbol
+    # Abroad, Sina's previous close is worked out too.
+    allowed = CENT if source == "sina" and not symbol.endswith("BJ") else tolerance(source)
+    assert market.check(tmp_path, code, tolerance=allowed).symbol == symbol
     assert "CON.csv" not in [path.name for path in tmp_path.iterdir()]  # Windows has no such file.
 
 
@@ -76,6 +80,24 @@ def test_a_long_history_is_paged(source, use, market, vendors):
 def test_a_history_of_exactly_one_page_is_whole(use, market):
     market.list("600000", since=str(pd.bdate_range(end="2024-06-14", periods=2000)[0].date()))
     assert len(closecall.fetch("600000", source=use("baostock")).bars) == 2000
+
+
+def test_sina_gives_a_fund_with_its_dividends_and_refuses_one_that_split(use, market):
+    market.list("510300")
+    fetch = partial(closecall.fetch, "510300", source=use("sina"), start="2023-01-01")
+    market.check(fetch(end="2024-03-01").bars, "510300", end="2024-03-01", tolerance=CENT)
+    with pytest.raises(DownloadError, match="split"):
+        fetch()
+
+
+def test_a_day_that_yahoo_drops_stops_no_update(use, market, tmp_path):
+    closecall.fetch("600519", source=use("yahoo"), out=tmp_path)
+    whole = market.listed["600519"]
+    market.listed["600519"] = whole.drop(pd.Timestamp("2024-06-12"))
+    market.move_to("2024-06-18")
+    closecall.fetch("600519", source="yahoo", out=tmp_path)
+    market.listed["600519"] = whole
+    market.check(tmp_path, "600519")
 
 
 def test_sina_gives_no_bar_for_a_day_on_which_only_the_share_count_changed(use, market):

@@ -126,10 +126,10 @@ def test_the_token_is_in_no_file_or_message_even_when_the_server_repeats_it(inst
     install("tushare")
     refusal = tushare_says(f"{'长' * 150}{token} token不对")
     vendors.fail("tushare", refusal, when=lambda request: request["params"]["ts_code"] == "000858.SZ")
-    outcome = cli("fetch", "600519", "000858", "--start", "2024-01-01")
+    outcome = cli("fetch", "600519", "000858", "--start", "2024-01-01", "--source", "tushare")
     assert vendors.asked["tushare"][0]["token"] == token
     with pytest.raises(DownloadError, match="TUSHARE_TOKEN") as caught:
-        closecall.fetch("000858")
+        closecall.fetch("000858", source="tushare")
     files = [path.read_text("utf-8") for path in tmp_path.rglob("*") if path.is_file()]
     assert any("600519.SH" in text for text in files)
     assert token[:7] not in "".join([outcome.out, outcome.err, *files, *traceback.format_exception(caught.value)])
@@ -153,3 +153,31 @@ def test_the_token_is_not_sent_when_another_source_is_chosen_or_serves(install, 
     vendors.fail("baostock", DROP)
     assert cli("fetch", "000858", "--source", "baostock").status == 2
     assert not vendors.asked["tushare"]
+
+
+@pytest.mark.parametrize("symbol", ["600519", "510300", "0700.HK", "IBM"])
+def test_no_reply_of_sinas_is_run(symbol, use, market, vendors, tmp_path):
+    market.list("510300", "00700", "IBM")
+    code = f"var hfq={{'data': open({str(tmp_path / 'ran')!r}, 'w').close()}}\n"
+    vendors.fail("sina", code, when=lambda request: request["path"].endswith("fq.js"))
+    with pytest.raises(DownloadError):
+        closecall.fetch(symbol, source=use("sina"))
+    assert any(request["path"].endswith("fq.js") for request in vendors.asked["sina"])
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_token_is_not_sent_unless_tushare_is_named(install, token, vendors):
+    install("baostock", "tushare")
+    vendors.fail("baostock", DROP)
+    with pytest.raises(DownloadError):
+        closecall.fetch("600519")
+    assert not vendors.asked["tushare"]
+
+
+def test_a_days_quota_for_indices_is_not_waited_for_and_leaves_the_stocks(use, market, vendors, waits):
+    market.list("000300", events=False)
+    vendors.fail("tushare", tushare_says("频率超限(5次/天)"), when=lambda request: request["api_name"] == "index_daily")
+    with pytest.warns(UserWarning, match="000300"):
+        result = closecall.fetch(["000300.SH", "600519"], source=use("tushare"), start="2024-01-01")
+    market.check(result.bars, "600519", start="2024-01-01")
+    assert sum(waits) < 30

@@ -51,7 +51,7 @@ def test_other_dates_widen_a_file_and_never_trim_it_or_leave_a_hole(market, tmp_
         (lambda table: table[:0], "empty"),
         (lambda table: table.loc[:"2024-06-07"], "lacks 2024-06-10"),
         (lambda table: table.loc["2024-06-17":], "lacks 2024-05-20"),
-        (lambda table: table.drop(pd.Timestamp("2024-06-05")), "lacks 2024-06-05"),
+        (lambda table: table.drop(pd.date_range("2024-06-05", "2024-06-07")), "lacks 2024-06-05"),
         (lambda table: table.assign(**{price: table[price] * 0.9 for price in PRICES}), "not the file's"),
         (lambda table: pd.concat([table, table.loc[["2024-06-18"]] * 2]).sort_index(), "two bars"),
     ],

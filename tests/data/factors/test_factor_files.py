@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from closecall.core.errors import DataError
-from closecall.data.factors.load import load_factors
 from closecall.data.factors.periods import parse_label
+from closecall.features.factors import read_factors
 from tests.support.factors import known, only, prices, written
 from tests.support.samples import real
 
@@ -97,7 +97,7 @@ def test_each_column_has_its_own_period(tmp_path):
     days = pd.date_range("2022-01-01", "2023-06-30")
     count = pd.Series(np.arange(len(days)) + 0.5, days)
     frame = pd.DataFrame({"rate": count, "m2": count[days.is_month_end], "sales": count[days.is_quarter_end]})
-    assert [factor.dating for factor in load_factors([frame], {})] == ["day", "month", "quarter"]
+    assert [factor.dating for factor in read_factors([frame], {})] == ["day", "month", "quarter"]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_figure_copied_onto_finer_rows_waits_for_its_release(rows, periods, ex
 
 def test_the_user_sets_a_lag_by_factor_or_by_file(tmp_path):
     path = written(tmp_path, "month,m2,loans\n2023-02,1,2\n2023-03,2,3", "money.csv")
-    m2, loans = load_factors([path], {"money": {"lag": "20d"}, "m2": {"lag": 15}})
+    m2, loans = read_factors([path], {"money": {"lag": "20d"}, "m2": {"lag": 15}})
     assert (known(m2)[-1], known(loans)[-1]) == ("2023-04-16", "2023-04-21")
 
 
@@ -137,13 +137,13 @@ def test_files_of_different_stocks_make_one_factor(tmp_path):
 def test_names_tell_files_apart(tmp_path):
     headers = {"a": "rate,lead time", "b": "rate,x", "oil": "value,note"}
     paths = [written(tmp_path, f"date,{names}\n2023-03-01,1,2", f"{stem}.csv") for stem, names in headers.items()]
-    names = {factor.name for factor in load_factors([*paths, paths[0]], {})}
+    names = {factor.name for factor in read_factors([*paths, paths[0]], {})}
     assert names == {"a:rate", "b:rate", "lead_time", "x", "oil:value", "note"}
 
 
 def test_bars_give_their_returns_and_their_own_columns():
     frame = prices(pd.bdate_range("2023-03-01", periods=3), "000300.SH").assign(pe=[1, 2, 3])
-    returns, own = load_factors([frame], {})
+    returns, own = read_factors([frame], {})
     assert np.allclose(returns.values, np.diff(np.log(frame["close"])))
     assert (known(returns)[-1], known(own)[-1]) == ("2023-03-03 07:00:00", "2023-03-03 16:00:00")
 
@@ -168,13 +168,13 @@ def test_posts_are_told_from_readings_at_fixed_hours():
         ("date,cpi\n01/02/2023,1\n01/03/2023,2", "day-first or month-first"),
         ("date,cpi\n2023-01-05,1\n2023-01-06,2p\n2023-01-09,3", "row 3: '2p' in column 'cpi' is not a number"),
         ("month,cpi\n2023-01,1\n2023-02,1,5,6\n2023-03,3", "row 3: .* has 4 cells"),
-        ("date,title\n2023-01-05,Good news", "no column of numbers"),
+        ("date,title\n2023-01-05,Good news", "cannot read 1 of the texts"),
         ("month,cpi\n2023-01,1\n2023-01,2", "rows 2 and 3: two values of cpi for 2023-01-31"),
     ],
 )
 def test_refusals(text, message, tmp_path):
     with pytest.raises(DataError, match=message):
-        load_factors([written(tmp_path, text)], {})
+        read_factors([written(tmp_path, text)], {})
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_refusals(text, message, tmp_path):
     ],
 )
 def test_real_files(file, count, name, values, last_value, last_known):
-    factors = {factor.name: factor for factor in load_factors([real(f"factors/{file}")], {})}
+    factors = {factor.name: factor for factor in read_factors([real(f"factors/{file}")], {})}
     factor = factors[name]
     assert (len(factors), len(factor.values), known(factor)[-1]) == (count, values, last_known)
     assert last_value is None or factor.values[-1] == pytest.approx(last_value)

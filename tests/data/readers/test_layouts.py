@@ -103,8 +103,8 @@ def test_a_file_without_a_header_must_be_in_tongdaxins_order(tmp_path, row):
 
 
 def test_unknown_names_are_not_taken_for_a_title_over_tongdaxins_columns(tmp_path):
-    text = "Index,X.Open,X.High,X.Low,X.Close,X.Volume,X.Adjusted\n2024-03-11,20.1,20.5,19.9,20.4,1000,19.3"
-    assert "no header that names a date and a close" in refusal(written(tmp_path, text))
+    text = "Dag,Forst,Topp,Bunn,Slutt,Antall,Justert\n2024-03-11,20.1,20.5,19.9,20.4,1000,19.3"
+    assert "no close column; its columns are: Dag, Forst" in refusal(written(tmp_path, text))
 
 
 @pytest.mark.parametrize(

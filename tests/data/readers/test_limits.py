@@ -94,6 +94,14 @@ def ods(rows, columns, gap=False):
     return write
 
 
+def xlsb(path):
+    """A row's record, and then a cell's, far from the first."""
+    records = struct.pack("<BBI", 0, 4, 900_000) + struct.pack("<BBIId", 5, 16, 700, 0, 1.0)
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("xl/workbook.bin", b"")
+        file.writestr("xl/worksheets/sheet1.bin", records)
+
+
 def parquet(table, **options):
     return lambda path: pyarrow.parquet.write_table(table(), path, compression="zstd", **options)
 
@@ -148,6 +156,7 @@ FILES = {
         INSPECT,
         "1,024 MB",
     ),
+    "stray.xlsb": (xlsb, INSPECT, "stray cells"),
     "filled.ods": (ods(1_000_000, 90), INSPECT, "stray cells"),
     "stray.ods": (ods(1_000_000, 90, gap=True), INSPECT, "stray cells"),
     "wide.parquet": (parquet(lambda: pa.table({f"x{at}": [1] for at in range(5001)})), INSPECT, "limit is 5,000"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,23 @@ import pandas as pd
 
 from closecall.commands.common.spec import FactorSpec
 from closecall.core.errors import DataError, reject_name
-from closecall.core.splits import format_date
-from closecall.data.bars import FACTOR, Bars
+from closecall.core.splits import TEST_SHARE, find_split_date, format_date
+from closecall.data.bars import FACTOR, Bars, list_dates
 from closecall.data.factors.factor import Factor
-from closecall.data.factors.load import load_factors
 from closecall.evaluation.factor_effect import WITHOUT
 from closecall.evaluation.fit_cache import FitCache
 from closecall.evaluation.predictions import concat_by_stock
 from closecall.evaluation.walk_forward import Walk, walk_forward
 from closecall.features.dataset import Dataset
-from closecall.features.factors import join_factors, list_columns
+from closecall.features.factors import join_factors, list_columns, read_factors
 from closecall.forecasters.learner import Learner
+
+# Posts seldom cover many years, so their test takes a larger share.
+_COVERED_TEST, _FEWEST_COVERED = 0.3, 40
 
 
 def join_spec_factors(spec: FactorSpec, stocks: list[Bars]) -> list[Bars]:
-    factors = load_factors(spec.factors, spec.factor_settings)
+    factors = read_factors(spec.factors, spec.factor_settings)
     names = dict.fromkeys(name for factor in factors for name in (factor.name, *factor.stems))
     if strange := [name for name in spec.factor_settings if name not in names]:
         raise reject_name("factor", strange[0], names)
@@ -73,3 +76,13 @@ def add_twins(
         walk.fit_seconds | other.fit_seconds,
         walk.latest,
     )
+
+
+def find_covered_test(stocks: list[Bars]) -> tuple[date, date] | None:
+    """Return the first and last date for a test of posts, if they end before the usual test would begin."""
+    counted = [list_columns(factor)[0] for factor in stocks[0].factors if factor.kind == "posts"]
+    dates = np.unique(np.concatenate([bars.frame.index[bars.frame[counted].notna().any(axis=1)] for bars in stocks]))
+    if len(dates) < _FEWEST_COVERED or dates[-1] > find_split_date(list_dates(stocks), TEST_SHARE):
+        return None
+    first, last = dates[[int((1 - _COVERED_TEST) * len(dates)), -1]].astype("datetime64[D]").tolist()
+    return first, last

@@ -1,13 +1,14 @@
 """The forms in which an option's value may be given, and the one form in which a spec holds it."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
-from closecall.core.errors import SettingError
+from closecall.core.errors import SettingError, reject_name
 from closecall.core.text import split_list
 
 Location = str | os.PathLike[str]
@@ -76,6 +77,23 @@ def _parse_settings(given: Any) -> dict[str, Any]:
     return {key.strip(): value.strip().strip("'\"") for key, _, value in pairs}
 
 
+def _parse_columns(given: Any) -> dict[str, str]:
+    from closecall.data.parsing.columns import ROLE_NAMES
+
+    if isinstance(given, str):
+        # A header may have a comma of its own.
+        pairs = (pair.partition("=") for pair in re.split(r"[,，]\s*(?=\w+=)", given))
+        given = {role: name for role, _, name in pairs}
+    if not isinstance(given, Mapping) or not all(str(name).strip() for name in given.values()):
+        raise ValueError("it should be pairs such as close=NAME,date=NAME")
+    found = {str(role).strip().lower(): str(name).strip() for role, name in given.items()}
+    if strangers := [role for role in found if role not in ROLE_NAMES]:
+        raise reject_name("column", strangers[0], ROLE_NAMES)
+    if len(set(found.values())) < len(found):
+        raise ValueError("it should give each column one role")
+    return found
+
+
 def _parse_symbols(given: Any) -> list[Location]:
     if isinstance(given, str | os.PathLike):
         return [given]
@@ -101,4 +119,5 @@ FACTORS = Form(_repeat(_parse_factor), "str | Path | DataFrame | Series | list",
 NAMES = Form(lambda value: split_list(value) if isinstance(value, str) else value, "str | list[str]")
 FEATURES = Form(lambda value: ",".join(map(str, value)) if isinstance(value, list | tuple) else value, NAMES.python)
 SYMBOLS = Form(_parse_symbols, "str | Path | list")
+COLUMNS = Form(_parse_columns, "str | dict")
 SETTINGS = Form(_parse_settings, "dict", tuple[str, ...])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from closecall.commands.common.config import record_options
-from closecall.commands.common.spec import REPORT, FactorSpec, FitSpec
+from closecall.commands.common.spec import REPORT, FitSpec, Spec
 from closecall.core.errors import OutputError
 from closecall.core.files import check_folder, lock_folder
 from closecall.core.results_folder import EARLIER, EDITED, read_record, replace_results
@@ -19,14 +19,15 @@ FIT_CACHE = ".fits"
 LASTING = ("journal.csv", "journal_levels.csv", "search.jsonl", "best.toml", "bars.csv")
 
 
-def check_output(spec: FactorSpec, folder: str | Path | None, names: Sequence[str] = ()) -> None:
+def check_output(spec: Spec, folder: str | Path | None, names: Sequence[str] = ()) -> None:
     """Fail before the work, not after it, if these files or the spec's own could not be written."""
     if folder is None:
         return
     folder, names = Path(folder), names or spec.FILES
     check_folder(folder, names)
     targets = {(folder / name).resolve() for name in names}
-    for source in (getattr(spec, "data", None), getattr(spec, "holdings", None), *spec.factors):
+    sources = (getattr(spec, name, None) for name in ("data", "holdings", "posts", "prices"))
+    for source in (*sources, *getattr(spec, "factors", ())):
         if isinstance(source, str) and Path(source).resolve() in targets:
             raise OutputError(f"This run would replace its own input, {source}. Choose another folder with --out.")
     if isinstance(spec, FitSpec) and spec.paper:
@@ -36,10 +37,10 @@ def check_output(spec: FactorSpec, folder: str | Path | None, names: Sequence[st
         check_paper(folder, f"{words} {Phrases(spec.lang)('forecast')}")
 
 
-def write_output(folder: Path, spec: FitSpec, files: Mapping[str, bytes], page: Page) -> None:
+def write_output(folder: Path, spec: Spec, files: Mapping[str, bytes], page: Page) -> None:
     contents = {REPORT: render_page(page), **files}
     try:
-        contents |= render_paper(page) if spec.paper else {}
+        contents |= render_paper(page) if isinstance(spec, FitSpec) and spec.paper else {}
     finally:
         # A figure that cannot be drawn must not cost the run's results.
         with lock_folder(folder):
@@ -47,8 +48,9 @@ def write_output(folder: Path, spec: FitSpec, files: Mapping[str, bytes], page: 
             replace_results(folder, spec.command, contents, {*LASTING, *inputs})
 
 
-def _list_inputs(spec: FactorSpec) -> list[Path]:
-    sources = (*(getattr(spec, name, None) for name in ("data", "predictions", "members", "holdings")), *spec.factors)
+def _list_inputs(spec: Spec) -> list[Path]:
+    names = ("data", "predictions", "members", "holdings", "posts", "prices")
+    sources = (*(getattr(spec, name, None) for name in names), *getattr(spec, "factors", ()))
     return [Path(source).resolve() for source in sources if isinstance(source, str)]
 
 

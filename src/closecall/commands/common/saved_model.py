@@ -16,8 +16,7 @@ from closecall.commands.common.spec import SavingSpec
 from closecall.core.errors import ModelFileError, SettingError
 from closecall.core.splits import format_date
 from closecall.data.bars import FACTOR, Bars, find_last_date
-from closecall.data.factors.load import load_factors
-from closecall.features.factors import join_factors, list_columns, parse_factor_name
+from closecall.features.factors import join_factors, list_columns, parse_factor_name, read_factors
 from closecall.features.names import OWN
 from closecall.forecasters.archive import SavedModel
 from closecall.forecasters.forecaster import Forecaster
@@ -101,7 +100,7 @@ def _check_options(spec: SavingSpec, model: SavedModel, path: Path) -> None:
 def _join_its_factors(spec: SavingSpec, model: SavedModel, stocks: list[Bars], path: Path) -> list[Bars]:
     """Join the model's own factors, under the lags that it was trained with."""
     needed = [name for name in model.needed if name.startswith(FACTOR)]
-    given = load_factors(spec.factors, model.factor_settings)
+    given = read_factors(spec.factors, model.factor_settings)
     offered = {column for factor in given for column in list_columns(factor)}
     if missing := dict.fromkeys(parse_factor_name(name) for name in needed if name not in offered):
         gives = f", and --factors gives {', '.join(factor.name for factor in given)}" if given else ""

@@ -73,6 +73,9 @@ class ReadSpec(DateSpec, FactorSpec):
         positional=CALL,
     )
     symbol: str | None = option("Names the stock, as in 000001.SZ, or picks one from many.")
+    columns: dict[str, str] = option(
+        "The headers or numbers of columns that closecall does not know, as in close=Slot,date=Dag.", {}, forms.COLUMNS
+    )
     config: str | None = option(
         "A TOML file of options, such as an earlier run's run.toml. Those given here outrank it.",
         form=forms.PATH,

@@ -15,7 +15,7 @@ def read_panel(spec: ReadSpec, *, skip: bool) -> Panel:
     if spec.data is None:
         raise SettingError("No prices were given. Name a file or a folder, as in: closecall forecast 600519.SH.csv")
     source = _frame_closes(spec.data) if isinstance(spec.data, pd.Series) else spec.data
-    return load_panel(source, symbol=spec.symbol, start=spec.start, end=spec.end, skip=skip)
+    return load_panel(source, symbol=spec.symbol, start=spec.start, end=spec.end, skip=skip, columns=spec.columns)
 
 
 def read_stocks(spec: ReadSpec) -> list[Bars]:

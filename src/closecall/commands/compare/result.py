@@ -23,6 +23,8 @@ class CompareResult(ScoredResult):
     runs: pd.DataFrame
     points: pd.DataFrame
     matrix: pd.DataFrame
+    # Whether the bars were cut short, so that the test lies where the posts do.
+    is_cut_to_posts: bool
 
     @property
     def file_names(self) -> tuple[str, ...]:

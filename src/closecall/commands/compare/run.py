@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from closecall.commands.common.factors import add_twins
+from closecall.commands.common.factors import add_twins, find_covered_test
 from closecall.commands.common.function import command
 from closecall.commands.common.output import FIT_CACHE, check_output
 from closecall.commands.common.plan import Workload, prepare, size_learner
@@ -58,10 +58,15 @@ def compare(spec: CompareSpec) -> CompareResult:
         ['ridge', 'drift', 'naive']
     """
     check_output(spec, spec.out, (*spec.FILES, MATRIX) if spec.matrix else spec.FILES)
-    return run_comparison(spec, read_stocks(spec))
+    stocks = read_stocks(spec)
+    if spec.end or spec.test_start or spec.refit_dates or not (covered := find_covered_test(stocks)):
+        return run_comparison(spec, stocks)
+    spec = replace(spec, test_start=covered[0], end=covered[1])
+    cut = (replace(bars, frame=bars.frame.loc[: str(spec.end)]) for bars in stocks)
+    return run_comparison(spec, [bars for bars in cut if len(bars.frame)], is_cut_to_posts=True)
 
 
-def run_comparison(spec: CompareSpec, stocks: list[Bars]) -> CompareResult:
+def run_comparison(spec: CompareSpec, stocks: list[Bars], *, is_cut_to_posts: bool = False) -> CompareResult:
     """With variants or seeds, finished fits are kept under `out`, and are not made again."""
     recipes = list_recipes(spec)
     recipes.setdefault(NAIVE, [Recipe(NAIVE, {}, None, spec.seed)])
@@ -92,7 +97,9 @@ def run_comparison(spec: CompareSpec, stocks: list[Bars]) -> CompareResult:
     settings = {name: values for name, values in spec.model_settings.items() if name in spec.variants}
     plan = replace(work.plan, models=spec.names, settings=settings | work.plan.settings)
     matrix = tabulate_matrix(work.data, work.refits, VALIDATION_SHARE) if spec.matrix else pd.DataFrame()
-    return CompareResult(spec, work.stocks, plan, evaluation, variants, runs, list_points(spec), matrix)
+    return CompareResult(
+        spec, work.stocks, plan, evaluation, variants, runs, list_points(spec), matrix, is_cut_to_posts
+    )
 
 
 def _make_batches(

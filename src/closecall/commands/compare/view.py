@@ -25,4 +25,6 @@ def _describe_runs(result: CompareResult, say: Phrases) -> list[Block]:
     blocks = describe_variants(result.variants, say)
     if result.spec.predictions is not None:
         blocks.append(Paragraph(say("variants_outside"), "quiet"))
+    if result.is_cut_to_posts:
+        blocks.append(Paragraph(say("posts_cover", end=result.spec.end), "warning"))
     return blocks

@@ -15,9 +15,10 @@ from closecall.data.downloads import macro
 from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.sources import Sources
 from closecall.data.downloads.store import Folder, Memory, Store
-from closecall.data.downloads.symbols import is_name, list_symbols, parse_target
+from closecall.data.downloads.symbols import list_symbols, parse_target
 from closecall.data.downloads.throttle import Throttle
 from closecall.data.downloads.update import Update, update_bars
+from closecall.markets.instruments import is_name
 
 _MOST_REASONS = 3
 

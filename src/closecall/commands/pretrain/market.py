@@ -17,7 +17,7 @@ def stream_stocks(spec: PretrainSpec, skipped: list[Skipped]) -> Iterator[Bars]:
     with progress.track("Reading files", len(parts)) as advance:
         for part in parts:
             try:
-                panel = load_panel(part, start=spec.start, skip=True)
+                panel = load_panel(part, start=spec.start, skip=True, columns=spec.columns)
             except DataError as error:
                 skipped.append(skip_source(format_source(part), "unreadable", error))
             else:

@@ -4,7 +4,7 @@ from typing import Any
 
 from closecall.commands.common import forms
 from closecall.commands.common.options import CALL, inherit, option
-from closecall.commands.common.spec import DateSpec, FactorSpec, FitSpec, RecipeSpec, RunSpec, Spec
+from closecall.commands.common.spec import DateSpec, FactorSpec, FitSpec, ReadSpec, RecipeSpec, RunSpec, Spec
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -32,6 +32,7 @@ class PretrainSpec(DateSpec, RecipeSpec):
     horizon: int | None = inherit(RunSpec, "horizon", help="The bars ahead that a network other than market forecasts.")
     plugin: tuple[str, ...] = inherit(FitSpec, "plugin")
     model_settings: dict[str, dict[str, Any]] = inherit(RunSpec, "model_settings", fronts=())
+    columns: dict[str, str] = inherit(ReadSpec, "columns")
     seed: int = inherit(FitSpec, "seed")
     settings: dict[str, Any] = inherit(
         FactorSpec, "settings", help="Settings, each as KEY=VALUE or an item of a dict, such as members=5."

@@ -14,7 +14,8 @@ from closecall.data.adjustment.vwap import Values, detect_adjustment
 from closecall.data.bars import STANDARD_COLUMNS, Adjustment, Bars, Frequency
 from closecall.data.cleaning.frequency import check_last_date, infer_frequency, is_running, is_thin
 from closecall.data.cleaning.misprints import blank_impossible, describe_misprint, find_stray_closes, widen_ranges
-from closecall.data.cleaning.rows import find_fillers, find_followers, find_repeats, merge_live_row
+from closecall.data.cleaning.rows import find_fillers, find_followers, find_lesser_rows, find_repeats, merge_live_row
+from closecall.data.parsing.guesses import find_volume
 from closecall.data.parsing.quotes import Quotes
 from closecall.data.parsing.symbols import read_name
 from closecall.data.parsing.timestamps import DAY
@@ -72,6 +73,7 @@ def clean(quotes: Quotes, instrument: Instrument, saved: pd.Timestamp) -> Bars:
         quotes.headers,
         {key: count for key, count in changes.items() if count},
         thin_last_bar=frequency != "intraday" and "volume" in values and is_thin(values["volume"]),
+        maybe_volume=None if "volume" in values else find_volume(quotes.own),
         unfinished=pd.Timestamp(quotes.stamps.wall[-1]) if changes["unfinished"] else None,
         idle_until=_find_idle_end(quotes, instrument, index[-1], saved) if frequency == "daily" else None,
     )
@@ -112,7 +114,8 @@ def _find_rows_to_drop(
         left[rows] = False
 
     drop("no_close", np.isnan(close))
-    drop("duplicate", find_repeats(quotes, dates, np.flatnonzero(left)))
+    lesser = find_lesser_rows(quotes, dates, np.flatnonzero(left))
+    drop("duplicate", lesser | find_repeats(quotes, dates, np.flatnonzero(left & ~lesser)))
     drop("suspended", find_fillers(values) & (frequency == "daily"))
     is_priced = left & np.isfinite(close) & ((close != 0) | (values.get("high", close) != values.get("low", close)))
     priced = slice(None) if is_priced.all() else is_priced

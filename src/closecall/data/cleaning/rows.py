@@ -12,6 +12,7 @@ from closecall.data.parsing.quotes import Quotes
 from closecall.data.parsing.timestamps import Stamps
 
 PERIODS = {"weekly": "W-SAT", "monthly": "M"}
+_ODD_LOT = 0.02
 _MERGES = {"high": np.fmax, "low": np.fmin, "volume": np.add, "amount": np.add, "turnover": np.add}
 
 
@@ -31,6 +32,20 @@ def merge_live_row(quotes: Quotes, frequency: Frequency) -> Quotes:
         elif role in _MERGES:
             column[-1] = _MERGES[role](bar, day)
     return replace(merged, stamps=Stamps(wall[:-1]))
+
+
+def find_lesser_rows(quotes: Quotes, dates: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Mark a date's second row that is only an odd lot, and an earlier copy of the last bar, which has less volume."""
+    lesser, same_date = np.zeros(len(dates), bool), np.flatnonzero(np.diff(dates[among].view(np.int64)) == 0)
+    # Where most dates have two rows, they are two stocks'.
+    if "volume" not in quotes.values or not 0 < len(same_date) <= max(len(among) / 4, 1):
+        return lesser
+    pairs, volume = among[[same_date, same_date + 1]], quotes.values["volume"]
+    small, large = np.take_along_axis(pairs, volume[pairs].argsort(axis=0), axis=0)
+    opens = quotes.values.get("open", quotes.values["close"])
+    is_copy = (dates[small] == dates[among[-1]]) & (opens[small] == opens[large]) & (volume[small] < volume[large])
+    lesser[small[is_copy | (volume[small] < _ODD_LOT * volume[large])]] = True
+    return lesser
 
 
 def find_repeats(quotes: Quotes, dates: np.ndarray, among: np.ndarray) -> np.ndarray:

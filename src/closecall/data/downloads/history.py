@@ -23,6 +23,7 @@ _DECIMALS = {"pre_close": 6, "volume": 0, "amount": 2, "turnover_rate": 6}
 _FACTOR_NOISE = 1e-5
 # Vendors round differently, and index levels differ a little among them.
 _SAME_CLOSE = 0.003
+_MOST_DROPPED = 2
 
 
 def check_reply(reply: pd.DataFrame, instrument: Instrument, start: date, end: date) -> tuple[pd.DataFrame, date]:
@@ -60,6 +61,18 @@ def _index_by_date(reply: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def _bridge_days(held: pd.DataFrame, fresh: pd.DataFrame, lost: pd.DatetimeIndex) -> pd.DataFrame:
+    """The row after a dropped day may have its previous close from the day before that one."""
+    fresh, before = fresh.copy(), fresh["close"].shift()
+    for day in fresh.index[fresh.index.searchsorted(lost)].unique():
+        close = held["close"][held.index < day].iloc[-1]
+        if day in held.index:
+            fresh.at[day, "pre_close"] = held.at[day, "pre_close"]
+        elif not np.isclose(fresh.at[day, "pre_close"], close):
+            fresh.at[day, "pre_close"] *= close / before[day]
+    return fresh
+
+
 def join(held: pd.DataFrame, fresh: pd.DataFrame, start: date, trusted: Sequence[str]) -> pd.DataFrame:
     """Add one source's rows, asked for from `start`. `trusted` names the better sources, and last of all this one.
 
@@ -67,9 +80,12 @@ def join(held: pd.DataFrame, fresh: pd.DataFrame, start: date, trusted: Sequence
     """
     expected = held[held["source"].isin(trusted)].loc[str(start) :].index
     common = held.index.intersection(fresh.index)
-    if len(lost := expected.difference(fresh.index)) or common.empty:
+    lost = expected.difference(fresh.index)
+    # Yahoo drops a day now and then, and never brings it back.
+    if common.empty or len(lost) > _MOST_DROPPED or (len(lost) and lost[-1] > fresh.index[-1]):
         day = lost[0] if len(lost) else held.index[-1]
         raise DownloadError(f"the reply was cut: it lacks {day:%Y-%m-%d}, which the file has")
+    fresh = _bridge_days(held, fresh, lost)
     differs = ~np.isclose(held.loc[common, "close"], fresh.loc[common, "close"], rtol=_SAME_CLOSE)
     if differs.mean() > 0.5:
         day = common[differs][-1]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from closecall.core.errors import SettingError, reject_name
 from closecall.data.downloads.errors import DownloadError
 from closecall.data.downloads.vendor import Vendor, is_installed
-from closecall.data.downloads.vendors.akshare import Eastmoney, Sina
+from closecall.data.downloads.vendors.akshare import Eastmoney
 from closecall.data.downloads.vendors.baostock import Baostock
+from closecall.data.downloads.vendors.sina import Sina
 from closecall.data.downloads.vendors.tushare import TOKEN_VARIABLE, Tushare, get_token
 from closecall.data.downloads.vendors.yahoo import Yahoo
 from closecall.markets.exchanges import MAINLAND
@@ -14,12 +15,14 @@ from closecall.markets.instruments import Instrument, parse_instruments
 
 # Best first. Yahoo misses some of the mainland's ex-dates, and Eastmoney's have to be worked out.
 _AT_HOME: tuple[type[Vendor], ...] = (Baostock, Sina, Eastmoney, Tushare, Yahoo)
-_ABROAD: tuple[type[Vendor], ...] = (Yahoo, Eastmoney)
+_FUNDS: tuple[type[Vendor], ...] = (Eastmoney, Sina, Tushare, Yahoo)
+_ABROAD: tuple[type[Vendor], ...] = (Yahoo, Eastmoney, Sina)
 _CHOICES = tuple(dict.fromkeys(word for kind in _AT_HOME for word in (kind.library, kind.name)))
 
 
 def rank_sources(instrument: Instrument, down_to: str | None = None) -> list[str]:
-    names = [kind.name for kind in (_AT_HOME if instrument.exchange in MAINLAND else _ABROAD)]
+    kinds = _ABROAD if instrument.exchange not in MAINLAND else _FUNDS if instrument.kind == "fund" else _AT_HOME
+    names = [kind.name for kind in kinds]
     return names[: names.index(down_to) + 1] if down_to else names
 
 
@@ -39,7 +42,8 @@ class Sources:
                 return usable
             names = " or ".join(source.name for source in able)
             raise DownloadError(f"The chosen source does not have such bars. Use --source {names}.")
-        able = [source for source in able if get_token() or not isinstance(source, Tushare)]
+        # Its client sends the token unencrypted, so it is asked only when it is named.
+        able = [source for source in able if not isinstance(source, Tushare)]
         if usable := [source for source in able if is_installed(source.library)]:
             return usable
         commands = " or ".join(dict.fromkeys(f"pip install {source.library}" for source in able))

@@ -20,10 +20,6 @@ _LIKE_A_FILE = re.compile(r"[/\\]|\.(txt|csv|tsv|xlsx?)$", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#.*")
 
 
-def is_name(word: str) -> bool:
-    return bool(re.fullmatch(r"[\w*]*[\u4e00-\u9fff][\w*]*", word))
-
-
 def parse_target(word: str) -> Instrument | str:
     if word.lower() in SERIES:
         return word.lower()

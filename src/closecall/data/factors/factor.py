@@ -24,6 +24,7 @@ class FactorSettings(Settings):
     stale: Days | None = Field(None, description="days that a value stays usable")
     zone: str | None = Field(None, description="of times that state none; the default is the stock's")
     kind: Literal["series", "posts"] | None = None
+    scorer: str | None = Field(None, description="of posts without a score: a saved scorer or a Hugging Face model")
     form: Literal["both", "level", "change", "raw"] = "both"
 
     @field_validator("zone")

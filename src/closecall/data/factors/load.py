@@ -3,27 +3,32 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from closecall.core.errors import DataError
 from closecall.data.bars import Bars
 from closecall.data.factors.factor import Factor, FactorSettings
 from closecall.data.factors.header import FACTOR_HEADER, has_figures
 from closecall.data.factors.names import NAMELESS, holds_prices
+from closecall.data.factors.posts import TONE, Score, read_factor_table
 from closecall.data.factors.series import choose_columns, make_bars_factor, make_table_factor, sort_factor
-from closecall.data.factors.table import FactorTable, read_table
+from closecall.data.factors.table import FactorTable
+from closecall.data.grid import Grid
 from closecall.data.load import load_bars
 from closecall.data.parsing.symbols import parse_file_name
 from closecall.data.readers.files import list_price_files, read_file
 from closecall.data.readers.frames import read_frame
 
 MOST_FACTORS = 500
+# Given the texts, the scorer's name if there is one, and their source, it returns their tones.
+ScoreWith = Callable[[pa.Array, str | None, str], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,17 @@ class _Column:
 
 
 def load_factors(
-    sources: Sequence[str | Path | pd.DataFrame], settings: Mapping[str, Mapping[str, Any]]
+    sources: Sequence[str | Path | pd.DataFrame], settings: Mapping[str, Mapping[str, Any]], score: ScoreWith
 ) -> list[Factor]:
     """Load every factor in the sources. `settings` are keyed by a factor's name or its file's, and the first wins."""
+
+    def score_table(texts: pa.Array, grid: Grid) -> np.ndarray:
+        given = FactorSettings.parse({**settings.get(_tidy(grid.stem), {}), **settings.get(TONE, {})}, "factor setting")
+        return score(texts, given.scorer, grid.source)
+
     by_name: dict[str, list[_Column]] = defaultdict(list)
     for stem, source in _list_sources(sources):
-        for found in _read(source, stem):
+        for found in _read(source, stem, score_table):
             by_name[found.name].append(found)
     named: dict[str, list[_Column]] = {}
     for name, same in by_name.items():
@@ -79,7 +89,7 @@ def _tidy(name: str) -> str:
     return re.sub(r"[\s,，=]+", "_", name.strip().lstrip("'+-"))[:100]
 
 
-def _read(source: Path | pd.DataFrame, stem: str) -> Iterator[_Column]:
+def _read(source: Path | pd.DataFrame, stem: str, score: Score) -> Iterator[_Column]:
     if isinstance(source, pd.DataFrame):
         grids = [replace(read_frame(source, f"The factor DataFrame {stem}"), stem=stem)]
     else:
@@ -92,7 +102,7 @@ def _read(source: Path | pd.DataFrame, stem: str) -> Iterator[_Column]:
             yield from (_Column(f"{name}:{_tidy(own)}", stem, bars, own) for own in bars.own_columns)
     # Beside a sheet of data, one without a row of figures is the notes.
     grids = [grid for grid in grids if has_figures(grid)] or grids[:1]
-    tables = [read_table(grid) for grid in grids if not holds_prices(grid.headers)]
+    tables = [read_factor_table(grid, score) for grid in grids if not holds_prices(grid.headers)]
     for table in tables:
         columns, whole = choose_columns(table), _tidy(table.grid.sheet) if len(tables) > 1 else stem
         for at in columns:

@@ -32,6 +32,10 @@ _ROLES = {
 REVISED = re.compile(r"(?i)(updated?|revis(ed|ion)|restate(d|ment)?).?(date|on)|(更新|修订|更正)日期?")
 DATES = ("published", "period", "month", "quarter", "year", "date", "time")
 SCORE = re.compile(r"score|sentiment|tone|polarity|compound|情感|情绪|情緒|得分|评分|分数", re.IGNORECASE)
+VIEWS, REPLIES = "阅读|閱讀|点击|浏览|view|read|click", "评论|評論|回复|回帖|跟帖|repl|comment"
+ATTENTION = re.compile(
+    f"{VIEWS}|{REPLIES}|点赞|转发|收藏|粉丝|热度|like|forward|repost|retweet|follower", re.IGNORECASE
+)
 # A header that says nothing of what is measured. The file's name stands in for it.
 NAMELESS = re.compile(r"(?i)|\d|values?|obs_value|index|data|close|price|last|actual|今值|现值|数值|值|unnamed: \d+")
 

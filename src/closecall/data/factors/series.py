@@ -9,7 +9,7 @@ from closecall.data.bars import Bars
 from closecall.data.factors.closes import compute_latest_closes
 from closecall.data.factors.factor import Dating, Factor, FactorSettings
 from closecall.data.factors.forward_filled import undo_forward_fill
-from closecall.data.factors.names import NAMELESS, SCORE, find_role
+from closecall.data.factors.names import ATTENTION, NAMELESS, SCORE, find_role
 from closecall.data.factors.releases import LAGS, date_releases
 from closecall.data.factors.table import FactorTable
 from closecall.data.parsing.timestamps import to_timedelta, to_utc
@@ -18,6 +18,8 @@ from closecall.markets.exchanges import HOURS
 
 def holds_posts(table: FactorTable) -> bool:
     """Return whether each row is one of a day's many items, and not the next value of a series."""
+    if table.is_posts:
+        return True
     if table.described and (table.described.role not in ("date", "time") or table.described.months.any()):
         return False
     headers = table.grid.headers
@@ -40,7 +42,14 @@ def holds_posts(table: FactorTable) -> bool:
 def choose_columns(table: FactorTable) -> list[int]:
     """Of posts, only the scores become factors: their views and likes go on growing after their time."""
     scores = [at for at in table.columns if SCORE.search(table.grid.headers[at])]
-    return scores if scores and holds_posts(table) else list(table.columns)
+    if not holds_posts(table):
+        return list(table.columns)
+    if chosen := scores or [at for at in table.columns if not ATTENTION.search(table.grid.headers[at])]:
+        return chosen
+    raise DataError(
+        f"{table.grid.source} has posts with views or replies, but no text and no score. "
+        "Export their titles too, under a header such as 标题 or text."
+    )
 
 
 def make_table_factor(table: FactorTable, at: int, name: str, settings: FactorSettings) -> Factor:

@@ -29,6 +29,8 @@ class FactorTable:
     stock: np.ndarray
     # Rows that a vendor marks as later corrections, without saying when they were made.
     corrected: np.ndarray
+    # Whether its text has shown that each row is a post.
+    is_posts: bool = False
 
     @property
     def dates(self) -> list[DateColumn]:

@@ -5,14 +5,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from closecall.data.grid import Grid, factorize_texts, is_text, to_mask
+from closecall.data.parsing.columns import find_home
 from closecall.data.parsing.numbers import cast_numbers
-from closecall.data.parsing.timestamps import YEARS, Stamps, compose_dates, decode_numbers, parse_times
+from closecall.data.parsing.timestamps import ROC_START, YEARS, Stamps, compose_dates, decode_numbers, parse_times
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAY = r"\(?((星期|周|週)[一二三四五六日天]|[一二三四五六]|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?)\)?|,日"
 _PARTS = r"^(?P<a>\d{1,4})[-/.年 ]+(?P<b>\d{1,2})[-/.月 ]+(?P<c>\d{1,4})(?:[日.]?[ ,t/-]+|[日.]|$)(?P<time>.*)$"
 # Other forms are first rewritten with the year in front.
 _REWRITES = (
+    (r"^民[國国] ?", ""),
     (r"^(\d{4})(\d\d)(\d\d)($|[ t])", r"\1-\2-\3 "),
     (r"^(\d{4})[-/年](\d{1,2})月?$", r"\1-\2-1"),
     (r"^(\d{1,2})(?:st|nd|rd|th)?[-/. ]*<(\d+)>[-/., ]*(\d{4}|\d\d)\b", r"y\3-\2-\1"),
@@ -74,8 +76,12 @@ def _parse_text(text: pa.Array, grid: Grid, at: int, positions: np.ndarray) -> S
         parts = pc.extract_regex(text, _PARTS)
     first, second, third, time = parts.flatten()
     a, b, c = (part.cast(pa.int64()).fill_null(0).to_numpy() for part in (first, second, third))
-    days = compose_dates(a, b, c)
     year_last = to_mask(pc.less(pc.binary_length(first), 3))
+    # Taiwan counts from 1912. A lone year of three digits is a slip, and its years of two need its headers to show.
+    is_early = (a >= 80) & (a < 160)
+    if is_early.mean() > 0.5 and ((a[is_early] >= 100).any() or find_home(grid.headers) == "TW"):
+        a, year_last = a + ROC_START * is_early, year_last & ~is_early
+    days = compose_dates(a, b, c)
     if year_last.any():
         if len(c[~np.isnat(days)]) > 2 and 1 < c[~np.isnat(days)].max() <= 12:
             raise grid.cell_error(

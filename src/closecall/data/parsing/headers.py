@@ -4,11 +4,15 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from closecall.core.errors import DataError
+from closecall.core.errors import DataError, HeaderError
 from closecall.data.parsing.columns import CLOSES, is_header, parse_header
 
 # Tongdaxin can leave its header out. It then writes these columns, with 时间 second in a file of minute bars.
 _TONGDAXIN = ["日期", "开盘", "最高", "最低", "收盘", "成交量", "成交额"]
+_METATRADER = ["date", "time", "open", "high", "low", "close", "tickvol"]
+_BINANCE = ["open_time", "open", "high", "low", "close", "volume", "close_time", "quote_volume", "trades"]
+_BINANCE += ["taker_buy_volume", "taker_buy_quote_volume", "ignore"]
+_CLOCK = r"\d\d:\d\d(:\d\d)?"
 _DATE = re.compile(r"\d{8}|\d{1,4}([-/.])\d{1,2}\1\d{1,4}")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
@@ -21,7 +25,7 @@ class Header:
     title: str
     # The symbol over each column, in yfinance's layout.
     tickers: list[str] | None = None
-    # Whether the file has no header, so that the names are Tongdaxin's usual ones.
+    # Whether the file has no header, so that the names are its vendor's usual ones.
     assumed: bool = False
 
 
@@ -31,6 +35,8 @@ class HeaderRule:
 
     find: Callable[[list[list[str]]], Header | None]
     reject: Callable[[str, list[list[str]]], DataError]
+    # Whether it may be one column of sentences, which no separator parts.
+    is_prose: bool = False
 
 
 def find_header(rows: list[list[str]]) -> Header | None:
@@ -44,7 +50,7 @@ def find_header(rows: list[list[str]]) -> Header | None:
             if is_header(below) and _count_known(below) > _count_known(row):
                 continue
             return Header(row, position + 1, _join_title(rows[:position]))
-        if position <= 2 and (names := _assume_tongdaxin_names(row)):
+        if position <= 2 and (names := _assume_names(row)):
             if position and sum(map(bool, rows[position - 1])) >= len(names) - 1:
                 return None  # A header with other names, which may well mean other columns.
             return Header(names, position, _join_title(rows[:position]), assumed=True)
@@ -55,9 +61,10 @@ def _reject_headerless(source: str, rows: list[list[str]]) -> DataError:
     first = next((", ".join(row) for row in rows if "".join(row).strip()), None)
     if first is None:
         return DataError(f"{source} is empty. Export the prices again.")
-    return DataError(
+    return HeaderError(
         f"{source} has no header that names a date and a close; it begins {first[:80]!r}. "
-        "Put a row such as date,open,high,low,close,volume above the bars, and save the file as 'CSV UTF-8'."
+        "Put a row such as date,open,high,low,close,volume above the bars, and save the file as 'CSV UTF-8'. "
+        'Or number its columns, as in --columns "date=1,close=5".'
     )
 
 
@@ -96,8 +103,14 @@ def _fill_merged(cells: list[str], other_row: list[str]) -> list[str]:
     return filled
 
 
-def _assume_tongdaxin_names(row: list[str]) -> list[str] | None:
+def _assume_names(row: list[str]) -> list[str] | None:
+    """Tongdaxin, MetaTrader and Binance write files without a header, each in a shape of its own."""
     cells = row[:-1] if row and not row[-1] else row
+    if len(cells) == len(_BINANCE) and all(re.fullmatch(r"\d{13}(\d{3})?", cells[at]) for at in (0, 6)):
+        return _BINANCE
+    if len(cells) > 5 and re.match(rf"\d{{4}}\.\d\d\.\d\d[, ]{_CLOCK}(,[\d.]+){{5}}", ",".join(cells)):
+        names = _METATRADER if " " not in cells[0] else ["date", *_METATRADER[2:]]
+        return names + [""] * (len(cells) - len(names))
     if len(cells) not in (7, 8) or not _DATE.fullmatch(cells[0]) or not all(map(_NUMBER.fullmatch, cells[-6:])):
         return None
     if len(cells) == 7:

@@ -6,14 +6,17 @@ from operator import itemgetter
 import numpy as np
 
 from closecall.core.errors import DataError
-from closecall.data.bars import STANDARD_COLUMNS
+from closecall.data.bars import PRICES, STANDARD_COLUMNS
 from closecall.data.grid import Grid
 from closecall.data.parsing.columns import CLOSES, parse_header
 from closecall.data.parsing.dates import parse_dates
+from closecall.data.parsing.guesses import describe_remedy
 from closecall.data.parsing.numbers import cast_numbers
 
 # The roles that are not numbers.
 LABELS = ("date", "time", "symbol", "name")
+# Beside a better column of their role, these are the vendor's and not the user's.
+_SAME_AGAIN = ("last", "lastprice", "ltp", "tickvol", "adjclpr1")
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def find_layout(grid: Grid) -> Layout:
             )
         if meanings[at].name == "turnover":
             roles.setdefault("amount", at)  # Beside a turnover rate, it is the money.
-        elif role not in LABELS and header not in STANDARD_COLUMNS:
+        elif role not in LABELS and header not in STANDARD_COLUMNS and meanings[at].name not in _SAME_AGAIN:
             own[header] = at  # Such as a volatility named vol, beside the volume.
     if "time" in roles and "month" in own and "date" in roles and meanings[roles["date"]].name == "day":
         del roles["date"]  # pytdx's day is only the day of the month.
@@ -78,14 +81,35 @@ def convert_units(values: dict[str, np.ndarray], grid: Grid, layout: Layout) -> 
         in_thousands = tushare or names["amount"] == "sdqamount"  # Wind's database.
         unit = 1000 if in_thousands else parse_header(grid.headers[layout.roles["amount"]]).unit
         values["amount"] = values["amount"] * unit
+    if "volume" in values:
+        values["volume"] = values["volume"] * parse_header(grid.headers[layout.roles["volume"]]).unit
+    if names["close"] == "prc":
+        values["close"] = abs(values["close"])  # CRSP marks a day without a trade with a minus.
+    if "factor" in values:
+        values |= _convert_factor(values, grid.headers[layout.roles["factor"]])
     if names.get("amount") == "amount" and "volume" not in values and _is_tencent(layout):
         values["volume"] = values.pop("amount")
     if names.get("turnover") == "turnover":
-        if "amount" not in values and _is_money(values):
-            values["amount"] = values.pop("turnover")
+        unit = parse_header(grid.headers[layout.roles["turnover"]]).unit
+        if "amount" not in values and (unit > 1 or _is_money(values)):
+            values["amount"] = values.pop("turnover") * unit
         elif _is_tencent(layout) or any(parse_header(header).name == "outstandingshare" for header in grid.headers):
             values["turnover"] = values["turnover"] * 100
     return values
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _convert_factor(values: dict[str, np.ndarray], header: str) -> dict[str, np.ndarray]:
+    """CRSP's factor divides the price. Qlib's has already multiplied it, and divided the volume."""
+    factor = values["factor"]
+    if parse_header(header).name == "cfacpr":
+        return {"factor": 1 / factor}
+    if not header.startswith("$"):
+        return {}
+    traded = {role: values[role] / factor for role in PRICES if role in values}
+    # Its floats are not exact, and only cheap instruments trade in less than cents.
+    traded = {role: np.where(prices < 10, prices.round(4), prices.round(2)) for role, prices in traded.items()}
+    return traded | ({"volume": values["volume"] * factor} if "volume" in values else {})
 
 
 def _is_tencent(layout: Layout) -> bool:
@@ -115,4 +139,4 @@ def _find_unnamed_dates(grid: Grid) -> int:
 
 def _reject_missing(grid: Grid, role: str) -> DataError:
     found = ", ".join(header[:30] for header in grid.headers[:20] if header) or "none"
-    return DataError(f"{grid.source} has no {role} column; its columns are: {found}. Name the right one {role!r}.")
+    return DataError(f"{grid.source} has no {role} column; its columns are: {found}. {describe_remedy(grid, role)}")

@@ -8,8 +8,9 @@ import numpy as np
 from closecall.core.errors import DataError
 from closecall.data.bars import PRICES
 from closecall.data.grid import Grid
-from closecall.data.parsing.columns import parse_header
+from closecall.data.parsing.columns import find_home, parse_header
 from closecall.data.parsing.dates import read_stamps
+from closecall.data.parsing.guesses import find_range
 from closecall.data.parsing.layout import LABELS, Layout, convert_units, find_layout, split_by_ticker
 from closecall.data.parsing.numbers import NOT_A_NUMBER, detect_decimal_mark, parse_numbers
 from closecall.data.parsing.rows import NOT_A_DATE, are_figures, are_meant_as_dates, find_totals, group_by_symbol
@@ -33,6 +34,8 @@ class Quotes:
     stem: str
     sheet: str
     undated: int = 0
+    # Where the headers show that it trades, if that is no market of closecall's.
+    home: str = ""
 
     def take(self, positions: np.ndarray | slice) -> "Quotes":
         return replace(
@@ -71,7 +74,11 @@ def _read(grid: Grid, ticker: str) -> list[Quotes]:
     if grid.assumed:
         _confirm_order(grid, values)
     headers = {role: grid.headers[at] for role, at in layout.roles.items() if role in (*LABELS, *values)}
+    if len(own) > 1 and not values.keys() & {"high", "low"}:
+        edges = find_range(own, [values[role] for role in ("close", "open") if role in values])
+        headers, values = headers | edges, values | {role: own.pop(header) for role, header in edges.items()}
     whole = Quotes(grid.source, grid.rows, stamps, values, own, headers, ticker, "", grid.title, grid.stem, grid.sheet)
+    whole = replace(whole, home=find_home(grid.headers))
     groups = (
         group_by_symbol(grid, layout.roles["symbol"])
         if "symbol" in layout.roles
@@ -128,7 +135,7 @@ def _confirm_order(grid: Grid, values: dict[str, np.ndarray]) -> None:
     opens, high, low, close = (values[role] for role in PRICES)
     ordered = (high >= np.maximum(opens, close)) & (low <= np.minimum(opens, close))
     # Yahoo's order has as many columns, with an adjusted close where Tongdaxin has a whole number of shares.
-    if ordered.mean() < 0.95 or (values["volume"] % 1 > 0).any():
+    if ordered.mean() < 0.95 or ("成交量" in grid.headers and (values["volume"] % 1 > 0).any()):
         raise DataError(
             f"{grid.source} has no header, and its columns are not Tongdaxin's date, open, high, low, close, volume "
             "and amount. Add a first row that names them."

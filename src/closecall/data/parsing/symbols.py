@@ -1,10 +1,12 @@
 """Which instrument a source holds, from its cells, its title, its name and the user's word."""
 
 import re
+import unicodedata
 
 import numpy as np
 
 from closecall.core.errors import AmbiguousSymbolError, DataError
+from closecall.data.parsing.columns import parse_header
 from closecall.data.parsing.quotes import Quotes
 from closecall.markets.instruments import Instrument, parse_instruments
 
@@ -26,6 +28,7 @@ _CODE_AND_NAME = re.compile(
     r"\d{6}(?:\.\w\w)?[-_ ]?(?!.*(?:线|复权|数据|行情|历史|股价|副本|分钟))(?P<name>(?:ST)?[\u4e00-\u9fff]{2,6}[AB]?)"
 )
 _INDEX_NAME = re.compile(r"指|上证|上證|中证|中證|沪深|滬深|科创\d|index|composite|\b(sse|csi)\b", re.IGNORECASE)
+_INDEX_HEADERS = ("indexcd", "indexcode", "idxcd", "指数代码")
 _NOT_TICKERS = {"CSV", "DATA", "OHLC", "OHLCV", "PRICE", "STOCK", "DAILY", "ETF", "USD", "HK", "US", "SH", "SZ"}
 # Shanghai's indices have stood above this level since 1993, and no single stock trades this much on a usual day.
 _INDEX_LEVEL = 300
@@ -58,12 +61,28 @@ def parse_file_name(stem: str) -> list[Instrument]:
     return []
 
 
+def _place_abroad(quotes: Quotes, code: str) -> list[Instrument]:
+    """Other markets' bare codes look like Shenzhen's or Hong Kong's, and their tickers like New York's."""
+    is_bare = code.isdigit() if quotes.home in ("TW", "KS", "T") else code.isalpha()
+    return [Instrument(f"{code}.{quotes.home}")] if quotes.home and is_bare else []
+
+
+def _trades_at_weekends(quotes: Quotes) -> bool:
+    """A coin's name passes for a ticker. Two weeks are enough to tell, so no later bar changes the answer."""
+    days = np.unique(quotes.stamps.wall.astype("datetime64[D]"))[:14]
+    return len(days) > 6 and (~np.is_busday(days)).sum() > 1 and bool((np.diff(days).astype(int) == 1).all())
+
+
 def read_stated(quotes: Quotes) -> list[Instrument]:
     """Return what the source's own cells say that it holds. Nothing, if they do not say."""
     code = quotes.code or _search_title(quotes, "code")
     if not code:
         return []
+    if abroad := _place_abroad(quotes, code):
+        return abroad
     inside = parse_symbol(code) or [Instrument(code)]
+    if parse_header(quotes.headers.get("symbol", "")).name in _INDEX_HEADERS:
+        return [next((each for each in inside if each.kind == "index"), Instrument(code, kind="index"))]
     # The file's name can add the exchange, or the zeros, that the code lacks.
     outside = [found for found in parse_file_name(quotes.stem) if _has_same_digits(found, code)]
     return outside or inside
@@ -71,12 +90,23 @@ def read_stated(quotes: Quotes) -> list[Instrument]:
 
 def list_candidates(quotes: Quotes) -> list[Instrument]:
     outside = (found for name in (quotes.sheet, quotes.stem) if name and (found := parse_file_name(name)))
-    return read_stated(quotes) or next(outside, [Instrument(quotes.stem)])
+    found = read_stated(quotes) or next(outside, [Instrument(quotes.stem)])
+    if found[0].exchange == "US" and found[0].kind is None and _trades_at_weekends(quotes):
+        return [Instrument(found[0].symbol)]
+    is_bare = found[0].exchange and not re.search(_MARK, quotes.stem, re.IGNORECASE)
+    return (not quotes.code and is_bare and _place_abroad(quotes, found[0].code)) or found
+
+
+def _fold_name(name: str) -> str:
+    """Vendors write 万科A as 万  科Ａ."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def match_symbol(quotes: Quotes, symbol: str) -> list[Instrument]:
     """Return those of the source's candidates that `symbol` can mean."""
     symbol = symbol.strip()
+    if _fold_name(symbol) == _fold_name(read_name(quotes)) != "" and not parse_symbol(symbol):
+        return list_candidates(quotes)
     wanted = parse_symbol(symbol)
     found = [
         candidate

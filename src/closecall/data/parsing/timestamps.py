@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from closecall.data.grid import factorize_texts, to_mask
 
 DAY = 86_400
-YEARS = (1700, 2200)
+YEARS, ROC_START = (1700, 2200), 1911
+_UNIX_UNITS = [1, 1e3, 1e6, 1e9]
 _NEVER = np.datetime64("NaT", "s")
 _EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
 _TIME = (
@@ -71,6 +72,8 @@ def compose_dates(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.nd
 
 def decode_numbers(numbers: np.ndarray) -> Stamps:
     """Read YYYYMMDD with or without a time, Excel's count of days, or Unix time. Their sizes tell them apart."""
+    if (is_taiwans := (numbers > 800_000) & (numbers < 1_600_000)).sum() > np.isfinite(numbers).sum() / 2:
+        numbers = numbers + 10_000 * ROC_START * is_taiwans
     wall = np.full(len(numbers), _NEVER)
     offsets = np.full(len(numbers), np.nan)
     for extra, per_second in ((0, 0), (4, 0), (6, 1), (9, 1000)):
@@ -82,11 +85,11 @@ def decode_numbers(numbers: np.ndarray) -> Stamps:
             wall[chosen] = dates + _to_seconds(time // 10_000, time // 100 % 100, time % 100)
     serial = (numbers >= 10_000) & (numbers < 80_000)
     wall[serial] = _EXCEL_EPOCH + np.rint(numbers[serial] * DAY).astype("timedelta64[s]")
-    for per_second in (1, 1000):
-        unix = (numbers >= 3e8 * per_second) & (numbers < 4e9 * per_second)
-        if unix.sum() > np.isfinite(numbers).sum() / 2:  # A lone one is a YYYYMMDD with a digit too many.
-            wall[unix] = (numbers[unix] / per_second).astype(np.int64).astype("datetime64[s]")
-            offsets[unix] = 0
+    # Binance's files change from milliseconds to microseconds, so each number has a unit of its own.
+    seconds = numbers / np.select([numbers < 4e9 * unit for unit in _UNIX_UNITS], _UNIX_UNITS, np.nan)
+    unix = (seconds >= 3e8) & np.isnat(wall)
+    if unix.sum() > np.isfinite(numbers).sum() / 2:  # A lone one is a YYYYMMDD with a digit too many.
+        wall[unix], offsets[unix] = seconds[unix].astype(np.int64).astype("datetime64[s]"), 0
     return Stamps(wall, None if np.isnan(offsets).all() else offsets)
 
 

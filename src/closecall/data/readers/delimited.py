@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from closecall.core.errors import DataError
+from closecall.data.bars import PRICES
 from closecall.data.parsing.columns import parse_header
 from closecall.data.parsing.headers import Header
 from closecall.data.readers.limits import LONGEST_LINE, MOST_RAGGED, check_shape
@@ -60,8 +61,10 @@ def read_cells(content: bytes, separator: str, header: Header, source: str) -> t
     rows = np.delete(rows, np.array(list(ragged), int) - header.height - 1)
     # Where rows usually end with an empty cell, a stray comma pushes a figure into it.
     room = len(names) - (table.columns[-1].null_count > table.num_rows / 2)
+    # A file that was cut short has no end to its last line.
+    unended = 0 if content.endswith((b"\n", b"\r")) else header.height + table.num_rows + len(ragged)
     bars = {
-        row: _fit_row(line, separator, header, room, f"{source}, row {row}")
+        row: _fit_row(line, separator, header, room, f"{source}, row {row}", is_ended=row != unended)
         for row, line in ragged.items()
         if _is_bar(line, separator)
     }
@@ -76,7 +79,9 @@ def _check_quotes(body: str, header: Header, source: str) -> None:
     """A quote that is never closed would swallow the bars below it."""
     opened = 0
     for row, line in enumerate(body.splitlines(), header.height + 1):
-        if opened and _DATED.search(line) and len(re.findall(r"[\d.]+", line)) > 3:
+        # The last line of a post that runs over several has its time and counts after the closing quote.
+        inside = line if opened and not re.match(r'(?:[^"]|"")*"(?:[,;\t|]|$)', line) else line.partition('"')[0]
+        if opened and _DATED.search(inside) and len(re.findall(r"[\d.]+", inside)) > 3:
             break
         if line.count('"') % 2:
             opened = 0 if opened else row
@@ -94,12 +99,23 @@ def _is_bar(line: str, separator: str) -> bool:
     return figures >= 3 or bool(dated) or (figures == 2 and len(cells) == 3)
 
 
-def _fit_row(line: str, separator: str, header: Header, room: int, where: str) -> list[str | None]:
+def _lacks_only_size(cells: list[str], header: Header) -> bool:
+    """Stooq leaves off an empty volume. Had any other cell been lost, the prices would not be in order."""
+    roles = [parse_header(name).role for name in header.names]
+    if roles[len(cells) :] not in (["volume"], ["amount"]):
+        return False
+    try:
+        opens, high, low, close = (float(cells[roles.index(role)]) for role in PRICES)
+    except ValueError:
+        return False
+    return low <= min(opens, close) <= max(opens, close) <= high
+
+
+def _fit_row(line: str, separator: str, header: Header, room: int, where: str, *, is_ended: bool) -> list[str | None]:
     cells, width = split_line(line, separator), len(header.names)
     optional = (None, "unused", "unnamed", "turnover", "is_st", "log_return")
-    if any(map(str.strip, cells[room:])) or any(
-        parse_header(n).role not in optional for n in header.names[len(cells) :]
-    ):
+    is_lacking = any(parse_header(name).role not in optional for name in header.names[len(cells) :])
+    if any(map(str.strip, cells[room:])) or (is_lacking and not (is_ended and _lacks_only_size(cells, header))):
         is_short = len(cells) < width
         hint = "if the file was cut short, export it again" if is_short else "a number with a comma in it needs quotes"
         raise DataError(

@@ -19,7 +19,8 @@ from closecall.data.readers.excel import read_workbook
 from closecall.data.readers.frames import read_parquet
 from closecall.data.readers.text import read_text
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".pq", *tongdaxin.SUFFIXES)
+SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".pq")
+SUFFIXES += (".json", ".jsonl", *tongdaxin.SUFFIXES)
 _SMALL_MEGABYTES = 32
 
 

@@ -1,10 +1,13 @@
 """Delimited text, as in CSV, TSV and what vendors name .xls: its encoding, its separator and its header."""
 
+import csv
+import io
 import re
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from closecall.core.errors import DataError
@@ -12,6 +15,7 @@ from closecall.data.grid import Grid
 from closecall.data.parsing.columns import collect_roles
 from closecall.data.parsing.headers import Header, HeaderRule
 from closecall.data.readers.delimited import read_cells, split_line
+from closecall.data.readers.json_tables import is_json, read_json
 from closecall.data.readers.limits import HEADER_ROWS, LONGEST_LINE, check_shape
 
 _ENCODINGS = ["utf_8", "gb18030", "utf_16"]
@@ -31,10 +35,14 @@ def decode(content: bytes) -> str | None:
 def read_text(content: bytes, source: str, rule: HeaderRule) -> Grid:
     if (text := decode(content)) is None:
         raise DataError(f"{source} is not text in UTF-8, GBK or UTF-16. Save it as 'CSV UTF-8', or export it again.")
+    if is_json(text):
+        return read_json(text, source)
     content = text.encode()
     if b"\r\r\n" in content[:1000]:  # As Python's csv module writes on Windows.
         content = content.replace(b"\r\r\n", b"\n")
     lines, starts = _split_first_lines(content, source)
+    if rule.is_prose and (header := rule.find([split_line(lines[0], ",")])) and not re.search("[,\t;|]", lines[0]):
+        return _read_sentences(content[starts[1] :].decode(), header, source)
     separator, header = _fit_to_rows(*_find_header(lines, source, rule), lines)
     columns, rows = read_cells(content[starts[header.height] :], separator, header, source)
     return Grid(
@@ -47,6 +55,12 @@ def read_text(content: bytes, source: str, rule: HeaderRule) -> Grid:
         tickers=header.tickers,
         assumed=header.assumed,
     )
+
+
+def _read_sentences(text: str, header: Header, source: str) -> Grid:
+    """With one column, a comma is a part of the sentence, whether or not it is in quotes."""
+    cells = [",".join(row) for row in csv.reader(io.StringIO(text, newline=""))]
+    return Grid(source, header.names, [pa.array(cells, pa.string())], np.arange(len(cells)) + 2)
 
 
 def _split_first_lines(content: bytes, source: str) -> tuple[list[str], list[int]]:

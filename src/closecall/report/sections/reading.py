@@ -48,6 +48,8 @@ def summarize_bars(stocks: list[Bars], say: Phrases) -> Paragraph:
         parts.append(say("unfinished_bars", bars=say.enumerate(unfinished, _MOST_NAMED)))
     if thin := [bars.symbol for bars in stocks if bars.thin_last_bar]:
         parts.append(say("thin_last_bar") + (f" ({say.enumerate(thin, _MOST_NAMED)})" if len(stocks) > 1 else ""))
+    if column := next((bars.maybe_volume for bars in stocks if bars.maybe_volume), None):
+        parts.append(say("maybe_volume", column=column))
     return Paragraph(say("semicolon").join(parts) + say("stop"), "quiet")
 
 

@@ -4,7 +4,7 @@
   const toast = document.getElementById("toast");
   const BATCH_FILES = 200;
   const BATCH_BYTES = 50e6;
-  const PRICE_FILE = /\.(csv|tsv|txt|xls[xmb]?|ods|parquet|pq|day|lc[15])(\.gz)?$/i;
+  const PRICE_FILE = /\.(csv|tsv|txt|xls[xmb]?|ods|parquet|pq|jsonl?|day|lc[15])(\.gz)?$/i;
   const make = (tag, values) => Object.assign(document.createElement(tag), values);
   let saving = Promise.resolve();
   let isBusy = false;

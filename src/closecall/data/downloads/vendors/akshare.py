@@ -1,4 +1,4 @@
-"""AKShare's two sources of bars, Sina and Eastmoney. Neither has a timeout that can be relied on."""
+"""Eastmoney through AKShare, which has no timeout that can be relied on."""
 
 from collections.abc import Callable
 from datetime import date
@@ -15,7 +15,7 @@ from closecall.markets.exchanges import MAINLAND
 from closecall.markets.instruments import Instrument
 
 # AKShare sends Shanghai's B-shares to Eastmoney's Shenzhen list, and cuts their third decimal off Sina's prices.
-_B_SHARES = ("900", "200")
+B_SHARES = ("900", "200")
 _COLUMNS = {
     "日期": "date",
     "开盘": "open",
@@ -30,29 +30,8 @@ _COLUMNS = {
 _US_LISTS = (105, 106, 107)
 
 
-def _format_symbol(instrument: Instrument) -> str:
+def format_symbol(instrument: Instrument) -> str:
     return f"{instrument.exchange}{instrument.code}".lower()
-
-
-class Sina(Vendor):
-    name = "sina"
-    library = "akshare"
-    pause = 2.0
-
-    def serves(self, instrument: Instrument) -> bool:
-        return instrument.board is not None and not instrument.code.startswith(_B_SHARES)
-
-    def fetch_bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
-        # Sina sends the whole history whatever the dates. Given a start, AKShare can invent a bar there: it copies
-        # the last one to each day on which the number of shares changed, and only then drops the repeats.
-        daily = partial(self.client.stock_zh_a_daily, _format_symbol(instrument))
-        requests = daily, partial(daily, adjust="hfq-factor")
-        table, events = self.throttle.call(lambda: [call_with_timeout(self.timeout, each) for each in requests])
-        factors = pd.to_numeric(events.groupby("date")["hfq_factor"].first())
-        return table.assign(
-            turnover_rate=table["turnover"] * 100,
-            factor=factors.reindex(pd.to_datetime(table["date"]), method="ffill").to_numpy(),
-        )
 
 
 class Eastmoney(Vendor):
@@ -63,7 +42,7 @@ class Eastmoney(Vendor):
     def serves(self, instrument: Instrument) -> bool:
         if instrument.exchange not in MAINLAND:
             return instrument.kind != "index"
-        return instrument.kind in ("stock", "fund", "index") and not instrument.code.startswith(_B_SHARES)
+        return instrument.kind in ("stock", "fund", "index") and not instrument.code.startswith(B_SHARES)
 
     def fetch_bars(self, instrument: Instrument, start: date, end: date) -> pd.DataFrame:
         dates = {"start_date": f"{start:%Y%m%d}", "end_date": f"{end:%Y%m%d}"}
@@ -88,7 +67,7 @@ class Eastmoney(Vendor):
         if instrument.exchange == "HK":
             return [(client.stock_hk_hist, code)]
         if instrument.kind == "index":
-            return [(client.stock_zh_index_daily_em, _format_symbol(instrument))]
+            return [(client.stock_zh_index_daily_em, format_symbol(instrument))]
         return [(client.fund_etf_hist_em if instrument.kind == "fund" else client.stock_zh_a_hist, code)]
 
     def _fetch_table(self, request: Callable[[], pd.DataFrame]) -> pd.DataFrame:

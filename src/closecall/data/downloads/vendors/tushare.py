@@ -1,6 +1,7 @@
 """Tushare Pro: mainland stocks, funds and indices, for holders of a token."""
 
 import os
+import re
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
@@ -20,6 +21,10 @@ _PAGE_DAYS = 2790
 _MINUTE = 61
 
 
+class _QuotaError(DownloadError):
+    """An hour's or a day's calls are used up. Each kind of instrument has a quota of its own."""
+
+
 def get_token() -> str:
     return os.environ.get(TOKEN_VARIABLE, "").strip()
 
@@ -28,6 +33,10 @@ class Tushare(Vendor):
     name = library = "tushare"
     pause = 1.25  # A free account may have only 50 calls a minute.
 
+    def __init__(self, timeout: float) -> None:
+        super().__init__(timeout)
+        self._spent: dict[str, str] = {}
+
     def serves(self, instrument: Instrument) -> bool:
         return instrument.exchange in MAINLAND and instrument.kind in _CALLS
 
@@ -35,7 +44,13 @@ class Tushare(Vendor):
         api = self.client.pro_api(get_token(), timeout=self.timeout)
         firsts = pd.date_range(max(start, MAINLAND_OPENED), end, freq=f"{_PAGE_DAYS}D").date
         spans = [(first, min(end, first + timedelta(_PAGE_DAYS - 1))) for first in firsts]
-        pages = [self.throttle.call(partial(_fetch_page, api, instrument, *span)) for span in spans]
+        if spent := self._spent.get(call := _CALLS[instrument.kind]):
+            raise DownloadError(f"not asked again after: {spent}")
+        try:
+            pages = [self.throttle.call(partial(_fetch_page, api, instrument, *span)) for span in spans]
+        except _QuotaError as error:
+            self._spent[call] = str(error)
+            raise
         filled = [at for at, page in enumerate(pages) if len(page)]
         if not filled:
             return pd.DataFrame()
@@ -67,8 +82,8 @@ def _fetch_page(api: Any, instrument: Instrument, start: date, end: date) -> pd.
 
 
 def _classify_refusal(message: str) -> DownloadError:
-    if "每天最多" in message or "每小时最多" in message:
-        return BlockedError(shorten(message))
+    if re.search("每(天|小时)最多|次/(天|日|小时)", message):
+        return _QuotaError(shorten(message))
     if "每分钟最多" in message or "频率超限" in message:
         return PassingError(shorten(message), wait=_MINUTE)
     if "token" in message.lower():

@@ -1,0 +1,1 @@
+"""The tone of posts and headlines, from -1 to 1."""
