@@ -79,7 +79,7 @@ def test_an_unknown_high_low_or_volume_does_not_pass_for_the_users_own(tmp_path)
 
 def test_a_wide_table_has_a_stock_in_each_column(tmp_path):
     table = pd.DataFrame({"600998.SH": BARS["close"], "sz002999": walk(40, seed=1)["close"][5:]})
-    stocks = {bars.symbol: bars for bars in load_bars(written(tmp_path, table.to_csv()))}
+    stocks = {bars.symbol: bars for bars in load_bars(written(tmp_path, table.assign(Remarks="checked").to_csv()))}
     check(stocks["600998.SH"], BARS[["close"]])
     check(stocks["002999.SZ"], walk(40, seed=1)[["close"]][5:])
 

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+import numpy as np
+
 from closecall.core.errors import DataError
 from closecall.data.grid import Grid
 from closecall.data.parsing.columns import CLOSES, ROLE_NAMES, parse_header
 from closecall.data.parsing.guesses import guess_roles
 from closecall.data.parsing.headers import PRICE_HEADER, Header, HeaderRule
+from closecall.data.parsing.numbers import parse_numbers
 from closecall.data.parsing.symbols import parse_file_name
 
 _JOINED = re.compile(r"(.+)[._ ]([^._ ]+)")
@@ -84,6 +87,14 @@ def _split_joined(header: str) -> tuple[str, str] | None:
     return None
 
 
+def _read_symbols(grid: Grid, places: list[int]) -> dict[int, str]:
+    """Return each header's symbol, or nothing if a column of numbers has none. Remarks may stand among them."""
+    found = {at: parse_file_name(grid.headers[at]) for at in places}
+    if any(np.isfinite(parse_numbers(grid.columns[at], ".")[0]).any() for at in places if not found[at]):
+        return {}
+    return {at: own[0].symbol if len(own) == 1 else own[0].code for at, own in found.items() if own}
+
+
 def spread_wide(grid: Grid) -> Grid:
     """Give each column its ticker, if the headers are symbols that each hold closes, or symbols joined to names."""
     roles = [parse_header(header).role for header in grid.headers]
@@ -97,7 +108,7 @@ def spread_wide(grid: Grid) -> Grid:
         if any(parts and parse_header(parts[1]).role in CLOSES for parts in joined.values()):
             for at, parts in joined.items():
                 tickers[at], headers[at] = parts or ("", headers[at])
-        elif all(symbols := [parse_file_name(headers[at]) for at in others]) and "high" not in guess_roles(grid):
-            for at, found in zip(others, symbols, strict=True):
-                tickers[at], headers[at] = found[0].symbol if len(found) == 1 else found[0].code, "close"
+        elif (symbols := _read_symbols(grid, others)) and "high" not in guess_roles(grid):
+            for at, symbol in symbols.items():
+                tickers[at], headers[at] = symbol, "close"
     return replace(grid, headers=headers, tickers=tickers) if any(tickers) else grid
