@@ -41,8 +41,8 @@ def training_rate(data, settings):
     seconds = quickest(lambda: long.fit(data, 0)) - quickest(lambda: short.fit(data, 0))
     programs = compile_programs(long.network, long.settings, Shape(len(data.names), data.horizon))
     weights = sum(np.prod(shape) for shape in programs.shapes.values() if len(shape) == 2)
-    sequences = len(data.split(data.labelled, long.settings.validation)[0]) / programs.blueprint.shared
-    return float(6 * weights * programs.blueprint.steps * sequences * EPOCHS / seconds)
+    sequences = len(data.split(data.labelled, long.settings.validation)[0]) / programs.blueprint.layout.shared
+    return float(6 * weights * programs.blueprint.layout.steps * sequences * EPOCHS / seconds)
 
 
 def main(bars, result):

@@ -235,3 +235,22 @@ def test_somebody_elses_file_is_not_touched(tmp_path):
 def test_two_searches_cannot_share_a_folder(tmp_path):
     with open_store(tmp_path, IDENTITY), pytest.raises(OutputError, match="Another search"):
         search("random", folder=tmp_path)
+
+
+def test_a_swarm_goes_on_while_its_slowest_trial_runs_and_ends_as_it_would_have(monkeypatch):
+    monkeypatch.setattr(rounds, "_WORTH_GUESSING", 0)
+    space, plain = {"n": [1, 2, 4], "x": {"low": 0.0, "high": 10.0}}, Bowl()
+    alone, asked, went_on = table(search("dmpso", plain, space=space)), [], threading.Event()
+
+    def objective(proposal):
+        asked.append(proposal.key)
+        if len(asked) > 2:
+            went_on.set()
+        # One of the first round's two trials ends only once a trial of the next has begun.
+        if proposal.key == plain.fits[0] and not went_on.wait(30):
+            raise RuntimeError("the swarm waited")
+        return Bowl()(proposal)
+
+    with use_workers(2):
+        assert table(search("dmpso", objective, space=space)).equals(alone)
+    assert len(asked) == len(set(asked))

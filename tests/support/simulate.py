@@ -31,13 +31,19 @@ RULES: dict[str, Rule] = {
     "slow-reversal": lambda z, v: -0.075 * z[-25:].sum(),
     # Prices rise after heavy volume two days before.
     "volume-lead": lambda z, v: 0.45 * np.tanh(v[-2]),
-    # The rules below were held back: no default was chosen with them in sight.
     # Moves go on in calm spells and reverse in wild ones.
     "regime": lambda z, v: 0.3 * z[-1] * (1 if np.abs(z[-10:]).mean() < 0.75 else -1),
     # Three moves in one direction are followed by one against it.
     "streak": lambda z, v: -0.6 * np.sign(z[-1]) * (abs(np.sign(z[-3:]).sum()) == 3),
     # A week's move comes undone only once it is large.
     "overshoot": lambda z, v: -0.6 * np.sign(z[-7:].sum()) * (abs(z[-7:].sum()) > 3),
+    # The rules below were held back: no default was chosen with them in sight.
+    # A week's move on heavy volume comes undone.
+    "exhaustion": lambda z, v: -0.7 * np.tanh(z[-5:].sum() / 2) * (v[-5:].mean() > 0.4),
+    # A close above all of the month's others goes on up, and one below them goes on down.
+    "breakout": lambda z, v: 0.45 * (int((z[:-21:-1].cumsum() > 0).all()) - int((z[:-21:-1].cumsum() < 0).all())),
+    # A move goes on only if it agrees with the one two days before.
+    "echo": lambda z, v: 0.4 * z[-1] * (z[-1] * z[-3] > 0),
 }
 BURN_IN = 200
 

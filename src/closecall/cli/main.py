@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from itertools import pairwise
 
+from closecall.cli.imports import skip_lightgbm_wrappers
 from closecall.cli.streams import complain, discard, prepare_streams
 from closecall.core.errors import CloseCallError
 
@@ -81,8 +82,10 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(_COLLECT_AFTER)
     prepare_streams()
+    if not (has_plugin := any(argument.startswith("--plugin") for argument in sys.argv)):
+        skip_lightgbm_wrappers()
     status = _run_and_flush()
     # Spares the exit its slow collections, unless a plugin may have left a file for them to flush.
-    if not any(argument.startswith("--plugin") for argument in sys.argv):
+    if not has_plugin:
         gc.freeze()
     sys.exit(status)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Event, Lock, Thread
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -82,6 +82,33 @@ def checkpoint() -> None:
     pool = _pool.get()
     if pool and pool.stopped.is_set():
         raise CancelledError
+
+
+@dataclass(frozen=True)
+class Task(Generic[Result]):
+    """Work that may turn out not to be needed."""
+
+    future: Future[Result]
+    stopped: Event
+
+    def stop(self) -> None:
+        """It ends at its next checkpoint."""
+        self.stopped.set()
+        self.future.cancel()
+
+
+def start_task(function: Callable[[], Result]) -> Task[Result]:
+    """Queue work for the threads of `use_workers`. Only `stop` ends it early."""
+    pool = _pool.get()
+    assert pool is not None
+    own = replace(pool, stopped=Event())
+
+    def work() -> Result:
+        _pool.set(own)
+        _in_worker.set(True)
+        return function()
+
+    return Task(pool.threads.submit(copy_context().run, work), own.stopped)
 
 
 def parallel_map(

@@ -14,7 +14,8 @@ def format_date(moment: np.datetime64) -> str:
 
 def find_split_date(dates: np.ndarray, share: float) -> np.datetime64:
     """Return the last date before the final `share` of the distinct dates."""
-    distinct = np.unique(dates)
+    # As integers they sort many times faster.
+    distinct = np.unique(dates.view(np.int64)).view(dates.dtype)
     return distinct[max(len(distinct) - max(round(share * len(distinct)), 1) - 1, 0)]
 
 

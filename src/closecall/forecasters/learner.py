@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -98,6 +98,10 @@ class Learner(ABC, Generic[S]):
     def identify_sources(self, data: Dataset) -> bytes:
         """Return what decides a fit, other than the settings and the dataset's rows."""
         return b""
+
+    def join_search(self, ranges: Mapping[str, Span]) -> Self:
+        """Return the same method, arranged to share work with those whose settings differ within these ranges."""
+        return self
 
     def warm_up(self, past: Dataset) -> None:
         """Do once, given the data of a run's first fit, the work that all of its fits share."""

@@ -29,7 +29,7 @@ def validate_network(name: str, learner: Learner[Any], inputs: int, horizon: int
 def _check_outputs(name: str, blueprint: "Blueprint") -> None:
     import equinox as eqx
 
-    network, shape, steps, rng = blueprint.network, blueprint.shape, blueprint.steps, np.random.default_rng(0)
+    network, shape, steps, rng = blueprint.network, blueprint.shape, blueprint.layout.steps, np.random.default_rng(0)
     bars = rng.normal(size=(steps, shape.inputs)).astype(np.float32)
     changed = np.vstack([bars[:-1], bars[-1:] + 1])
     model = eqx.nn.inference_mode(network(blueprint.settings, shape, rng))

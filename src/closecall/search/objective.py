@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from closecall.core.errors import TrainingError
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import VALIDATION_SHARE
+from closecall.forecasters.learner import VALIDATION_SHARE, Span
 from closecall.forecasters.registry import Model
 from closecall.search.trials import Proposal
 
@@ -28,6 +28,8 @@ class ValidationLoss:
     # Ends before the test begins, so no trial can see a test bar.
     data: Dataset
     seed: int
+    # The settings that are drawn from ranges.
+    ranges: Mapping[str, Span] = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -42,6 +44,7 @@ class ValidationLoss:
         if "epochs" in settings:
             settings["epochs"] = math.ceil(round(settings["epochs"] * proposal.effort, 6))
         learner = self.model.build(self.model.settings.parse(settings, f"{self.model.name} setting"))
+        learner = learner.join_search(self.ranges)
         learner.check(self.data)
         if proposal.effort < 1 and "epochs" not in settings:
             state = learner.fit(self._take_first_bars(proposal.effort), self.seed).state

@@ -11,15 +11,18 @@ from functools import partial
 from closecall.core import progress
 from closecall.core.cluster import ClusterError
 from closecall.core.errors import CloseCallError
-from closecall.core.parallel import parallel_map
-from closecall.search.methods import Method
-from closecall.search.store import Store
+from closecall.core.parallel import count_threads, has_cluster, parallel_map
+from closecall.search.lookahead import Lookahead
+from closecall.search.methods import SWARMS, Method
+from closecall.search.store import Store, suppose_ending
 from closecall.search.trials import Outcome, Proposal
 
 # Gives the loss to minimise. It must be picklable to run on a cluster.
 Objective = Callable[[Proposal], float]
 # Repeats cost no time, so a budget in minutes alone would never end them.
 _MOST_REPEATS = 100
+# Trials of fewer seconds than this would end while the next ones were being guessed.
+_WORTH_GUESSING = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class _Search:
         self.deadline = self.started + 60 * (budget.minutes or math.inf)
         # For each distinct fit, the first trial that asked for it.
         self.first: dict[str, int] = {}
+        self.lookahead = Lookahead(self.work)
 
     def run(self, advance: Callable[[], None]) -> None:
         position = 0
@@ -85,7 +89,21 @@ class _Search:
 
         # The first trial runs whatever the time, so that there is a result.
         jobs = [(Proposal.read(trial), self.deadline if trial.number else math.inf) for trial in new]
-        parallel_map(self.work, jobs, "trials", on_result=save_outcome)
+        if self.method.name in SWARMS and count_threads() > 1 and not has_cluster():
+            self.lookahead.run_round({job[0].key: job for job in jobs}, save_outcome, partial(self._guess, start, stop))
+        else:
+            parallel_map(self.work, jobs, "trials", on_result=save_outcome)
+
+    def _guess(self, start: int, stop: int) -> dict[str, tuple[Proposal, float]]:
+        """Return the next trials of the particles that have landed. They hold unless a slower one takes the lead."""
+        trials = self.store.trials
+        outcomes = [Outcome.read(trials[self.first[Proposal.read(trial).key]]) for trial in trials[start:stop]]
+        if stop >= self.limit or max(each.seconds for each in outcomes if each) < _WORTH_GUESSING:
+            return {}
+        supposed = map(suppose_ending, trials[start:stop], outcomes)
+        proposals = self.method.propose_round([*trials[:start], *supposed])[: int(min(self.limit - stop, stop - start))]
+        landed = [proposal for proposal, outcome in zip(proposals, outcomes, strict=False) if outcome]
+        return {each.key: (each, self.deadline) for each in landed if each.key not in self.first}
 
     def _tell(self, start: int, stop: int, advance: Callable[[], None]) -> bool:
         """Return whether the whole round was told. It is not when the time ran out."""
@@ -124,4 +142,7 @@ def run_search(store: Store, method: Method, objective: Objective, budget: Budge
     """Bring the store's trials up to the budget, fitting none that it has already."""
     search = _Search(store, method, objective, budget)
     with _track_budget(search) as advance:
-        search.run(advance)
+        try:
+            search.run(advance)
+        finally:
+            search.lookahead.keep({})

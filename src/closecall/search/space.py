@@ -67,6 +67,10 @@ def _parse_values(model: Model, name: str, values: Any) -> Any:
     return {"low": low, "high": high, "log": span.log, **step}
 
 
+def list_ranges(space: Mapping[str, Any]) -> dict[str, Span]:
+    return {name: Span(each["low"], each["high"]) for name, each in space.items() if not isinstance(each, list)}
+
+
 def make_distributions(space: Mapping[str, Any]) -> Distributions:
     return {name: _make_distribution(values) for name, values in space.items()}
 

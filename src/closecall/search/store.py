@@ -63,6 +63,12 @@ class Store:
         self.study.tell(trial.number, *_get_ending(trial, outcome))
 
 
+def suppose_ending(trial: FrozenTrial, outcome: Outcome | None) -> FrozenTrial:
+    """Return the trial as it will be told. One that has no outcome yet is taken to gain nothing."""
+    value, state = _get_ending(trial, outcome or Outcome(None, 0.0))
+    return create_trial(state=state, value=value, params=trial.params, distributions=trial.distributions)
+
+
 def _get_ending(trial: FrozenTrial, outcome: Outcome) -> tuple[float | None, TrialState]:
     if outcome.loss is None:
         return None, TrialState.FAIL

@@ -27,7 +27,7 @@ from closecall.search import summary
 from closecall.search.methods import NAMES, SWARMS, Method
 from closecall.search.objective import ValidationLoss
 from closecall.search.rounds import Budget, run_search, run_trial
-from closecall.search.space import EXAMPLE, Point, get_default_space, make_distributions, parse_space
+from closecall.search.space import EXAMPLE, Point, get_default_space, list_ranges, make_distributions, parse_space
 from closecall.search.store import Store, open_store
 from closecall.search.trials import Proposal
 
@@ -140,7 +140,7 @@ def run_tuning(spec: TuneSpec, stocks: list[Bars], locate: Callable[[dict[str, A
 
     with use_workers(spec.jobs, spec.ray):
         past = work.data.until(refit).select_inputs(choose_fold_inputs(work.data, spec.seed, refit))
-        objective = ValidationLoss(model, unsearched | forced | lighter, past, spec.seed)
+        objective = ValidationLoss(model, unsearched | forced | lighter, past, spec.seed, list_ranges(space))
         identity = _identify(spec, work, space, objective)
         with open_store(locate(identity), identity, fresh=spec.fresh) as store:
             paced_for = _choose_pace(spec, store, objective)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from closecall.core.parallel import parallel_map
+from closecall.core.parallel import has_cluster, parallel_map
 from closecall.core.settings import Settings
 from closecall.features.dataset import Dataset
 from closecall.forecasters.auto.common_move import remove_market
@@ -16,6 +16,7 @@ from closecall.forecasters.auto.members import (
     REFITS,
     SPARSE,
     Candidate,
+    Holdout,
     earn_weights,
     make_member_learner,
     move_toward,
@@ -25,7 +26,7 @@ from closecall.forecasters.auto.members import (
 from closecall.forecasters.auto.per_stock import fit_stock_members
 from closecall.forecasters.auto.ranges import find_recalled_rows, fit_ranges, predict_error_quantiles
 from closecall.forecasters.auto.ranking import fit_ranking, predict_ranking, read_held_scores
-from closecall.forecasters.auto.sparse import Sparse
+from closecall.forecasters.auto.sparse import Sparse, SparseSettings
 from closecall.forecasters.auto.start import AWAY, Start, fit_start, mark_home, remove_start, select_vintages
 from closecall.forecasters.learner import (
     MANY_ROWS,
@@ -39,12 +40,12 @@ from closecall.forecasters.learner import (
     thin_rows,
 )
 from closecall.forecasters.pretrained.model import Market, MarketSettings
+from closecall.forecasters.pretrained.panel import read_rows
 from closecall.forecasters.pretrained.weights_setting import SHIPPED, WeightsSetting, identify_weights, load_weights
 from closecall.forecasters.registry import AUTO, register_learner
 from closecall.forecasters.tabular.design import to_returns
-from closecall.forecasters.tabular.learner import TabularSettings
 
-_SPARSE = Sparse(TabularSettings(window=10))
+_SPARSE = Sparse(SparseSettings(window=10, swings=True))
 # A pattern in the whole market's moves often ends with the bull or bear run that showed it, so it needs more proof.
 _MARKET_DOUBT = 0.01
 # Like the network, the members claim no drift further ahead than this.
@@ -83,18 +84,26 @@ class Auto(Learner[AutoSettings]):
             settings = {name: values | _LIGHTER.get(name, {}) for name, values in settings.items()}
         return {name: make_member_learner(name, values, len(data.labelled)) for name, values in settings.items()}
 
-    def _list_candidates(self, data: Dataset) -> list[Candidate]:
-        learners = self._make_members(data, is_light=(many := len(data.labelled) >= MANY_ROWS))
+    def _try_members(self, data: Dataset, blend: np.ndarray, seed: int) -> list[tuple[Holdout, np.ndarray]]:
+        """Move the `blend` of held-out steps toward each member in turn, and return the weights that they earn."""
+        learners = self._make_members(data, is_light=(many := len(data.labelled) >= MANY_ROWS), has_lstm=False)
         apart = remove_market(data)
         # The first is never doubted, since it shrinks itself to nothing on noise.
-        candidates = [Candidate(SPARSE, _SPARSE, apart or data, most_doubt=1)]
-        candidates.append(Candidate("ridge", learners["ridge"], apart or data))
-        candidates.append(Candidate("lightgbm", learners["lightgbm"], apart or data, is_slow=many))
-        if NETWORK in learners:
+        own = [
+            Candidate(SPARSE, _SPARSE, apart or data, most_doubt=1),
+            Candidate("ridge", learners["ridge"], apart or data),
+            Candidate("lightgbm", learners["lightgbm"], apart or data, is_slow=many),
+        ]
+        whole = [replace(each, data=data, most_doubt=_MARKET_DOUBT) for each in own[:2] if apart]
+        holdouts = parallel_map(partial(run_holdout, seed), own + whole)
+        earned = earn_weights(holdouts[: len(own)], blend)
+        # Unless the trees have found what the simple members cannot say, an LSTM only adds noise, and doubles the time.
+        if self.settings.seeds and earned[-1][1].any():
+            lstm = self._make_members(data, is_light=many)[NETWORK]
             least_gain = _WORTH_STARTING if many else -np.inf
-            candidates.append(Candidate(NETWORK, learners[NETWORK], apart or data, is_slow=True, least_gain=least_gain))
-        whole = {SPARSE: _SPARSE, "ridge": learners["ridge"]} if apart else {}
-        return candidates + [Candidate(name, learner, data, _MARKET_DOUBT) for name, learner in whole.items()]
+            candidate = Candidate(NETWORK, lstm, apart or data, is_slow=True, least_gain=least_gain)
+            earned += earn_weights([run_holdout(seed, candidate)], blend)
+        return earned + earn_weights(holdouts[len(own) :], blend)
 
     def needs_training(self, data: Dataset) -> bool:
         vintages = select_vintages(load_weights(self.settings.weights), data)
@@ -113,8 +122,12 @@ class Auto(Learner[AutoSettings]):
         return identify_weights(self.settings.weights, data)
 
     def warm_up(self, past: Dataset) -> None:
-        if past.ranking and (vintages := select_vintages(load_weights(self.settings.weights), past)):
+        if not (vintages := select_vintages(load_weights(self.settings.weights), past)):
+            return
+        if past.ranking:
             read_held_scores(vintages, past)
+        elif len(past.symbols) > 1 and len(past.origins) and not has_cluster():
+            read_rows(past, past.origins, vintages)
 
     def needs_inputs(self, state: State) -> bool:
         return bool(state["members"])
@@ -128,16 +141,14 @@ class Auto(Learner[AutoSettings]):
         if is_too_short(data) and start.vintages:
             return Fit.without_training({"members": [], "ranges": None} | start.to_state(), data.horizon)
         rest = remove_start(near, start.predict_steps(near, near.origins, to_learn_from=True))
-        # The LSTM takes longest, so it starts first.
-        holdouts = parallel_map(partial(run_holdout, seed), self._list_candidates(rest)[::-1])[::-1]
-        history = [epoch for holdout in holdouts for epoch in holdout.history]
-        first, *others = earn_weights(holdouts, blend := np.zeros(near.future.shape))
+        first, *others = self._try_members(rest, blend := np.zeros(near.future.shape), seed)
+        history = [epoch for holdout, _ in others for epoch in holdout.history]
         earned = [first, *(each for each in others if each[1].any())]
         members = parallel_map(lambda each: each[0].to_member(each[1]), earned)
 
         quick = _predict_quick_steps(members, near, near.origins)
         # The pool's held-out forecasts where it has them. Before those, its quick members can hardly overfit.
-        is_held_out = np.isin(np.arange(len(near)), holdouts[0].rows)[:, None]
+        is_held_out = np.isin(np.arange(len(near)), first[0].rows)[:, None]
         pooled = np.where(is_held_out, blend, quick)
         for member, holdout in fit_stock_members(_SPARSE, rest, pooled, seed):
             own_rows = near.rows_by_symbol()[member["symbol"]]

@@ -10,12 +10,12 @@ import numpy as np
 from closecall.core.parallel import parallel_map
 from closecall.features.dataset import Dataset
 from closecall.forecasters.auto.evidence import MOST_DOUBT, estimate_weight
-from closecall.forecasters.auto.sparse import Sparse
+from closecall.forecasters.auto.sparse import Sparse, SparseSettings
 from closecall.forecasters.learner import MANY_ROWS, Learner, State
 from closecall.forecasters.registry import make_learner
 from closecall.forecasters.scaling import find_varying
 from closecall.forecasters.tabular.design import make_step_targets, to_steps
-from closecall.forecasters.tabular.learner import TabularLearner, TabularSettings
+from closecall.forecasters.tabular.learner import TabularLearner
 
 SPARSE, NETWORK = "sparse", "lstm"
 # The quick members are refitted where these shares of the training dates remain, so that many rows are held out.
@@ -23,7 +23,7 @@ REFITS = (0.6, 0.4, 0.2)
 
 
 def make_member_learner(name: str, settings: Mapping[str, Any], rows: int = 0) -> Learner[Any]:
-    return Sparse(TabularSettings.parse(settings, name)) if name == SPARSE else make_learner(name, settings, rows)
+    return Sparse(SparseSettings.parse(settings, name)) if name == SPARSE else make_learner(name, settings, rows)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from closecall.forecasters.learner import State
 from closecall.forecasters.scaling import find_varying
 from closecall.forecasters.tabular.design import make_step_targets
 
-# A stock's own fit is fit_stock only if one more effect, or no forecast at all, beats the pool by so many variances.
+# A stock's own fit is tried only if one more effect, or no forecast at all, beats the pool by so many variances.
 _EFFECT_GAIN, _SILENCE_GAIN = 8, 3
 
 

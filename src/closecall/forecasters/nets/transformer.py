@@ -53,6 +53,9 @@ class Transformer(Network):
 
         # The last bar starts the decoder.
         start = self.encoder.embed(bars[-1:]), [jnp.zeros_like(codes)] * len(self.decoder)
+        if self.horizon == 1:
+            # A loop of one turn would still be compiled as one.
+            return decode(start, steps[0])[1][None, None]
         return jax.lax.scan(decode, start, steps)[1][None]
 
     def inner_weights(self, bars: Array) -> dict[str, Array]:

@@ -64,6 +64,9 @@ class MultiHead(eqx.Module):
             part.reshape(len(part), self.heads, -1)
             for part in (self.query(asking), *jnp.split(self.key_value(memory), 2, axis=-1))
         )
+        if len(memory) == 1:
+            weights = jnp.ones((self.heads, len(asking), 1))
+            return self.output(jnp.broadcast_to(value, query.shape).reshape(asking.shape)), weights
         weights = jax.nn.softmax(jnp.einsum("qhd,khd->hqk", query * query.shape[-1] ** -0.5, key) + bias)
         return self.output(jnp.einsum("hqk,khd->qhd", weights, value).reshape(asking.shape)), weights
 

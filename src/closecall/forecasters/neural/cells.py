@@ -41,9 +41,12 @@ class Recurrent(eqx.Module):
     def step(self, memory: Memory, projected: Array) -> Memory:
         return self.gated(memory, projected, self.from_state(memory[0]))
 
-    def __call__(self, sequence: Array) -> Array:
+    def __call__(self, sequence: Array, is_live: Array | None = None) -> Array:
+        """Steps that are not live come first. With neither input nor bias, they leave the memory at zero."""
         projected = self.from_input(sequence)
         biases = jnp.broadcast_to(self.from_state.bias, projected.shape)
+        if is_live is not None:
+            projected, biases = projected * is_live[:, None], biases * is_live[:, None]
         return _unroll(type(self), self.from_state.weight, projected, biases)
 
 
@@ -112,8 +115,8 @@ class Stack(eqx.Module):
         self.layers = [cell(widths[index], width, rng) for index, width in enumerate(widths[1:])]
         self.rate = rate
 
-    def __call__(self, sequence: Array, key: Array | None) -> Array:
+    def __call__(self, sequence: Array, key: Array | None, is_live: Array | None = None) -> Array:
         keys = generate_keys(key)
         for layer in self.layers:
-            sequence = dropout(layer(sequence), self.rate, next(keys))
+            sequence = dropout(layer(sequence, is_live), self.rate, next(keys))
         return sequence

@@ -4,6 +4,7 @@ Weights travel as one flat vector, so the optimiser compiles to a few kernels ho
 """
 
 import gc
+import math
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,12 +19,13 @@ from jax import Array
 
 from closecall.forecasters.learner import LEVELS, pinball_loss
 from closecall.forecasters.neural.cache import compile_cached, enable_compile_cache
+from closecall.forecasters.neural.device import choose_device, prepare_jax
 from closecall.forecasters.neural.network import Network, Shape
-from closecall.forecasters.neural.sequences import find_sequence_rows
+from closecall.forecasters.neural.sequences import BLANK, find_sequence_rows, pad
 from closecall.forecasters.neural.settings import TrainingSettings
 
 # At this level the code runs as fast as at the highest, and compiles in two thirds of the time.
-_COMPILER_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1}
+_COMPILER_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1, "xla_cpu_parallel_codegen_split_count": 4}
 # XLA's older emitters save a third again, with the same results. A later JAX may refuse the option.
 if jax.__version_info__ < (0, 11):
     _COMPILER_OPTIONS["xla_cpu_use_fusion_emitters"] = False
@@ -71,6 +73,34 @@ class Training(NamedTuple):
     adam: Any
 
 
+class Layout(NamedTuple):
+    """How a batch is cut from the rows."""
+
+    # The bars in a sequence, which is also what a forecast reads.
+    steps: int
+    # Its last steps, which give a loss.
+    shared: int
+    sequences: int
+
+    def count_multiplications(self, weights: int) -> int:
+        """Count a batch's. Each weight is multiplied once on the way forward, and twice on the way back."""
+        return 3 * weights * self.steps * self.sequences
+
+
+class Masks(NamedTuple):
+    """Which steps of a padded sequence are real, and which of its shared ones give a loss."""
+
+    is_live: Any
+    is_scored: Any
+
+
+def lay_out(network: type[Network], settings: TrainingSettings) -> Layout:
+    most = (settings.window + 1) // 2 if settings.within_window else settings.shared_steps
+    shared = min(settings.shared_steps, most) if network.causal else 1
+    steps = settings.window + (0 if settings.within_window else shared - 1)
+    return Layout(steps, shared, max(settings.batch_size // shared, 1))
+
+
 @dataclass(frozen=True)
 class Blueprint:
     """All that decides the compiled code."""
@@ -78,22 +108,7 @@ class Blueprint:
     network: type[Network]
     settings: TrainingSettings
     shape: Shape
-
-    @property
-    def shared(self) -> int:
-        if not self.network.causal:
-            return 1
-        most = (self.settings.window + 1) // 2 if self.settings.within_window else self.settings.shared_steps
-        return min(self.settings.shared_steps, most)
-
-    @property
-    def steps(self) -> int:
-        """Count the bars in a sequence, which is also what a forecast reads."""
-        return self.settings.window + (0 if self.settings.within_window else self.shared - 1)
-
-    @property
-    def batch(self) -> int:
-        return max(self.settings.batch_size // self.shared, 1)
+    layout: Layout
 
     def draw(self, rng: np.random.Generator) -> Gated:
         return Gated(np.ones(self.shape.inputs), self.network(self.settings, self.shape, rng))
@@ -112,9 +127,30 @@ class Programs:
         arrays, self._rest = eqx.partition(blueprint.draw(np.random.default_rng(0)), eqx.is_inexact_array)
         self._tree = jax.tree.structure(arrays)
         self.shapes = {name: leaf.shape for name, leaf in _name_arrays(arrays).items()}
-        self.epoch = _compile_once(self._run_epoch)
-        self.forward = _compile_once(self._forward)
-        self.inner_weights = _compile_once(self._read_inner_weights)
+        self.size = sum(math.prod(shape) for shape in self.shapes.values())
+        self.device = choose_device(blueprint.layout.count_multiplications(self.size))
+        self._epoch, self._forward, self.inner_weights = (
+            _compile_once(each, self.device) for each in (self._run_epoch, self._run_forward, self._read_inner_weights)
+        )
+
+    def train_epoch(
+        self,
+        training: Training,
+        arrays: EpochArrays,
+        ends: np.ndarray,
+        rates: Rates,
+        noise: np.ndarray,
+        masks: Masks | None = None,
+    ) -> tuple[Training, Array]:
+        """Train on the sequences with these ends, in order. Also returns the mean loss."""
+        sequences = self.blueprint.layout.sequences
+        # Blank sequences fill out padded batches, so those can outnumber the rows.
+        order = pad(ends.astype(np.int32), len(arrays.first) * (1 if masks is None else 2) + sequences, BLANK)
+        return self._epoch(training, arrays, order, np.int32(-(-len(ends) // sequences)), rates, noise, masks)
+
+    def forward(self, weights: Any, sequences: np.ndarray, masks: Masks | None = None) -> tuple[Array, Array]:
+        """Return the mean and the quantiles at each sequence's shared steps."""
+        return self._forward(weights, sequences, masks)
 
     def flatten(self, named: dict[str, np.ndarray]) -> np.ndarray:
         if {name: np.shape(each) for name, each in named.items()} != self.shapes:
@@ -129,7 +165,7 @@ class Programs:
     def initialize(self, rng: np.random.Generator, start: dict[str, np.ndarray] | None = None) -> Training:
         weights = self.flatten(start or _name_arrays(self.blueprint.draw(rng)))
         adam = optax.ScaleByAdamState(np.int32(0), np.zeros_like(weights), np.zeros_like(weights))
-        return jax.device_put(Training(weights, weights, adam))
+        return jax.device_put(Training(weights, weights, adam), self.device)
 
     def _build_model(self, leaves: list[Array], *, is_training: bool = False) -> Gated:
         model = eqx.combine(jax.tree.unflatten(self._tree, leaves), self._rest)
@@ -139,38 +175,50 @@ class Programs:
         model = self._build_model(list(self.unflatten(weights).values()))
         return jax.vmap(lambda bars: model.network.inner_weights(bars * model.gates))(sequences)
 
-    def _run_network(self, leaves: list[Array], sequences: Array, key: Array | None) -> tuple[Array, Array]:
+    def _run_network(
+        self, leaves: list[Array], sequences: Array, key: Array | None, masks: Masks | None
+    ) -> tuple[Array, Array]:
         model = self._build_model(leaves, is_training=key is not None)
         keys = None if key is None else jax.random.split(key, len(sequences))
-        raw = jax.vmap(lambda bars, key: model.network(bars * model.gates, key=key))(sequences, keys)
-        raw = raw[:, -self.blueprint.shared :]
+        padding = {} if masks is None else {"is_live": masks.is_live}
+        raw = jax.vmap(lambda bars, key: model.network(bars * model.gates, key=key, **padding))(sequences, keys)
+        raw = raw[:, -self.blueprint.layout.shared :]
         if not self.blueprint.settings.quantile_weight:
             return raw[..., 0], jnp.zeros_like(raw[..., 1:])
         mean, skew, gaps = raw[..., 0], raw[..., 1], jax.nn.softplus(raw[..., 2:] + np.log(np.e - 1)) * _GAPS
         return mean, (mean + skew)[..., None] + gaps @ _LADDER
 
-    def _forward(self, weights: Array, sequences: Array) -> tuple[Array, Array]:
-        return self._run_network(list(self.unflatten(weights).values()), sequences, None)
+    def _run_forward(self, weights: Array, sequences: Array, masks: Masks | None) -> tuple[Array, Array]:
+        return self._run_network(list(self.unflatten(weights).values()), sequences, None, masks)
 
-    def _score_batch(self, leaves: list[Array], arrays: EpochArrays, ends: Array, rates: Rates, key: Array) -> Array:
-        rows = find_sequence_rows(ends, arrays.first[ends], self.blueprint.steps)
-        mean, quantiles = self._run_network(leaves, arrays.inputs[rows], key)
-        rows = rows[:, -self.blueprint.shared :]
+    def _score_batch(
+        self, leaves: list[Array], arrays: EpochArrays, ends: Array, rates: Rates, key: Array, masks: Masks | None
+    ) -> Array:
+        rows = find_sequence_rows(ends, arrays.first[ends], self.blueprint.layout.steps)
+        mean, quantiles = self._run_network(leaves, arrays.inputs[rows], key, masks)
+        rows = rows[:, -self.blueprint.layout.shared :]
         losses = compute_loss(arrays.targets[rows], mean, quantiles, rates.quantile_weight).mean(axis=-1)
-        return (losses * arrays.is_training[rows]).sum() / jnp.maximum(arrays.is_training[rows].sum(), 1)
+        counts = arrays.is_training[rows] if masks is None else arrays.is_training[rows] * masks.is_scored
+        return (losses * counts).sum() / jnp.maximum(counts.sum(), 1)
 
     def _run_epoch(
-        self, training: Training, arrays: EpochArrays, order: Array, batches: Array, rates: Rates, noise: Array
+        self,
+        training: Training,
+        arrays: EpochArrays,
+        order: Array,
+        batches: Array,
+        rates: Rates,
+        noise: Array,
+        masks: Masks | None,
     ) -> tuple[Training, Array]:
-        """Train on the first `batches` batches of sequence ends in `order`. Also returns the mean loss."""
-        batch, key = self.blueprint.batch, jax.random.wrap_key_data(noise)
+        batch, key = self.blueprint.layout.sequences, jax.random.wrap_key_data(noise)
         is_gate = jnp.arange(len(training.weights)) < self.blueprint.shape.inputs
 
         def step(index: Array, carried: tuple[Training, Array]) -> tuple[Training, Array]:
             (weights, average, adam), total = carried
             ends = jax.lax.dynamic_slice_in_dim(order, index * batch, batch)
             leaves, step_key = list(self.unflatten(weights).values()), jax.random.fold_in(key, index)
-            value, gradients = jax.value_and_grad(self._score_batch)(leaves, arrays, ends, rates, step_key)
+            value, gradients = jax.value_and_grad(self._score_batch)(leaves, arrays, ends, rates, step_key, masks)
             gradient = jnp.concatenate([leaf.ravel() for leaf in gradients])
             gradient *= jnp.minimum(1, rates.gradient_clip / (jnp.linalg.norm(gradient) + 1e-9))
             update, adam = _ADAM.update(gradient + jnp.where(is_gate, rates.sparsity, rates.l2 * weights), adam)
@@ -186,7 +234,7 @@ def compute_loss(targets: Any, mean: Any, quantiles: Any, quantile_weight: float
     return (targets - mean) ** 2 + quantile_weight * pinball_loss(targets[..., None] - quantiles).mean(axis=-1)
 
 
-def _compile_once(function: Any) -> Any:
+def _compile_once(function: Any, device: Any) -> Any:
     """Act like `jax.jit`, but let threads that need the same shapes wait for one compilation."""
     lock, compiled = threading.Lock(), {}
 
@@ -194,14 +242,15 @@ def _compile_once(function: Any) -> Any:
         shapes = tuple(np.shape(leaf) for leaf in jax.tree.leaves(arguments))
         with lock:
             if shapes not in compiled:
-                compiled[shapes] = compile_cached(jax.jit(function).lower(*arguments), _COMPILER_OPTIONS)
+                with jax.default_device(device):
+                    compiled[shapes] = compile_cached(jax.jit(function).lower(*arguments), _COMPILER_OPTIONS)
         return compiled[shapes](*arguments)
 
     return call
 
 
 _lock = threading.Lock()
-_UNCOMPILED = (
+UNCOMPILED = (
     *Rates._fields,
     "epochs",
     "patience",
@@ -223,9 +272,13 @@ def _build_programs(blueprint: Blueprint) -> Programs:
     return Programs(blueprint)
 
 
-def compile_programs(network: type[Network], settings: TrainingSettings, shape: Shape) -> Programs:
-    defaults = {name: type(settings).model_fields[name].default for name in _UNCOMPILED}
+def compile_programs(
+    network: type[Network], settings: TrainingSettings, shape: Shape, layout: Layout | None = None
+) -> Programs:
+    defaults = {name: type(settings).model_fields[name].default for name in UNCOMPILED}
     defaults["quantile_weight"] = float(settings.quantile_weight > 0)
     with _lock:
+        prepare_jax()
         enable_compile_cache()
-        return _build_programs(Blueprint(network, settings.model_copy(update=defaults), shape))
+        compiled = settings.model_copy(update=defaults)
+        return _build_programs(Blueprint(network, compiled, shape, layout or lay_out(network, settings)))

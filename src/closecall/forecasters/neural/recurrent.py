@@ -42,5 +42,5 @@ class RecurrentNetwork(Network):
         self.stack = Stack(self.cell, widths, settings.dropout, rng)
         self.head = settings.make_head(widths[-1], shape, rng)
 
-    def __call__(self, bars: Array, *, key: Array | None) -> Array:
-        return self.head(self.stack(bars, key))
+    def __call__(self, bars: Array, *, key: Array | None, is_live: Array | None = None) -> Array:
+        return self.head(self.stack(bars, key, is_live))

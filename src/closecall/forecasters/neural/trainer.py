@@ -1,10 +1,10 @@
 """The one trainer: it fits any network, from several seeds, and averages them."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import jax
 import numpy as np
@@ -13,11 +13,12 @@ from closecall.core.errors import DataError, SettingError, TrainingError
 from closecall.core.parallel import checkpoint, parallel_map
 from closecall.core.splits import format_date
 from closecall.features.dataset import Dataset
-from closecall.forecasters.learner import Fit, Learner, Prediction, State
+from closecall.forecasters.learner import Fit, Learner, Prediction, Span, State
 from closecall.forecasters.neural.network import Network, Shape
+from closecall.forecasters.neural.padding import pad_programs
 from closecall.forecasters.neural.pretrained import PretrainedNetwork, load_network
 from closecall.forecasters.neural.programs import EpochArrays, Programs, Rates, compile_programs, compute_loss
-from closecall.forecasters.neural.sequences import BLANK, find_ends, find_sequence_rows, pad, round_up_length
+from closecall.forecasters.neural.sequences import find_ends, find_sequence_rows, pad, round_up_length
 from closecall.forecasters.neural.settings import TrainingSettings, select_architecture
 from closecall.forecasters.neural.size_guard import check_size
 from closecall.forecasters.neural.targets import decode, encode, fit_target
@@ -54,13 +55,13 @@ class _Runner:
         is_training = np.zeros(length, np.float32)
         is_training[training_rows] = 1
         first = pad(self.data.first.astype(np.int32), length)
-        return jax.device_put(EpochArrays(self.inputs, pad(targets, length), is_training, first))
+        return jax.device_put(EpochArrays(self.inputs, pad(targets, length), is_training, first), self.programs.device)
 
     def gather(self, ends: np.ndarray) -> Iterator[np.ndarray]:
         for start in range(0, len(ends), _CHUNK):
             checkpoint()
             chunk = pad(ends[start : start + _CHUNK], _CHUNK)
-            yield self.inputs[find_sequence_rows(chunk, self.data.first[chunk], self.programs.blueprint.steps)]
+            yield self.inputs[find_sequence_rows(chunk, self.data.first[chunk], self.programs.blueprint.layout.steps)]
 
     def run(self, weights: np.ndarray, rows: np.ndarray, shared: int) -> np.ndarray:
         """Return (rows, horizon, outputs), the mean first. With `shared` 1, each row ends its own sequence."""
@@ -84,6 +85,11 @@ class _SeedFit:
 class Trainer(Learner[TrainingSettings]):
     network: type[Network]
     name: str
+    # The ranges that a search draws the settings from.
+    ranges: Mapping[str, Span] = field(default_factory=dict)
+
+    def join_search(self, ranges: Mapping[str, Span]) -> Self:
+        return replace(self, ranges=ranges)
 
     @cached_property
     def pretrained(self) -> PretrainedNetwork | None:
@@ -161,7 +167,8 @@ class Trainer(Learner[TrainingSettings]):
         shape = Shape(inputs.shape[1], data.horizon)
         if "weights" in state:
             check_size(self.network, self.settings, shape, state["weights"][0])
-        programs = compile_programs(self.network, self.settings, shape)
+        padded = pad_programs(self.network, self.settings, shape, self.ranges, len(data))
+        programs = padded or compile_programs(self.network, self.settings, shape)
         return _Runner(programs, data, pad(inputs, round_up_length(len(data))))
 
     def _average(self, state: State, data: Dataset, rows: np.ndarray, outputs: list[np.ndarray]) -> Prediction:
@@ -190,7 +197,7 @@ class Trainer(Learner[TrainingSettings]):
         runner, rng = self._make_runner(state, data), np.random.default_rng(seed)
         targets = encode(state["target"], data)
         arrays, held_targets = runner.make_arrays(targets, rows), targets[held]
-        settings, programs, blueprint = self.settings, runner.programs, runner.programs.blueprint
+        settings, programs, shared = self.settings, runner.programs, runner.programs.blueprint.layout.shared
         start = state["weights"][seed[1] % len(state["weights"])] if "weights" in state else None
         training, history = programs.initialize(rng, start), list[dict[str, float]]()
         if seed[1] % 2:
@@ -199,17 +206,15 @@ class Trainer(Learner[TrainingSettings]):
         best_score, best_epoch = np.inf, 0
         if start:
             # Fine-tuning must beat the weights that it starts from.
-            best = _SeedFit(start, runner.run(training.average, held, blueprint.shared), history)
+            best = _SeedFit(start, runner.run(training.average, held, shared), history)
             best_score, best_epoch = self._score(held_targets, best.held_outputs, -1)[settings.stop_on], -1
         for epoch in range(settings.epochs):
             # A new phase each epoch lets every row be seen from every place in a sequence.
-            ends = np.unique(find_ends(runner.data, rows, blueprint.shared, int(rng.integers(blueprint.shared))))
-            order = pad(rng.permutation(ends).astype(np.int32), len(arrays.first) + blueprint.batch, BLANK)
-            batches = np.int32(-(-len(ends) // blueprint.batch))
-            noise = rng.integers(2**32, size=2, dtype=np.uint32)
-            training, train_loss = programs.epoch(training, arrays, order, batches, self._schedule_rates(epoch), noise)
+            ends = np.unique(find_ends(runner.data, rows, shared, int(rng.integers(shared))))
+            order, noise = rng.permutation(ends), rng.integers(2**32, size=2, dtype=np.uint32)
+            training, train_loss = programs.train_epoch(training, arrays, order, self._schedule_rates(epoch), noise)
 
-            outputs = runner.run(training.average, held, blueprint.shared)
+            outputs = runner.run(training.average, held, shared)
             if not (np.isfinite(float(train_loss)) and np.isfinite(outputs).all()):
                 raise TrainingError(
                     f"its loss stopped being finite in epoch {epoch + 1}, because the weights grew without bound at "

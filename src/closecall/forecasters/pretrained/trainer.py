@@ -10,6 +10,7 @@ import numpy as np
 import optax
 
 from closecall.core.errors import TrainingError
+from closecall.forecasters.neural.device import prepare_jax
 from closecall.forecasters.pretrained.loss import Targets, compute_loss, make_targets
 from closecall.forecasters.pretrained.network import Weights, forward
 from closecall.forecasters.pretrained.settings import STEPS_A_ROUND, PretrainSettings
@@ -36,6 +37,7 @@ def make_optimizer(settings: PretrainSettings) -> optax.GradientTransformation:
 
 
 def start_training(members: Sequence[Weights], settings: PretrainSettings) -> TrainingState:
+    prepare_jax()
     return TrainingState(np.int32(0), members, make_optimizer(settings).init(members))
 
 

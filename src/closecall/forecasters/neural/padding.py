@@ -1,0 +1,125 @@
+"""Running a recurrent network inside a larger one, so that a search's trials share their compiled code.
+
+A unit whose weights are all zero gives zero and gets no gradient, and the added steps are masked. So the network learns
+what it would have learnt alone, but for rounding and the draws of its dropout.
+"""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from closecall.core.errors import is_built_in
+from closecall.forecasters.learner import Span
+from closecall.forecasters.neural.network import Network, Shape
+from closecall.forecasters.neural.programs import (
+    UNCOMPILED,
+    Blueprint,
+    EpochArrays,
+    Layout,
+    Masks,
+    Programs,
+    Rates,
+    Training,
+    compile_programs,
+    lay_out,
+)
+from closecall.forecasters.neural.recurrent import RecurrentNetwork, StackSettings
+from closecall.forecasters.neural.sequences import BLANK, pad
+from closecall.forecasters.neural.settings import TrainingSettings
+
+_WIDTHS = ("units", "upper_units")
+# A fit may waste this many multiplications on padding. They take about half as long as a compilation.
+_MOST_WASTE = 1.5e10
+# A fit usually ends after this many times its patience.
+_PATIENCES = 4
+
+
+class PaddedPrograms(Programs):
+    """Takes and gives the weights of its own blueprint, and runs them in the host's compiled code."""
+
+    def __init__(self, blueprint: Blueprint, host: Programs, gates: int) -> None:
+        super().__init__(blueprint)
+        own, self._host, self._room = blueprint.layout, host, host.blueprint.layout
+        self.device, places = host.device, host.unflatten(np.arange(host.size))
+        blocks = {name: gates if ".stack." in name else 1 for name in self.shapes}
+        self._places = np.concatenate([_take_corner(places[name], self.shapes[name], blocks[name]) for name in blocks])
+        self._masks = Masks(_mark_last(own.steps, self._room.steps), _mark_last(own.shared, self._room.shared))
+
+    def flatten(self, named: dict[str, np.ndarray]) -> np.ndarray:
+        weights = np.zeros(self._host.size, np.float32)
+        weights[self._places] = super().flatten(named)
+        return weights
+
+    def unflatten(self, weights: Any) -> dict[str, Any]:
+        return super().unflatten(weights[self._places])
+
+    def train_epoch(
+        self,
+        training: Training,
+        arrays: EpochArrays,
+        ends: np.ndarray,
+        rates: Rates,
+        noise: np.ndarray,
+        masks: Masks | None = None,
+    ) -> tuple[Training, Array]:
+        sequences = self.blueprint.layout.sequences
+        batches = pad(ends, -(-len(ends) // sequences) * sequences, BLANK).reshape(-1, sequences)
+        filled = np.pad(batches, ((0, 0), (0, self._room.sequences - sequences)), constant_values=BLANK)
+        return self._host.train_epoch(training, arrays, filled.ravel(), rates, noise, self._masks)
+
+    def forward(self, weights: Any, sequences: np.ndarray, masks: Masks | None = None) -> tuple[Array, Array]:
+        longer = np.pad(sequences, ((0, 0), (self._room.steps - sequences.shape[1], 0), (0, 0)))
+        return self._host.forward(weights, longer, self._masks)
+
+
+def _mark_last(count: int, length: int) -> np.ndarray:
+    return (np.arange(length) >= length - count).astype(np.float32)
+
+
+def _take_corner(large: np.ndarray, shape: tuple[int, ...], gates: int) -> np.ndarray:
+    """The last axis holds one block of units for each gate."""
+    blocks = large.reshape(*large.shape[:-1], gates, -1)
+    return blocks[*map(slice, shape[:-1]), :, : shape[-1] // gates].ravel()
+
+
+def _list_halves(high: float, size: int) -> list[int]:
+    """Return the top of a range, its half, its quarter and so on, while they hold the size."""
+    return [half for times in range(int(high).bit_length()) if (half := int(high) >> times) >= size]
+
+
+def _count_products(settings: StackSettings, layout: Layout, inputs: int, gates: int) -> int:
+    widths = settings.list_widths(inputs)
+    weights = sum(gates * (before + units) * units for before, units in pairwise(widths))
+    return layout.count_multiplications(weights)
+
+
+def pad_programs(
+    network: type[Network], settings: TrainingSettings, shape: Shape, ranges: Mapping[str, Span], rows: int
+) -> Programs | None:
+    """Return programs that other settings within the ranges share, or None if that would not pay."""
+    varied = ranges.keys() - set(UNCOMPILED)
+    if not (varied and varied <= {"window", *_WIDTHS} and issubclass(network, RecurrentNetwork)):
+        return None
+    # A plugin's subclass may have layers and a call of its own.
+    if not isinstance(settings, StackSettings) or not is_built_in(network):
+        return None
+    sizes = {name: _list_halves(ranges[name].high, getattr(settings, name)) for name in varied}
+    if not all(sizes.values()) or ("upper_units" in varied and not settings.upper_units):
+        return None
+    own, window = lay_out(network, settings), sizes.pop("window", [settings.window])[-1]
+    shortest = max(window // 2 + 1, int(ranges["window"].low)) if "window" in varied else window
+    layouts = [lay_out(network, settings.model_copy(update={"window": each})) for each in (shortest, window)]
+    room, gates = Layout(*map(max, own, *layouts)), network.cell.gates
+    batches = rows / (own.shared * own.sequences) * min(settings.epochs, _PATIENCES * settings.patience or math.inf)
+    needed = _count_products(settings, own, shape.inputs, gates)
+    for times in range(max(map(len, sizes.values()), default=1)):
+        widths = {name: halves[min(times, len(halves) - 1)] for name, halves in sizes.items()}
+        wider = settings.model_copy(update=widths | {"window": window})
+        if batches * (_count_products(wider, room, shape.inputs, gates) - needed) <= _MOST_WASTE:
+            host = compile_programs(network, wider, shape, room)
+            return PaddedPrograms(Blueprint(network, settings, shape, own), host, gates)
+    return None
