@@ -28,6 +28,13 @@ def test_a_run_without_networks_loads_no_jax(tmp_path):
     assert not imported("forecast", "p.csv", "--model", "drift", folder=tmp_path) & {"jax", "sklearn", "statsmodels"}
 
 
+def test_a_default_forecast_loads_neither_jax_nor_scikit_learn_which_other_models_still_get(tmp_path):
+    bars().to_csv(tmp_path / "p.csv")
+    modules = imported("forecast", "p.csv", folder=tmp_path)
+    assert "lightgbm" in modules and not modules & {"jax", "sklearn.base", "scipy.stats"}
+    assert "sklearn.svm" in imported("compare", "p.csv", "--models", "lightgbm,svm", folder=tmp_path)
+
+
 def test_chinese_names_on_a_console_that_cannot_show_them(tmp_path):
     bars().to_csv(tmp_path / "贵州茅台.csv")
     done = closecall(

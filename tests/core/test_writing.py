@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import closecall
@@ -87,14 +88,18 @@ def writers():
     """By what they write: a first version, and then a second."""
     forecasts = [closecall.forecast(bars(days=150, seed=seed), "drift", seed=seed) for seed in (0, 1)]
     comparisons = [closecall.compare(bars(days=150, seed=seed), "drift", seed=seed) for seed in (0, 1)]
+    posts = [
+        pd.DataFrame({"date": ["2024-03-04", day], "title": ["涨停", "跌停"]}) for day in ("2024-03-05", "2024-03-06")
+    ]
     return {
+        "tones": [closecall.sentiment(each, lang=lang).save for each, lang in zip(posts, ("en", "zh"), strict=True)],
         "model": [lambda folder, each=each: each.save_model(folder / "model.zip") for each in forecasts],
         "result": [each.save for each in comparisons],
         "download": [lambda folder, each=each: fetched(folder, each * 999) for each in (b"old", b"new")],
     }
 
 
-@pytest.fixture(params=["model", "result", "download"])
+@pytest.fixture(params=["model", "result", "download", "tones"])
 def case(request, writers, tmp_path):
     """The second writer, and the files before and after it."""
     versions = []

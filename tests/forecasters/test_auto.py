@@ -4,6 +4,7 @@ import pytest
 import closecall
 from closecall.forecasters.auto.evidence import estimate_weight
 from closecall.forecasters.auto.ranges import fit_ranges, predict_error_quantiles
+from closecall.forecasters.registry import make_learner
 from tests.support.samples import bars, dataset, truth
 from tests.support.simulate import recovery
 
@@ -68,3 +69,8 @@ def test_stocks_that_move_together_are_one_piece_of_evidence():
     change, outcome = signal.repeat(100), (signal + noise).repeat(100)
     assert estimate_weight(change, outcome, np.arange(6000), 0.3) > 0.8
     assert estimate_weight(change, outcome, np.arange(60).repeat(100), 0.3) == 0
+
+
+@pytest.mark.parametrize(("signal", "is_tried"), [("linear", False), ("streak", True)])
+def test_the_lstm_is_trained_only_where_the_trees_found_more(signal, is_tried):
+    assert bool(make_learner("auto", {"weights": "none"}).fit(dataset(bars(signal, 4000)), 0).history) == is_tried

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-import safetensors.numpy
 
 from closecall.core.errors import ModelFileError
+from closecall.core.weights_file import write_weights
 from closecall.forecasters.pretrained.prediction import predict
 from closecall.forecasters.pretrained.records import find_records, measure_records
 from closecall.forecasters.pretrained.vintages import SHIPPED, choose_vintages, load_shipped, load_vintage, save_vintage
@@ -56,17 +56,15 @@ def test_a_saved_vintage_is_read_back_whole(tmp_path):
     np.testing.assert_equal(loaded.arrays, vintage.arrays)
 
 
-@pytest.mark.parametrize("damage", ["missing", "cut", "foreign", "shape", "nan"])
+@pytest.mark.parametrize("damage", ["missing", "cut", "flipped", "foreign", "shape", "nan"])
 def test_a_bad_file_is_refused_by_name(damage, tmp_path):
     vintage, path = load_shipped()[0], tmp_path / "own.safetensors"
-    metadata = {"closecall-vintage": vintage.metadata.model_dump_json()}
-    contents = {
-        "cut": safetensors.numpy.save(vintage.arrays, metadata)[:-100],
-        "foreign": safetensors.numpy.save(vintage.arrays),
-        "shape": safetensors.numpy.save(vintage.arrays | {"head_bias": np.zeros((3, 2))}, metadata),
-        "nan": safetensors.numpy.save(vintage.arrays | {"offsets": vintage.offsets * np.nan}, metadata),
-    }
-    if damage in contents:
-        path.write_bytes(contents[damage])
+    odd = {"shape": {"head_bias": np.zeros((3, 2))}, "nan": {"offsets": vintage.offsets * np.nan}}
+    if damage != "missing":
+        kind = "other" if damage == "foreign" else "closecall-vintage"
+        write_weights(path, kind, vintage.metadata.model_dump_json(), vintage.arrays | odd.get(damage, {}))
+    if damage in ("cut", "flipped"):
+        content = path.read_bytes()
+        path.write_bytes(content[:-100] + (bytes([content[-100] ^ 1]) + content[-99:] if damage == "flipped" else b""))
     with pytest.raises(ModelFileError, match=r"own\.safetensors"):
         load_vintage(path)

@@ -37,7 +37,7 @@ def find_volume(columns: Mapping[K, np.ndarray]) -> K | None:
     """Return the one column of large whole numbers that swing as a volume does."""
 
     def is_like(values: np.ndarray) -> bool:
-        known = values[values > 0]
+        known = values[(values > 0) & np.isfinite(values)]
         is_whole = len(known) >= _FEWEST and not (known % 1).any() and np.median(known) >= 1000
         return bool(is_whole and not (values < 0).any() and np.median(abs(np.diff(np.log(known)))) > 0.05)
 

@@ -20,14 +20,21 @@ def is_json(text: str) -> bool:
     return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text[:1000]))
 
 
+def _check_rows(rows: Any) -> Any:
+    """In a row that lacks a value, nothing tells which."""
+    if len({len(row) for row in rows if isinstance(row, list)}) > 1:
+        raise ValueError("its rows differ in length")
+    return rows
+
+
 def _tabulate(found: Any) -> pd.DataFrame:
     if isinstance(found, list):
-        header = find_header([[str(cell) for cell in row] for row in found[:1] if isinstance(row, list)])
+        header = find_header([[str(cell) for cell in row] for row in _check_rows(found)[:1] if isinstance(row, list)])
         return pd.DataFrame(found[header.height :], columns=header.names) if header else pd.DataFrame(found)
     if "fields" in found and "items" in found:
-        return pd.DataFrame(found["items"], columns=found["fields"])
+        return pd.DataFrame(_check_rows(found["items"]), columns=found["fields"])
     if "columns" in found and "data" in found:
-        return pd.DataFrame(found["data"], found.get("index"), found["columns"])
+        return pd.DataFrame(_check_rows(found["data"]), found.get("index"), found["columns"])
     if "data" in found:
         return _tabulate(found["data"])
     if series := next((rows for key, rows in found.items() if "Time Series" in key), None):

@@ -7,11 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import safetensors.numpy
-from safetensors import SafetensorError, safe_open
 
 from closecall.core.errors import ModelFileError
-from closecall.core.files import write_atomically, writing_to
+from closecall.core.weights_file import read_weights, write_weights
 from closecall.features.sentiment.ngrams import list_ngrams
 
 SHIPPED = Path(__file__).with_name("chinese.safetensors")
@@ -47,20 +45,18 @@ class Scorer:
 
 def save_scorer(scorer: Scorer, path: Path) -> None:
     arrays = {"keys": scorer.keys, "weights": scorer.weights.astype(np.float16), "variants": scorer.variants}
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically({path: safetensors.numpy.save(arrays, {_KEY: _FORMAT})})
+    write_weights(path, _KEY, _FORMAT, arrays)
 
 
 def load_scorer(path: Path) -> Scorer:
     try:
-        with safe_open(path, framework="numpy") as file:
-            keys, weights, variants = map(file.get_tensor, ("keys", "weights", "variants"))
-            scorer, version = Scorer(keys, weights.astype(np.float32), variants), (file.metadata() or {})[_KEY]
+        version, arrays = read_weights(path, _KEY)
+        keys, weights = arrays["keys"], arrays["weights"].astype(np.float32)
+        scorer = Scorer(keys, weights, arrays["variants"])
         if version != _FORMAT or weights.shape != (len(keys) + 1, len(CLASSES)):
             raise ValueError(version)
         scorer.estimate_chances(pa.array(["涨"]))
-    except (OSError, LookupError, ValueError, SafetensorError, pd.errors.InvalidIndexError) as error:
+    except (OSError, LookupError, ValueError, pd.errors.InvalidIndexError) as error:
         raise ModelFileError(
             f"{path} is missing or damaged, or holds no scorer. Check the path, or save it again."
         ) from error

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import safetensors.numpy
 from pydantic import BaseModel, BeforeValidator, PlainSerializer
-from safetensors import safe_open
 
-from closecall.core.files import write_atomically, writing_to
+from closecall.core.weights_file import read_weights, write_weights
 from closecall.forecasters.learner import State
 from closecall.forecasters.pretrained.vintages import Record, reading_weights
 from closecall.forecasters.pretrained.weights_setting import NONE
@@ -62,13 +60,12 @@ class PretrainedNetwork:
 def save_network(network: PretrainedNetwork, path: Path) -> None:
     arrays: dict[str, np.ndarray] = {}
     stored = _Stored(facts=network.facts, state=extract_arrays(network.state, "", arrays))
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically({path: safetensors.numpy.save(arrays, {_KEY: stored.model_dump_json()})})
+    write_weights(path, _KEY, stored.model_dump_json(), arrays)
 
 
 def load_network(path: str | Path) -> PretrainedNetwork:
-    with reading_weights(Path(path)), safe_open(Path(path).expanduser(), framework="numpy") as file:
-        stored = _Stored.model_validate_json((file.metadata() or {})[_KEY])
-        state = restore_arrays(stored.state, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    with reading_weights(Path(path)):
+        text, arrays = read_weights(Path(path).expanduser(), _KEY)
+        stored = _Stored.model_validate_json(text)
+        state = restore_arrays(stored.state, arrays)
         return PretrainedNetwork(stored.facts, {key: state[key] for key in ("scaler", "target", "weights")})

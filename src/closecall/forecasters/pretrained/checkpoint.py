@@ -5,11 +5,9 @@ from pathlib import Path
 
 import jax
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError, safe_open
 
 from closecall.core.errors import ModelFileError
-from closecall.core.files import write_atomically, writing_to
+from closecall.core.weights_file import read_weights, write_weights
 from closecall.forecasters.pretrained.settings import PretrainSettings
 from closecall.forecasters.pretrained.trainer import TrainingState
 from closecall.forecasters.pretrained.training_set import TrainingSet
@@ -26,20 +24,17 @@ def identify_run(data: TrainingSet, settings: PretrainSettings, seed: int) -> st
 
 def save_checkpoint(state: TrainingState, run: str, path: Path) -> None:
     arrays = {str(index): np.asarray(leaf) for index, leaf in enumerate(jax.tree.leaves(state))}
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically({path: safetensors.numpy.save(arrays, {_KEY: run})})
+    write_weights(path, _KEY, run, arrays)
 
 
 def load_checkpoint(like: TrainingState, run: str, path: Path) -> TrainingState:
-    leaves, structure = jax.tree.flatten(like)
     try:
-        with safe_open(path, framework="numpy") as file:
-            if (file.metadata() or {})[_KEY] != run:
-                raise ModelFileError(
-                    f"{path} is the checkpoint of a run with other bars, settings or seed. Give the same ones, or "
-                    "delete it to start again."
-                )
-            return jax.tree.unflatten(structure, [file.get_tensor(str(index)) for index in range(len(leaves))])
-    except (OSError, KeyError, SafetensorError) as error:
+        saved_run, arrays = read_weights(path, _KEY)
+    except (OSError, ValueError) as error:
         raise ModelFileError(f"{path} is damaged, or is not a checkpoint. Delete it, or name another.") from error
+    if saved_run != run:
+        raise ModelFileError(
+            f"{path} is the checkpoint of a run with other bars, settings or seed. Give the same ones, or "
+            "delete it to start again."
+        )
+    return jax.tree.unflatten(jax.tree.structure(like), [arrays[str(index)] for index in range(len(arrays))])

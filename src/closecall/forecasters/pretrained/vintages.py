@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import safetensors.numpy
 from pydantic import BaseModel, ConfigDict
-from safetensors import SafetensorError, safe_open
 
 from closecall.core.errors import ModelFileError
-from closecall.core.files import write_atomically, writing_to
+from closecall.core.weights_file import read_weights, write_weights
 from closecall.forecasters.pretrained.network import KNOTS, LEVELS, RANKER, split_members, weight_shapes
 
 SHIPPED = Path(__file__).with_name("weights")
@@ -116,15 +114,13 @@ class Vintage:
 
 
 def save_vintage(vintage: Vintage, path: Path) -> None:
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically({path: safetensors.numpy.save(vintage.arrays, {_KEY: vintage.metadata.model_dump_json()})})
+    write_weights(path, _KEY, vintage.metadata.model_dump_json(), vintage.arrays)
 
 
 def load_vintage(path: Path) -> Vintage:
-    with reading_weights(path), safe_open(path, framework="numpy") as file:
-        metadata = Metadata.model_validate_json((file.metadata() or {})[_KEY])
-        return Vintage.from_arrays({name: file.get_tensor(name) for name in file.keys()}, metadata)  # noqa: SIM118
+    with reading_weights(path):
+        text, arrays = read_weights(path, _KEY)
+        return Vintage.from_arrays(arrays, Metadata.model_validate_json(text))
 
 
 @contextmanager
@@ -133,7 +129,7 @@ def reading_weights(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise ModelFileError(f"{path} does not exist. Check the path, or pretrain a network and save it.") from error
-    except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
+    except (OSError, KeyError, TypeError, ValueError) as error:
         detail = (str(error).splitlines() or [type(error).__name__])[0][:200]
         raise ModelFileError(
             f"{path} is damaged, or holds no pretrained network ({detail}). Restore it, or pretrain it again."
