@@ -22,7 +22,7 @@ def is_json(text: str) -> bool:
 
 def _check_rows(rows: Any) -> Any:
     """In a row that lacks a value, nothing tells which."""
-    if len({len(row) for row in rows if isinstance(row, list)}) > 1:
+    if len({len(row) if isinstance(row, list) else None for row in rows}) > 1:
         raise ValueError("its rows differ in length")
     return rows
 

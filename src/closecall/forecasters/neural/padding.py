@@ -86,12 +86,19 @@ def _take_corner(large: np.ndarray, shape: tuple[int, ...], gates: int) -> np.nd
     return blocks[*map(slice, shape[:-1]), :, : shape[-1] // gates].ravel()
 
 
-def _list_halves(high: float, size: int) -> list[int]:
-    """Return the top of a range, its half, its quarter and so on, while they hold the size."""
-    return [half for times in range(int(high).bit_length()) if (half := int(high) >> times) >= size]
+def _list_peers(windows: Span, window: int) -> range:
+    """Return the windows that share a host: the upper half of the range, or of what is left of it."""
+    top = int(windows.high) >> ((int(windows.high) // window).bit_length() - 1)
+    return range(min(max(top // 2 + 1, int(windows.low)), window), top + 1)
 
 
-def _count_products(settings: StackSettings, layout: Layout, inputs: int, gates: int) -> int:
+def _list_widths(units: Span, least: int) -> list[int]:
+    """Return the widths that hosts have, widest first: the top of the range, then 3/4, 1/2, 3/8 of it, and so on."""
+    tops = (int(units.high), int(units.high * 0.75))
+    return [width for times in range(tops[0].bit_length()) for top in tops if (width := top >> times) >= least]
+
+
+def _count_multiplications(settings: StackSettings, layout: Layout, inputs: int, gates: int) -> int:
     widths = settings.list_widths(inputs)
     weights = sum(gates * (before + units) * units for before, units in pairwise(widths))
     return layout.count_multiplications(weights)
@@ -107,19 +114,22 @@ def pad_programs(
     # A plugin's subclass may have layers and a call of its own.
     if not isinstance(settings, StackSettings) or not is_built_in(network):
         return None
-    sizes = {name: _list_halves(ranges[name].high, getattr(settings, name)) for name in varied}
-    if not all(sizes.values()) or ("upper_units" in varied and not settings.upper_units):
+    if any(not 0 < getattr(settings, name) <= ranges[name].high for name in varied):
         return None
-    own, window = lay_out(network, settings), sizes.pop("window", [settings.window])[-1]
-    shortest = max(window // 2 + 1, int(ranges["window"].low)) if "window" in varied else window
-    layouts = [lay_out(network, settings.model_copy(update={"window": each})) for each in (shortest, window)]
-    room, gates = Layout(*map(max, own, *layouts)), network.cell.gates
+    own, gates = lay_out(network, settings), network.cell.gates
+    windows = _list_peers(ranges["window"], settings.window) if "window" in varied else [settings.window]
+    layouts = [lay_out(network, settings.model_copy(update={"window": each})) for each in windows]
+    room = Layout(*map(max, zip(*layouts, strict=True)))
     batches = rows / (own.shared * own.sequences) * min(settings.epochs, _PATIENCES * settings.patience or math.inf)
-    needed = _count_products(settings, own, shape.inputs, gates)
-    for times in range(max(map(len, sizes.values()), default=1)):
-        widths = {name: halves[min(times, len(halves) - 1)] for name, halves in sizes.items()}
-        wider = settings.model_copy(update=widths | {"window": window})
-        if batches * (_count_products(wider, room, shape.inputs, gates) - needed) <= _MOST_WASTE:
+    needed = _count_multiplications(settings, own, shape.inputs, gates)
+    ladders = {name: _list_widths(ranges[name], getattr(settings, name)) for name in varied - {"window"}}
+    rungs = max(map(len, ladders.values()), default=1)
+    for rung in range(rungs):
+        widths = {name: ladder[min(rung, len(ladder) - 1)] for name, ladder in ladders.items()}
+        wider = settings.model_copy(update=widths | {"window": windows[-1]})
+        waste = batches * (_count_multiplications(wider, room, shape.inputs, gates) - needed)
+        # The wider the host, the more trials share it. Past the last rung there is only a compilation of its own.
+        if waste <= _MOST_WASTE / (1 if rung == rungs - 1 else 2):
             host = compile_programs(network, wider, shape, room)
             return PaddedPrograms(Blueprint(network, settings, shape, own), host, gates)
     return None
