@@ -1,6 +1,9 @@
 import json
 import sys
 
+import numpy as np
+import pandas as pd
+
 from benchmarks.running import CLOSECALL, measure, print_table
 from benchmarks.speed.inputs import write_list, write_stock
 
@@ -19,6 +22,20 @@ def _features(path, count):
     return path, {"features": ",".join(["minimal", *(f"noise{index}" for index in range(count - 2))])}
 
 
+def _posts(path, count):
+    rng, words = np.random.default_rng(0), np.array([*"涨停跌破买入卖出看好垃圾主力明天大盘利空反弹"])
+    times = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(10**8, size=count), "s")
+    titles = ["".join(each) for each in rng.choice(words, (count, 20))]
+    pd.DataFrame({"time": times, "title": titles}).to_csv(path := path.with_suffix(".csv"), index=False)
+    return path, {}
+
+
+def _holdings(path, count):
+    lines = [f"{each.stem},100" for each in write_list(path, count, days=2500).iterdir()]
+    (holdings := path.with_suffix(".csv")).write_text("\n".join(["symbol,shares", *lines]))
+    return path, {"holdings": str(holdings)}
+
+
 def _trials(path, trials):
     return _bars(path, 4000)[0], {"trials": trials}
 
@@ -31,6 +48,8 @@ WORK = (
     ("rank", {}, _stocks, 10),
     ("forecast", {}, _features, 6),
     ("select", {}, _features, 6),
+    ("forecast", {"model": "market"}, _holdings, 10),
+    ("sentiment", {}, _posts, 100_000),
     ("tune", {"search": "random"}, _trials, 5),
 )
 
@@ -44,7 +63,7 @@ def _costs(command, data, options, out):
 
 
 def growth(args, folder):
-    """time and memory at ten times the bars, stocks, features or trials, by the command line and in Python"""
+    """time and memory at ten times the bars, stocks, features, holdings, posts or trials, by the command line and in Python"""
     rows = []
     for index, (command, options, make, size) in enumerate(WORK):
         costs = []

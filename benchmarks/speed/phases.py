@@ -23,7 +23,7 @@ def main(command, data, options, result, everything=None):
         return outcome
 
     def imports():
-        for module in ("closecall.forecasters.nets.lstm", *(() if "models" in options else LATE)):
+        for module in ["closecall.forecasters.nets.lstm"] if "models" in options or command == "tune" else LATE:
             import_module(module)
         return getattr(import_module("closecall"), command)
 

@@ -33,8 +33,8 @@ ENDLESS = """
 import os, numpy
 from closecall.forecasters.neural import programs
 
-def once(function, compile=programs._compile_once):
-    compiled = compile(function)
+def once(function, device, compile=programs._compile_once):
+    compiled = compile(function, device)
     def endless(training, table, order, batches, *rest):
         compiled(training, table, order, batches, *rest)
         os.write(1, b"reached\\n")

@@ -162,7 +162,8 @@ def test_the_result_has_the_journal_of_its_own_frequency():
 
 @pytest.mark.usefixtures("cli")
 @pytest.mark.parametrize(
-    ("saved", "place"), [("released.csv", JOURNAL.name), ("format-1.parquet", ".journal/all.parquet")]
+    ("saved", "place"),
+    [("released.csv", JOURNAL.name), *((f"format-{each}.parquet", ".journal/all.parquet") for each in (1, 2))],
 )
 def test_a_journal_of_an_earlier_version_goes_on(saved, place):
     (JOURNAL.parent / place).parent.mkdir(parents=True)

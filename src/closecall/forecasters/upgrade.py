@@ -17,4 +17,6 @@ def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest = {"probe": [], "anchors": {}, "command": "forecast"} | manifest
         for stored in (stored for stored in manifest["forecasters"] if stored["name"] == "auto"):
             stored["settings"]["weights"] = "none"
+            for member in (member for member in stored["state"]["members"] if member["name"] == "sparse"):
+                member["settings"]["swings"] = False
     return manifest

@@ -114,9 +114,9 @@ def test_save_replaces_a_model_but_no_other_file(load, cli):
     assert "drift" in load().out
 
 
-@pytest.mark.parametrize("name", ["auto", "lstm"])
-def test_models_saved_in_format_1_give_their_forecasts(name):
-    folder = FIXTURES / "format-1"
+@pytest.mark.parametrize(("version", "name"), [(1, "auto"), (1, "lstm"), (3, "auto")])
+def test_models_saved_in_formats_1_and_3_give_their_forecasts(version, name):
+    folder = FIXTURES / f"format-{version}"
     table = closecall.forecast(folder / "bars.csv", load=folder / f"{name}.zip").forecast
     expected = pd.read_csv(folder / f"{name}.csv")
     np.testing.assert_allclose(table[list(expected)], expected, rtol=1e-5)

@@ -45,7 +45,7 @@ from closecall.forecasters.pretrained.weights_setting import SHIPPED, WeightsSet
 from closecall.forecasters.registry import AUTO, register_learner
 from closecall.forecasters.tabular.design import to_returns
 
-_SPARSE = Sparse(SparseSettings(window=10, swings=True))
+_SPARSE = Sparse(SparseSettings(window=10))
 # A pattern in the whole market's moves often ends with the bull or bear run that showed it, so it needs more proof.
 _MARKET_DOUBT = 0.01
 # Like the network, the members claim no drift further ahead than this.
@@ -60,7 +60,7 @@ _LIGHTER: dict[str, dict[str, Any]] = {
 
 
 class AutoSettings(Settings):
-    seeds: int = Field(3, ge=0, le=100, description="LSTMs averaged in the blend; 0 leaves the network out")
+    seeds: int = Field(3, ge=0, le=100, description="LSTMs averaged, where the trees call for them; 0 for none")
     units: int = Field(16, ge=1, le=2048, description="of the LSTM")
     weights: WeightsSetting = Field(SHIPPED, description="of the pretrained network: as for market, or none")
 

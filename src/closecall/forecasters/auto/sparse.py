@@ -34,7 +34,7 @@ _SIZES = np.array([0.002, 0.01, 0.05, 0.3])[:, None, None]
 
 
 class SparseSettings(TabularSettings):
-    swings: bool = Field(False, description="also read how wild the latest bars were")
+    swings: bool = Field(True, description="also read how wild the latest bars were")
 
     @property
     def multipliers(self) -> int:
