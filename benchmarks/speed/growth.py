@@ -63,7 +63,7 @@ def _costs(command, data, options, out):
 
 
 def growth(args, folder):
-    """time and memory at ten times the bars, stocks, features, holdings, posts or trials, by the command line and in Python"""
+    """time and memory at ten times the bars, stocks, features, holdings, posts or trials"""
     rows = []
     for index, (command, options, make, size) in enumerate(WORK):
         costs = []

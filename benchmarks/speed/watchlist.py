@@ -18,16 +18,18 @@ def _lines(args, folder):
         def line(name, cost, out=out):
             return name, cost.seconds, cost.megabytes, (out / "report.html").stat().st_size / 1e6
 
-        yield line(ONE, measure(*forecast, first, cache=cache))
-        yield line("The same, warm", measure(*forecast, first, cache=cache))
-        yield line("The list", measure(*forecast, stocks, "--end", dates[0], "--save", model, cache=f"{cache}-list"))
+        yield line(ONE, measure(*CLOSECALL, "forecast", first, "--out", out))
+        yield line("The list", measure(*CLOSECALL, "forecast", stocks, "--out", out))
+        yield line("One stock, horizon 5", measure(*forecast, first, cache=cache))
+        training = measure(*forecast, stocks, "--end", dates[0], "--save", model, cache=f"{cache}-list")
+        yield line("The list, horizon 5", training)
         for date in dates[1:]:
             evening = measure(*forecast, stocks, "--end", date, "--load", model, cache=f"{cache}-list")
             yield line("The list, an evening with `--load`", evening)
 
 
 def watchlist(args, folder):
-    """fifty stocks at horizon 5 against one: training, and the evenings after"""
+    """fifty stocks against one: training, and the evenings after"""
     runs = pd.DataFrame(_lines(args, folder), columns=["run", "seconds", "megabytes", "page"]).groupby(
         "run", sort=False
     )

@@ -98,7 +98,7 @@ class _Search:
         """Return the next trials of the particles that have landed. They hold unless a slower one takes the lead."""
         trials = self.store.trials
         outcomes = [Outcome.read(trials[self.first[Proposal.read(trial).key]]) for trial in trials[start:stop]]
-        if stop >= self.limit or max(each.seconds for each in outcomes if each) < _WORTH_GUESSING:
+        if stop >= self.limit or not any(each.seconds >= _WORTH_GUESSING for each in outcomes if each):
             return {}
         supposed = map(suppose_ending, trials[start:stop], outcomes)
         proposals = self.method.propose_round([*trials[:start], *supposed])[: int(min(self.limit - stop, stop - start))]

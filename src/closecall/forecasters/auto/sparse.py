@@ -127,10 +127,11 @@ class Sparse(TabularLearner[SparseSettings]):
 
     def apply_steps(self, steps: list[State], x: np.ndarray) -> np.ndarray:
         # The steps were learnt from the same rows, so they have the same scale.
-        weights = np.hstack([step["weights"] for step in steps])
+        # In single precision, a row's last digits would depend on the rows beside it.
+        weights = np.hstack([step["weights"] for step in steps], dtype=float)
 
         def apply_chunk(part: slice) -> np.ndarray:
             left, right = _expand_columns(x[part], steps[0]["scale"], self.settings.multipliers)
-            return ((left @ weights).reshape(len(left), len(steps), -1) * right[:, None]).sum(-1, dtype=float)
+            return ((left @ weights).reshape(len(left), len(steps), -1) * right[:, None]).sum(-1)
 
         return np.concatenate(parallel_map(apply_chunk, make_chunks(len(x))))

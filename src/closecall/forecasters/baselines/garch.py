@@ -1,7 +1,7 @@
 from threading import Lock
 
 import numpy as np
-from arch.univariate import ARX, GARCH, StudentsT, ZeroMean
+from arch.univariate import ARX, GARCH, Normal, StudentsT, ZeroMean
 from pydantic import Field
 from scipy.signal import lfilter
 
@@ -13,6 +13,19 @@ from closecall.forecasters.series import SeriesLearner
 
 # arch swaps the process's warning filters as it works. Two fits at once could leave every warning an error.
 _ARCH_LOCK = Lock()
+_USUAL_FREEDOM = 5.0
+
+
+def _fit_variance(shocks: np.ndarray, errors: StudentsT | Normal) -> np.ndarray:
+    model = ZeroMean(shocks, volatility=GARCH(1, 1, 1), distribution=errors, rescale=False)
+    return np.append(model.fit(disp="off", show_warning=False).params, _USUAL_FREEDOM)[:5]
+
+
+def _is_stable(spread: np.ndarray) -> bool:
+    _, alpha, gamma, beta, _ = spread
+    return bool(
+        np.isfinite(spread).all() and alpha + gamma / 2 + beta < 1.01 and min(alpha, alpha + gamma, beta) > -1e-6
+    )
 
 
 class GARCHSettings(Settings):
@@ -32,15 +45,15 @@ class GARCHModel(SeriesLearner[GARCHSettings]):
             # The mean is fitted first. Fitted jointly, it runs wild on a cheap stock whose close seldom changes.
             mean = ARX(returns / unit, lags=self.settings.lags, rescale=False).fit(disp="off")
             shocks = mean.resid[self.settings.lags :]
-            model = ZeroMean(shocks, volatility=GARCH(1, 1, 1), distribution=StudentsT(), rescale=False)
-            *_, alpha, gamma, beta, _ = spread = model.fit(disp="off", show_warning=False).params
-        is_stable = alpha + gamma / 2 + beta < 1.01 and min(alpha, alpha + gamma, beta) > -1e-6
-        if not (np.isfinite(spread).all() and is_stable):
+            # Many returns of zero can make the t likelihood unbounded. The normal one still fits the variance.
+            fits = (_fit_variance(shocks, errors) for errors in (StudentsT(), Normal()))
+            spread = next(filter(_is_stable, fits), None)
+        if spread is None:
             raise TrainingError(
                 f"its variance has no stable fit on these returns, of which {np.mean(returns == 0):.0%} are zero. "
                 "Use auto or naive for this stock."
             )
-        return np.concatenate([mean.params[:-1], spread.clip(lower=[1e-12, 0, -1, 0, 2.05]), [unit]])
+        return np.concatenate([mean.params[:-1], spread.clip([1e-12, 0, -1, 0, 2.05]), [unit]])
 
     def project(self, parameters: np.ndarray, returns: np.ndarray, origins: np.ndarray, horizon: int) -> Prediction:
         # arch's own forecasts bound each variance by that of the whole series, later bars included.
