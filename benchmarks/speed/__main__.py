@@ -1,4 +1,4 @@
-"""The speed figures that need no real prices. It needs Linux, and takes about 40 minutes on two cores.
+"""The speed figures that need no real prices. It needs Linux, and takes about 30 minutes on two cores.
 
 python -m benchmarks.speed [PART...] --peers .venv-peers/bin/python [--seeds 3]
 """

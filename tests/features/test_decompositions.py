@@ -36,9 +36,9 @@ def test_a_quick_wave_goes_to_the_first_part_and_a_slow_one_does_not(name):
 
 
 def test_an_evening_decomposes_only_its_new_bar(monkeypatch):
-    frame, calls, split = bars(days=DAYS), [], decompositions._split_by_vmd
+    frame, calls, split = bars(days=DAYS), [], decompositions.split_by_vmd
     before = compute(frame[:-1], "vmd")
-    monkeypatch.setattr(decompositions, "_split_by_vmd", lambda path: calls.append(1) or split(path))
+    monkeypatch.setattr(decompositions, "split_by_vmd", lambda path: calls.append(1) or split(path))
     np.testing.assert_array_equal(compute(frame, "vmd")[:-1], before)
     assert len(calls) == 1
 

@@ -14,12 +14,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from closecall.core.blocks import map_stocks
 from closecall.core.disk_cache import DiskCache, locate_cache
 from closecall.core.extras import check_extra
+from closecall.features.library.modes import PARTS, split_by_ceemdan, split_by_vmd
 from closecall.features.registry import register_feature
 
-WINDOW, _PARTS = 64, 3
+WINDOW = 64
 _MAX_BYTES = 256 << 20
-# With fewer turns there is nothing to sift, and the library fails.
-_FEWEST_TURNS = 10
 
 
 def _list_paths(quotes: pd.DataFrame) -> np.ndarray:
@@ -31,31 +30,13 @@ def _list_paths(quotes: pd.DataFrame) -> np.ndarray:
     return ((paths - paths[:, -1:]) / np.where(size > 0, size, np.nan)).round(6) + 0.0
 
 
-@np.errstate(invalid="ignore")
-def _split_by_vmd(path: np.ndarray) -> np.ndarray:
-    from vmdpy import VMD
-
-    modes, _, frequencies = VMD(path, alpha=200, tau=0, K=_PARTS, DC=0, init=1, tol=0.01)
-    return np.asarray(modes[np.argsort(-frequencies[-1]), -1])
-
-
-def _split_by_ceemdan(path: np.ndarray) -> np.ndarray:
-    from pyemd_rs import ceemdan
-
-    moves = np.sign(np.diff(path))
-    if np.count_nonzero(np.diff(moves[moves != 0])) < _FEWEST_TURNS:
-        return np.full(_PARTS, np.nan)
-    modes, _ = ceemdan(path, trials=20, max_imf=_PARTS, seed=0)
-    return np.append(modes[:, -1], np.zeros(_PARTS))[:_PARTS]
-
-
 def _decompose(split: Callable[[np.ndarray], np.ndarray], library: str, quotes: pd.DataFrame) -> list[pd.Series]:
     """Only the windows that are not in the cache are decomposed, so an evening costs one."""
-    paths, parts = _list_paths(quotes), np.full((len(quotes), _PARTS), np.nan, np.float32)
+    paths, parts = _list_paths(quotes), np.full((len(quotes), PARTS), np.nan, np.float32)
     if len(rows := np.flatnonzero(np.isfinite(paths).all(axis=1))):
         cache, layout = (
             DiskCache(locate_cache() / "features", ".parts", _MAX_BYTES),
-            [("key", "V16"), ("parts", "f4", _PARTS)],
+            [("key", "V16"), ("parts", "f4", PARTS)],
         )
         keys = [hashlib.sha256(path.tobytes()).digest()[:16] for path in paths[rows]]
         name = f"{library}-{version(library)}-{version('closecall')}-{keys[0].hex()}"
@@ -69,23 +50,23 @@ def _decompose(split: Callable[[np.ndarray], np.ndarray], library: str, quotes: 
 
 def _name_lines(name: str) -> list[str]:
     """From the quickest part to the slowest."""
-    return [f"{name}{number + 1}" for number in range(_PARTS)]
+    return [f"{name}{number + 1}" for number in range(PARTS)]
 
 
 @register_feature("wavelet", _name_lines("wavelet"))
 def _compute_wavelet(quotes: pd.DataFrame) -> list[pd.Series]:
     import pywt
 
-    _, *details = pywt.mra(_list_paths(quotes), "db4", _PARTS, axis=1, transform="dwt", mode="reflect")
+    _, *details = pywt.mra(_list_paths(quotes), "db4", PARTS, axis=1, transform="dwt", mode="reflect")
     return [pd.Series(detail[:, -1], quotes.index) for detail in reversed(details)]
 
 
 @register_feature("vmd", _name_lines("vmd"))
 def _compute_vmd(quotes: pd.DataFrame) -> list[pd.Series]:
-    return _decompose(_split_by_vmd, "vmdpy", quotes)
+    return _decompose(split_by_vmd, "vmdpy", quotes)
 
 
 @register_feature("ceemdan", _name_lines("ceemdan"))
 def _compute_ceemdan(quotes: pd.DataFrame) -> list[pd.Series]:
     check_extra("pyemd_rs", "ceemdan")
-    return _decompose(_split_by_ceemdan, "pyemd-rs", quotes)
+    return _decompose(split_by_ceemdan, "pyemd-rs", quotes)
