@@ -18,17 +18,13 @@ from closecall.forecasters.neural.network import Network, Shape
 from closecall.forecasters.neural.programs import (
     UNCOMPILED,
     Blueprint,
-    EpochArrays,
     Layout,
     Masks,
     Programs,
-    Rates,
-    Training,
     compile_programs,
     lay_out,
 )
 from closecall.forecasters.neural.recurrent import RecurrentNetwork, StackSettings
-from closecall.forecasters.neural.sequences import BLANK, pad
 from closecall.forecasters.neural.settings import TrainingSettings
 
 _WIDTHS = ("units", "upper_units")
@@ -44,6 +40,7 @@ class PaddedPrograms(Programs):
     def __init__(self, blueprint: Blueprint, host: Programs, gates: int) -> None:
         super().__init__(blueprint)
         own, self._host, self._room = blueprint.layout, host, host.blueprint.layout
+        self._epoch, self._forward = host._epoch, host._forward
         self.device, places = host.device, host.unflatten(np.arange(host.size))
         blocks = {name: gates if ".stack." in name else 1 for name in self.shapes}
         self._places = np.concatenate([_take_corner(places[name], self.shapes[name], blocks[name]) for name in blocks])
@@ -57,23 +54,9 @@ class PaddedPrograms(Programs):
     def unflatten(self, weights: Any) -> dict[str, Any]:
         return super().unflatten(weights[self._places])
 
-    def train_epoch(
-        self,
-        training: Training,
-        arrays: EpochArrays,
-        ends: np.ndarray,
-        rates: Rates,
-        noise: np.ndarray,
-        masks: Masks | None = None,
-    ) -> tuple[Training, Array]:
-        sequences = self.blueprint.layout.sequences
-        batches = pad(ends, -(-len(ends) // sequences) * sequences, BLANK).reshape(-1, sequences)
-        filled = np.pad(batches, ((0, 0), (0, self._room.sequences - sequences)), constant_values=BLANK)
-        return self._host.train_epoch(training, arrays, filled.ravel(), rates, noise, self._masks)
-
-    def forward(self, weights: Any, sequences: np.ndarray, masks: Masks | None = None) -> tuple[Array, Array]:
+    def forward(self, weights: Any, sequences: np.ndarray) -> tuple[Array, Array]:
         longer = np.pad(sequences, ((0, 0), (self._room.steps - sequences.shape[1], 0), (0, 0)))
-        return self._host.forward(weights, longer, self._masks)
+        return super().forward(weights, longer)
 
 
 def _mark_last(count: int, length: int) -> np.ndarray:

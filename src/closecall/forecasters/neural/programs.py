@@ -132,25 +132,24 @@ class Programs:
         self._epoch, self._forward, self.inner_weights = (
             _compile_once(each, self.device) for each in (self._run_epoch, self._run_forward, self._read_inner_weights)
         )
+        # The layout that the compiled code has, and which of its steps count. Padding changes both.
+        self._room = blueprint.layout
+        self._masks: Masks | None = None
 
     def train_epoch(
-        self,
-        training: Training,
-        arrays: EpochArrays,
-        ends: np.ndarray,
-        rates: Rates,
-        noise: np.ndarray,
-        masks: Masks | None = None,
+        self, training: Training, arrays: EpochArrays, ends: np.ndarray, rates: Rates, noise: np.ndarray
     ) -> tuple[Training, Array]:
         """Train on the sequences with these ends, in order. Also returns the mean loss."""
-        sequences = self.blueprint.layout.sequences
+        own, room = self.blueprint.layout.sequences, self._room.sequences
+        batches = -(-len(ends) // own)
         # Blank sequences fill out padded batches, so those can outnumber the rows.
-        order = pad(ends.astype(np.int32), len(arrays.first) * (1 if masks is None else 2) + sequences, BLANK)
-        return self._epoch(training, arrays, order, np.int32(-(-len(ends) // sequences)), rates, noise, masks)
+        order = np.full(len(arrays.first) * (1 if self._masks is None else 2) + room, BLANK, np.int32)
+        order[: batches * room].reshape(batches, room)[:, :own] = pad(ends, batches * own, BLANK).reshape(batches, own)
+        return self._epoch(training, arrays, order, np.int32(batches), rates, noise, self._masks)
 
-    def forward(self, weights: Any, sequences: np.ndarray, masks: Masks | None = None) -> tuple[Array, Array]:
+    def forward(self, weights: Any, sequences: np.ndarray) -> tuple[Array, Array]:
         """Return the mean and the quantiles at each sequence's shared steps."""
-        return self._forward(weights, sequences, masks)
+        return self._forward(weights, sequences, self._masks)
 
     def flatten(self, named: dict[str, np.ndarray]) -> np.ndarray:
         if {name: np.shape(each) for name, each in named.items()} != self.shapes:
